@@ -1,0 +1,1 @@
+"""One package per extension, each with its spec and its implementation."""

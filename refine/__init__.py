@@ -1,0 +1,1 @@
+"""The verifier. It knows the modelling language and nothing of gateways."""

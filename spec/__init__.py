@@ -1,0 +1,1 @@
+"""The modelling language, and the abstract specs written in it."""

@@ -1,0 +1,31 @@
+"""The modelling language. A model is real Python, and CPython is its meaning."""
+
+from geeg.spec.language.errors import Held, ModelError, Refused, Violation
+from geeg.spec.language.journal import Journal
+from geeg.spec.language.links import Duplicating, Fifo, Lanes, Link, Lossy, LossyFifo, Packet, Unordered
+from geeg.spec.language.machine import Machine
+from geeg.spec.language.marks import (
+    Explore,
+    Fresh,
+    action,
+    assumption,
+    handler,
+    invariant,
+    law,
+    opaque,
+    reachable,
+    step,
+    view,
+)
+from geeg.spec.language.network import Network
+from geeg.spec.language.node import Node, Port
+from geeg.spec.language.prelude import Cycle, Oracle, distinct, hold, majority, refuse, require
+from geeg.spec.language.refinement import Refinement
+from geeg.spec.language.sorts import Sort, universe
+
+__all__ = [
+    "Cycle", "Duplicating", "Explore", "Fifo", "Fresh", "Held", "Journal", "Lanes", "Link", "Lossy", "LossyFifo",
+    "Machine", "ModelError", "Network", "Node", "Oracle", "Packet", "Port", "Refinement", "Refused", "Sort",
+    "Unordered", "Violation", "action", "assumption", "distinct", "handler", "hold", "invariant", "law", "majority",
+    "opaque", "reachable", "refuse", "require", "step", "universe", "view",
+]  # fmt: skip

@@ -1,0 +1,102 @@
+"""The decorators that give a method its role, and the annotations that the language adds to Python's."""
+
+from collections.abc import Callable
+from enum import Enum
+from types import FunctionType
+from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
+
+from geeg.spec.language.errors import ModelError, span_of_function
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+FRESH = "geeg.Fresh"
+Fresh: TypeAlias = Annotated[T, FRESH]
+"""An action's parameter that differs from every earlier one. The runtime draws it."""
+
+
+class Explore(NamedTuple):
+    """In `Annotated[...]`, limits an integer, or a queue's length, for finite engines. It never reaches a proof."""
+
+    low: int
+    high: int
+
+
+class Role(Enum):
+    ACTION = "action"
+    HANDLER = "handler"
+    INVARIANT = "invariant"
+    ASSUMPTION = "assumption"
+    REACHABLE = "reachable"
+    OPAQUE = "opaque"
+    LAW = "law"
+    STEP = "step"
+    VIEW = "view"
+
+
+def role_of(function: object) -> Role | None:
+    role = getattr(function, "__geeg_role__", None)
+    return role if isinstance(role, Role) else None
+
+
+def _mark(function: F, role: Role) -> F:
+    if not isinstance(function, FunctionType):
+        raise ModelError(f"@{role.value} needs a plain function, not {function!r}", None, "Put it next to the `def`.")
+    if (earlier := role_of(function)) not in (None, role):
+        assert earlier is not None
+        message = f"{function.__name__} is both @{earlier.value} and @{role.value}"
+        raise ModelError(message, span_of_function(function), "Write two methods.")
+    vars(function)["__geeg_role__"] = role
+    return function
+
+
+def action(method: F) -> F:
+    """One atomic step. Its parameters are nondeterministic choices, and it may return a value."""
+    return _mark(method, Role.ACTION)
+
+
+def handler(method: F) -> F:
+    """What a node does with a message: `(self, source, message)`, then any nondeterministic choices."""
+    return _mark(method, Role.HANDLER)
+
+
+def invariant(method: F) -> F:
+    """Holds in every reachable state, for all values of its parameters."""
+    return _mark(method, Role.INVARIANT)
+
+
+def assumption(method: F) -> F:
+    """What is assumed of the constants, for all values of its parameters."""
+    return _mark(method, Role.ASSUMPTION)
+
+
+def reachable(method: F) -> F:
+    """Holds in some reachable state, for some values of its parameters."""
+    return _mark(method, Role.REACHABLE)
+
+
+def opaque(function: F) -> F:
+    """A deterministic function with any Python body, which the prover treats as uninterpreted."""
+    return _mark(function, Role.OPAQUE)
+
+
+def law(function: F) -> F:
+    """A fact about opaque functions, for all values of its parameters. It is tested, and then assumed."""
+    return _mark(function, Role.LAW)
+
+
+def view(method: F) -> F:
+    """Computes the abstract field of the same name from the concrete state."""
+    return _mark(method, Role.VIEW)
+
+
+def step(*actions: Callable[..., Any]) -> Callable[[F], F]:
+    """Matches concrete actions: the method runs after one, and calls the abstract actions that it stands for."""
+
+    def mark(method: F) -> F:
+        if not isinstance(method, FunctionType):
+            raise ModelError("@step needs the concrete action", None, "Write @step(Concrete.action).")
+        vars(method)["__geeg_matches__"] = (*getattr(method, "__geeg_matches__", ()), *actions)
+        return _mark(method, Role.STEP)
+
+    return mark

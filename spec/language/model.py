@@ -1,0 +1,101 @@
+"""What a machine class declares, as data. Engines and the lifter read this, and never a class's own namespace."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from inspect import Parameter as Formal
+from inspect import Signature
+from typing import Any, NamedTuple
+
+from geeg.spec.language import types as t
+from geeg.spec.language.state import ABSENT, State
+
+Function = Callable[..., Any]
+
+ISSUED = "_issued"
+"""The hidden field that holds every value that a `Fresh` parameter has had."""
+
+
+class Field(NamedTuple):
+    name: str
+    type: t.Type
+    final: bool = False
+    default: Any = ABSENT
+    start: Callable[[], Any] | None = None
+    """Makes the value that it has before `__init__` runs: a copy of the default, an empty container, or a part."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: t.Type
+    fresh: bool = False
+    default: Any = Formal.empty
+    keyword: bool = False
+    """Whether a call in the user's own code has to name it."""
+
+
+class Action(NamedTuple):
+    """`function(machine, *arguments)` takes the step, and so does the machine's method called `method`."""
+
+    name: str
+    method: str
+    function: Function
+    parameters: tuple[Parameter, ...]
+    origin: Function
+    """The method that the user wrote, in the class `owner`."""
+    owner: type
+    draws: Callable[[Any], Iterable[tuple[Any, ...]]] | None = None
+    """Given a machine, the only values worth trying for the first `drawn` parameters; any others are refused."""
+    drawn: int = 0
+
+
+class Claim(NamedTuple):
+    """`function(machine, *arguments)` says whether the claim holds. A law ignores the machine."""
+
+    name: str
+    function: Function
+    parameters: tuple[Parameter, ...]
+    origin: Function | None
+    """The method that the user wrote, or None for a claim that the language makes, such as a field's range."""
+
+
+class Pairing(NamedTuple):
+    """How a refinement matches one concrete action. With no abstract action, it stutters."""
+
+    concrete: str
+    abstract: tuple[str, ...]
+    step: str | None
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """`cls(*arguments)` builds an initial state from values of `parameters`, if the assumptions then hold."""
+
+    cls: type[State]
+    runs_as: type[State]
+    """The class of the instances: `cls`, or a subclass that has the actions which composition added."""
+    fields: dict[str, Field]
+    initialise: Function
+    parameters: tuple[Parameter, ...]
+    actions: list[Action] = field(default_factory=list)
+    invariants: list[Claim] = field(default_factory=list)
+    assumptions: list[Claim] = field(default_factory=list)
+    reachables: list[Claim] = field(default_factory=list)
+    laws: list[Claim] = field(default_factory=list)
+    pairings: list[Pairing] = field(default_factory=list)
+    unmatched: list[str] = field(default_factory=list)
+    """Abstract actions that nothing matches and that are not listed as omitted."""
+    lent: frozenset[str] = frozenset({"_journal", "_building", "_before", "_result"})
+    """Attributes of an instance that are not state."""
+
+    @property
+    def name(self) -> str:
+        return self.cls.__name__
+
+    @property
+    def type(self) -> t.Object:
+        return t.Object(self.cls, tuple(self.fields), tuple(field.type for field in self.fields.values()))
+
+
+def signature_of(parameters: Iterable[Parameter]) -> Signature:
+    formals = [Formal(p.name, Formal.POSITIONAL_OR_KEYWORD, default=p.default) for p in parameters]
+    return Signature(formals, __validate_parameters__=False)

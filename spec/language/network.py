@@ -1,0 +1,195 @@
+"""A network joins nodes by links, and is an ordinary machine: a step is one node's action, or one arrival."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from geeg.spec.language import links
+from geeg.spec.language import types as t
+from geeg.spec.language.annotations import bindings_of, type_of
+from geeg.spec.language.declarations import Method
+from geeg.spec.language.errors import ModelError, Violation, span_of_class
+from geeg.spec.language.machine import Machine
+from geeg.spec.language.model import Action, Claim, Function, Model, Parameter
+from geeg.spec.language.node import Handler, Node, Port, classes_of, handlers_of, overlap, ports_of
+from geeg.spec.language.prelude import require
+from geeg.spec.language.primitives import every, lend, obliged
+from geeg.spec.language.state import ABSENT, model_of
+
+
+class _Family(NamedTuple):
+    """The nodes in one field: a dict with one for each address, or a single node."""
+
+    name: str
+    cls: Any
+    address: t.Type
+    many: bool
+
+
+class Network(Machine):
+    """Its fields are links, single nodes, and dicts with a node for each value of a sort.
+
+    Each action and handler of a node becomes an action of the network, which takes the node's address first if
+    the node is one of a family. Nodes that need only their address are built without an `__init__`.
+    """
+
+    @classmethod
+    def _compose(cls, model: Model, methods: list[Method]) -> None:
+        super()._compose(model, methods)
+        families, wires = list(_families(model)), dict(_wires(model))
+        added: list[tuple[str, Action]] = []
+        for family in families:
+            visit = _visitor(family, tuple(_wiring(model, family, wires)))
+            added += [(family.name, _acting(family, visit, action)) for action in model_of(family.cls).actions]
+            for handler in handlers_of(family.cls):
+                carriers = [wire for wire, kind in wires.items() if overlap(kind, handler.message)]
+                for wire in carriers:
+                    prefix = family.name if len(carriers) == 1 else f"{family.name}_{wire}"
+                    added.append((prefix, _arriving(family, visit, handler, wire)))
+        for wire in wires:
+            added += [(wire, _faulting(wire, action)) for action in model_of(model.fields[wire].type.cls).actions]
+            model.invariants.append(_handled(wire, families))
+        uses = Counter(action.name for action in [*model.actions, *(action for _, action in added)])
+        model.actions += [a._replace(name=f"{prefix}_{a.name}") if uses[a.name] > 1 else a for prefix, a in added]
+        model.initialise = _initialiser(model.initialise, tuple(families))
+
+
+def _families(model: Model) -> Iterator[_Family]:
+    taken: set[Any] = set()
+    for name, field in model.fields.items():
+        many = isinstance(field.type, t.Map)
+        node = field.type.parts[1] if many else field.type
+        if isinstance(node, t.Object) and issubclass(node.cls, Node):
+            address, single = node.type_of("me"), node.cls._address is not ABSENT
+            if many == single or not t.is_finite(address) or (many and field.type.parts[0] is not address):
+                hint = "Hold a Node[Id] in a dict[Id, ...], and a Node[None] or Node[Literal[...]] in a plain field."
+                raise ModelError(f"`{name}` does not fit its nodes' addresses", span_of_class(model.cls, name), hint)
+            mine = {(address.cls, node.cls._address)} if single else {(cls, ABSENT) for cls in classes_of(address)}
+            if any(a == b and (x == y or ABSENT in (x, y)) for a, x in mine for b, y in taken):
+                hint = "Give each family a sort of its own."
+                raise ModelError(f"`{name}` shares addresses with other nodes", span_of_class(model.cls, name), hint)
+            taken |= mine
+            yield _Family(name, node.cls, address, many)
+
+
+def _wires(model: Model) -> Iterator[tuple[str, t.Type]]:
+    for name, field in model.fields.items():
+        if isinstance(field.type, t.Object) and issubclass(field.type.cls, links.Link):
+            yield name, type_of(bindings_of(field.type.cls)[links.Link].get(links.Message))
+
+
+def _wiring(model: Model, family: _Family, wires: dict[str, t.Type]) -> Iterator[tuple[str, str]]:
+    """Each port with its link: the one that carries its messages, or of several the one with the port's name."""
+    for port, kind in ports_of(family.cls):
+        fitting = [wire for wire, carried in wires.items() if set(classes_of(kind)) <= set(classes_of(carried))]
+        if len(fitting) != 1 and port not in fitting:
+            message = f"{'several links' if fitting else 'no link'} of {model.name} can carry the port `{port}`"
+            hint = "Name the port after its link." if fitting else f"Add a field such as `wire: Fifo[..., {kind}]`."
+            raise ModelError(message, span_of_class(family.cls, port), hint)
+        yield port, port if port in fitting else fitting[0]
+
+
+def _initialiser(own: Function, families: tuple[_Family, ...]) -> Function:
+    plans = tuple(
+        (family.name, family.cls, family.address, family.many, len(model_of(family.cls).parameters) == 1)
+        for family in families
+    )
+
+    def initialise(self: Network, /, *arguments: Any, **keywords: Any) -> None:
+        for name, cls, address, many, is_plain in plans:
+            if is_plain:
+                setattr(self, name, {me: cls(me) for me in every(address)} if many else cls(cls._address))
+        own(self, *arguments, **keywords)
+        for name, cls, address, many, _ in plans:
+            nodes = getattr(self, name)
+            if not (
+                all(me in nodes and nodes[me].me == me for me in every(address)) if many else nodes.me == cls._address
+            ):
+                raise Violation(f"`{name}` needs one node for each address, built with that address")
+
+    return initialise
+
+
+def _visitor(family: _Family, wiring: tuple[tuple[str, str], ...]) -> Function:
+    """Finds a node by its address, and connects its ports."""
+    name, many = family.name, family.many
+
+    def visit(self: Network, me: Any) -> Any:
+        node = getattr(self, name)[me] if many else getattr(self, name)
+        for port, wire in wiring:
+            lend(node, port, Port(getattr(self, wire), me))
+        return node
+
+    return visit
+
+
+def _addressed(family: _Family, action: Action, take: Function) -> Action:
+    """The network's action for `take(self, me, ...)`. A single node's address goes without saying."""
+    address = family.cls._address
+
+    def at_the_node(self: Network, *arguments: Any) -> Any:
+        return take(self, address, *arguments)
+
+    if family.many:
+        return action._replace(function=take, parameters=(Parameter("me", family.address), *action.parameters))
+    return action._replace(function=at_the_node)
+
+
+def _acting(family: _Family, visit: Function, action: Action) -> Action:
+    act = action.function
+
+    def take(self: Network, me: Any, *arguments: Any) -> Any:
+        return act(visit(self, me), *arguments)
+
+    return _addressed(family, action, take)
+
+
+def _arriving(family: _Family, visit: Function, handler: Handler, wire: str) -> Action:
+    handle, who = handler.action.function, f"the handler `{handler.action.name}`"
+    takes, skipped = _acceptor(family, handler), 0 if family.many else 1
+
+    def take(self: Network, me: Any, source: Any, message: Any, *choices: Any) -> Any:
+        link = getattr(self, wire)
+        require(link.offers(source, me, message), "that message cannot arrive now")
+        with obliged(who):
+            result = handle(visit(self, me), source, message, *choices)
+        link.take(source, me, message)
+        return result
+
+    def draws(self: Network) -> list[tuple[Any, ...]]:
+        return [(p.to, p.source, p.message)[skipped:] for p in getattr(self, wire) if takes(p)]
+
+    return _addressed(family, handler.action, take)._replace(draws=draws, drawn=3 - skipped)
+
+
+def _acceptor(family: _Family, handler: Handler) -> Function:
+    """Says whether a packet is one for this handler."""
+    messages, sources, addresses = classes_of(handler.message), classes_of(handler.source), classes_of(family.address)
+    many, address = family.many, family.cls._address
+
+    def takes(packet: links.Packet[Any, Any]) -> bool:
+        return (
+            isinstance(packet.message, messages)
+            and isinstance(packet.source, sources)
+            and (isinstance(packet.to, addresses) if many else packet.to == address)
+        )
+
+    return takes
+
+
+def _faulting(wire: str, action: Action) -> Action:
+    act = action.function
+
+    def take(self: Network, *arguments: Any) -> Any:
+        return act(getattr(self, wire), *arguments)
+
+    return action._replace(function=take)
+
+
+def _handled(wire: str, families: list[_Family]) -> Claim:
+    acceptors = tuple(_acceptor(family, handler) for family in families for handler in handlers_of(family.cls))
+
+    def handled(self: Network) -> bool:
+        return all(any(takes(packet) for takes in acceptors) for packet in getattr(self, wire))
+
+    return Claim(f"every message on {wire} has a handler", handled, (), None)
