@@ -1,0 +1,1 @@
+"""The gateway itself: the protocol that is proved, and the runtime that hosts it."""
