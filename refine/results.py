@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from geeg.spec.language.errors import ModelError, Span
+from geeg.spec.language.model import Pairing
+
+if TYPE_CHECKING:
+    from geeg.refine.engines.scope import Scope
 
 
 class Verdict(StrEnum):
@@ -36,6 +40,37 @@ class Run(NamedTuple):
     calls: tuple[Call, ...]
 
 
+class Failure(NamedTuple):
+    """What went wrong: `claim` names an invariant, a law, an exception's class or "deadlock"."""
+
+    claim: str
+    message: str
+    span: Span | None = None
+    conjunct: str = ""
+    """The smallest part of the source at `span` that was false, with the values of its variables."""
+
+
+class Step(NamedTuple):
+    """A call as Python, the new value of each part of the state that it changed, and what it returned."""
+
+    call: str
+    changes: dict[str, str]
+    returned: str | None = None
+
+
+class Counterexample(NamedTuple):
+    """A failure that was replayed on the Python classes. `start` and `end` leave out whatever is empty."""
+
+    failure: Failure
+    start: dict[str, str]
+    steps: tuple[Step, ...]
+    end: dict[str, str]
+    python: str
+    """A test that fails in the same way."""
+    run: Run | None
+    """None if it starts from a state that no run is known to reach."""
+
+
 @dataclass(eq=False)
 class Result:
     machine: str
@@ -44,7 +79,40 @@ class Result:
     span: Span | None = None
     hint: str = ""
     notes: list[str] = field(default_factory=list)
+    counterexample: Counterexample | None = None
+    shortest: bool | None = None
+    """Whether no shorter run fails, within the scope."""
+    scope: "Scope | None" = None
+    limits: list[str] = field(default_factory=list)
+    """How the scope cut infinite types down."""
+    states: int | None = None
+    depth: int | None = None
+    complete: bool = False
+    """Whether a search saw every state that the machine can have, at any size."""
+    runs: int | None = None
+    seed: int | None = None
+    firings: dict[str, int] = field(default_factory=dict)
+    witnesses: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each `@reachable` that was reached, the calls that reach it."""
+    unwitnessed: list[str] = field(default_factory=list)
+    dead: list[str] = field(default_factory=list)
+    """The actions and `@reachable`s that are known to be unreachable at every size."""
+    pairings: list[Pairing] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+    laws: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+
+    @property
+    def steps(self) -> int | None:
+        """How many actions the counterexample takes."""
+        return None if self.counterexample is None else len(self.counterexample.steps)
 
     @classmethod
     def refusal(cls, machine: str, error: ModelError) -> "Result":
         return cls(machine, Verdict.REFUSED, error.message, error.span, error.hint)
+
+    @classmethod
+    def failure(cls, machine: str, found: Counterexample, scope: "Scope") -> "Result":
+        """`violated` for a run from an initial state, and `not-inductive` for a step from any other."""
+        verdict = Verdict.NOT_INDUCTIVE if found.run is None else Verdict.VIOLATED
+        return cls(machine, verdict, found.failure.message, found.failure.span, counterexample=found, scope=scope)

@@ -1,0 +1,1 @@
+"""The engines: each takes a machine class and returns a `Result`."""

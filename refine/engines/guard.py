@@ -1,0 +1,77 @@
+"""What every engine shares: it returns a result whatever happens, and that result lists what it rests on."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from time import monotonic
+from typing import Any, Concatenate, ParamSpec
+
+from geeg.refine.engines.limits import LimitReached
+from geeg.refine.results import Result, Verdict
+from geeg.spec.language import Machine, ModelError
+from geeg.spec.language.errors import span_of_class
+from geeg.spec.language.model import Model
+from geeg.spec.language.state import model_of
+
+P = ParamSpec("P")
+Engine = Callable[Concatenate[type[Machine], P], Result]
+
+
+def engine(run: Engine[P]) -> Engine[P]:
+    """Turns a `ModelError` into `refused`, and a limit or a crash into `unknown`. Ctrl-C passes through."""
+
+    @wraps(run)
+    def guarded(cls: type[Machine], /, *arguments: P.args, **options: P.kwargs) -> Result:
+        name, started = getattr(cls, "__name__", repr(cls)), monotonic()
+        try:
+            model = _model(cls)
+            result = run(cls, *arguments, **options)
+            result.pairings, result.assumptions = model.pairings, [claim.name for claim in model.assumptions]
+        except ModelError as error:
+            result = Result.refusal(name, error)
+        except LimitReached as limit:
+            result = Result(name, Verdict.UNKNOWN, str(limit))
+        except MemoryError:
+            result = Result(name, Verdict.UNKNOWN, "memory ran out")
+        except Exception as error:
+            if isinstance(error, TypeError) and error.__traceback__ and error.__traceback__.tb_next is None:
+                raise  # The caller's options are wrong.
+            result = crash(name, error)
+        result.seconds = monotonic() - started
+        return result
+
+    return guarded
+
+
+def crash(machine: str, error: BaseException) -> Result:
+    import traceback
+
+    *_, last = traceback.extract_tb(error.__traceback__)
+    message = f"geeg itself failed, at {last.filename}:{last.lineno}, with {type(error).__name__}: {error}"
+    return Result(machine, Verdict.UNKNOWN, message, hint="Please report this, with the model.")
+
+
+def pointless(model: Model, checks_something: bool) -> Result | None:
+    """The `vacuous` result of a model that would pass whatever it did."""
+    if model.unmatched:
+        message = f"no concrete step matches the abstract {', '.join(f'`{name}`' for name in model.unmatched)}"
+        hint = "Check the spelling, write a @step, or list it in the refinement's `omitted`."
+    elif not checks_something and not model.reachables:
+        message, hint = "there is nothing to check", "State an @invariant."
+    else:
+        return None
+    return Result(model.name, Verdict.VACUOUS, message, span_of_class(model.cls), hint)
+
+
+def no_start(model: Model) -> Result:
+    """The `vacuous` result of a model for which no initial state was found."""
+    message = "no initial state meets the assumptions and the guards of __init__"
+    return Result(model.name, Verdict.VACUOUS, message, span_of_class(model.cls), "Check that they can all hold.")
+
+
+def _model(cls: Any) -> Model:
+    if sys.flags.optimize:
+        raise ModelError("Python's -O removes the model's asserts", None, "Run without -O and PYTHONOPTIMIZE.")
+    if not (isinstance(cls, type) and issubclass(cls, Machine)):
+        raise ModelError(f"{cls!r} is not a machine class", None, "Pass a subclass of Machine.")
+    return model_of(cls)

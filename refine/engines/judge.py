@@ -1,0 +1,132 @@
+"""The one place that runs a call or a claim on the Python classes, and says what came of it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from geeg.refine.engines.blame import user_frame
+from geeg.refine.engines.scope import Scope
+from geeg.refine.engines.source import show
+from geeg.spec.language import types as t
+from geeg.spec.language.errors import ModelError, Refused, Span, span_of_function
+from geeg.spec.language.model import Action, Claim, Model, Parameter
+from geeg.spec.language.primitives import named
+from geeg.spec.language.state import clone, is_frozen
+
+Arguments = tuple[Any, ...]
+
+REFUSED: Any = object()
+"""What a call gives in place of a result when its guard does not hold."""
+
+_NOT_THE_MODELS_FAULT = (ModelError, MemoryError)
+
+
+class Fault(Exception):
+    """The model failed: a claim was false for some arguments, or code raised `error`. With neither, a deadlock."""
+
+    def __init__(
+        self, claim: Claim | None = None, arguments: Arguments = (), error: BaseException | None = None
+    ) -> None:
+        self.claim, self.arguments, self.error = claim, arguments, error
+
+
+class Judge:
+    """Its methods raise `Fault` when the model fails. Call them within the scope's universe."""
+
+    def __init__(self, model: Model, scope: Scope) -> None:
+        self.model, self.scope = model, scope
+        self.actions = {action.name: action for action in model.actions}
+        self._copying = {action.name for action in model.actions if _can_change(action.parameters)}
+
+    def build(self, arguments: Arguments) -> Any:
+        """The initial state for these choices, or None if a guard or an assumption rules it out."""
+        keywords = named([parameter.name for parameter in self.model.parameters], separate(arguments))
+        positional = [keywords.pop(p.name) for p in self.model.parameters if not p.keyword]
+        try:
+            machine = self.model.cls(*positional, **keywords)
+        except Refused:
+            return None
+        except _NOT_THE_MODELS_FAULT:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Fault(error=error) from None
+        return machine if self.assumes(machine) else None
+
+    def take(self, machine: Any, action: Action, arguments: Arguments) -> Any:
+        """Make a call, on a machine whose journal is empty. Gives the result, or `REFUSED`."""
+        try:
+            return action.function(machine, *(separate(arguments) if action.name in self._copying else arguments))
+        except Refused as refusal:
+            if machine._journal:
+                raise late_guard(action, refusal) from None
+            return REFUSED
+        except _NOT_THE_MODELS_FAULT:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Fault(error=error) from None
+
+    def calls(self, machine: Any, action: Action) -> Iterator[Arguments]:
+        """All the arguments worth trying, in an order that no set's order affects."""
+        rest = self.scope.arguments(action.parameters[action.drawn :])
+        return (head + tail for head in heads(machine, action) for tail in rest)
+
+    def find(self, machine: Any, claim: Claim, truth: bool) -> Arguments | None:
+        """The first arguments for which a claim has this truth value."""
+        return _find(machine, claim, self.scope.arguments(claim.parameters), truth)
+
+    def assumes(self, machine: Any) -> bool:
+        return all(self.find(machine, claim, False) is None for claim in self.model.assumptions)
+
+    def check(self, machine: Any) -> None:
+        """Check every invariant."""
+        for claim, choices in self._invariants:
+            if (arguments := _find(machine, claim, choices, False)) is not None:
+                raise Fault(claim, arguments)
+
+    @cached_property
+    def _invariants(self) -> list[tuple[Claim, Sequence[Arguments]]]:
+        return [(claim, self.scope.arguments(claim.parameters)) for claim in self.model.invariants]
+
+
+def _find(machine: Any, claim: Claim, choices: Iterable[Arguments], truth: bool) -> Arguments | None:
+    holds = claim.function
+    arguments: Arguments = ()
+    try:
+        for arguments in choices:
+            if (not holds(machine, *arguments)) is not truth:
+                return arguments
+    except _NOT_THE_MODELS_FAULT:
+        raise
+    except (Exception, SystemExit) as error:
+        raise Fault(claim, arguments, error) from None
+    return None
+
+
+def heads(machine: Any, action: Action) -> list[Arguments]:
+    """The values that an action draws from the state for its first parameters."""
+    if action.draws is None:
+        return [()]
+    drawn = list(dict.fromkeys(action.draws(machine)))
+    return sorted(drawn, key=show) if len(drawn) > 1 else drawn
+
+
+def separate(value: Any) -> Any:
+    """A copy in which no container is shared, not even by two arguments or two entries."""
+    if is_frozen(value):
+        return value
+    if type(value) is dict:
+        return {key: separate(item) for key, item in value.items()}
+    return type(value)(map(separate, value)) if type(value) in (tuple, list, deque) else clone(value)
+
+
+def late_guard(action: Action, refusal: Refused | None = None) -> ModelError:
+    place = user_frame(refusal)
+    span = Span(place.tb_frame.f_code.co_filename, place.tb_lineno) if place else span_of_function(action.origin)
+    hint = "Put every guard before the first write, so that a refused call changes nothing."
+    return ModelError(f"`{action.name}` was refused after it had changed the state", span, hint)
+
+
+def _can_change(parameters: Iterable[Parameter]) -> bool:
+    kinds = (kind for parameter in parameters for kind in t.within(parameter.type))
+    return any(isinstance(kind, t.Foreign) or t.is_mutable(kind) for kind in kinds)

@@ -1,0 +1,48 @@
+"""How long an engine may run, how much it may hold, and whom it tells of its progress."""
+
+import os
+import resource
+import sys
+from collections.abc import Callable
+from math import inf
+from time import monotonic
+
+
+class LimitReached(BaseException):
+    """The engine must stop without an answer. A model's own `except Exception` cannot swallow it."""
+
+
+class Limits:
+    """`timeout` counts seconds from now. `memory` is how many more bytes it may take: by default, half of all."""
+
+    def __init__(
+        self, timeout: float | None = None, progress: Callable[[str], None] | None = None, memory: int | None = None
+    ) -> None:
+        self.timeout, self.progress = timeout, progress
+        self.deadline = inf if timeout is None else monotonic() + timeout
+        self.memory = memory or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+        self._peak = _peak_memory()
+
+    @property
+    def remaining(self) -> float:
+        """Seconds until the deadline; infinite if there is none."""
+        return max(0.0, self.deadline - monotonic())
+
+    def within(self, seconds: float) -> "Limits":
+        """The limits for one part of the work, which ends no later than the whole."""
+        part = Limits(min(seconds, self.remaining), self.progress, self.memory)
+        part._peak = self._peak
+        return part
+
+    def check(self, status: str = "") -> None:
+        """Report progress, and raise `LimitReached` if time or memory has run out."""
+        if status and self.progress is not None:
+            self.progress(status)
+        if monotonic() >= self.deadline:
+            raise LimitReached(f"the time limit of {self.timeout:.3g} s was reached")
+        if _peak_memory() - self._peak > self.memory:
+            raise LimitReached(f"the memory limit of {self.memory >> 20} MB was reached")
+
+
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

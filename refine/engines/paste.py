@@ -1,0 +1,56 @@
+"""Writes a counterexample as a test that fails in the same way."""
+
+import inspect
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from geeg.refine.engines.judge import Fault
+from geeg.refine.engines.probes import can_step, holds, restored
+from geeg.refine.engines.scope import Scope
+from geeg.refine.engines.source import Writer
+from geeg.refine.results import Call
+from geeg.spec.language import universe
+from geeg.spec.language.marks import Role, role_of
+from geeg.spec.language.model import Claim, Model
+from geeg.spec.language.state import State
+
+
+def as_test(
+    model: Model, scope: Scope, start: State | tuple[Any, ...], calls: Sequence[Call], fault: Fault, machine: Any
+) -> str:
+    """`start` is a state, or the arguments of `__init__`. `machine` is where the calls led."""
+    writer, actions = Writer(), {action.name: action for action in model.actions}
+    cls = writer.name(model.cls)
+    if isinstance(start, State):
+        body = [f"machine = {writer.name(restored)}({cls}, {writer.value(start)})"]
+    else:
+        body = [f"machine = {writer.call(cls, model.parameters, start)}"]
+    body += [writer.call(f"machine.{actions[name].method}", actions[name].parameters, given) for name, given in calls]
+    if fault.claim is not None:
+        body.append(f"assert {_assertion(writer, fault.claim, fault.arguments, machine)}")
+    elif fault.error is None:
+        body.append(f"assert {writer.name(can_step)}(machine)")
+    return function_of(writer, model.name, scope, body)
+
+
+def function_of(writer: Writer, subject: str, scope: Scope, body: list[str]) -> str:
+    """A test function with the imports and the universe that its body needs."""
+    if scope.sizes:
+        sizes = ", ".join(f"{writer.name(sort)}: {size}" for sort, size in scope.sizes.items())
+        body = [f"with {writer.name(universe)}({{{sizes}}}):", *(f"    {line}" for line in body)]
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", subject).lower()
+    return "\n".join([*writer.imports(), "", "", f"def test_{name}():", *(f"    {line}" for line in body)]).lstrip()
+
+
+def _assertion(writer: Writer, claim: Claim, arguments: tuple[Any, ...], machine: Any) -> str:
+    *path, name = claim.name.split(".")
+    owner, prefix = machine, ".".join(["machine", *path])
+    for part in path:
+        owner = getattr(owner, part, None)
+    if role_of(claim.origin) is Role.VIEW and isinstance(owner, State):
+        field = name.removeprefix("view ")
+        return f"{prefix}.abstract.{field} == {prefix}.{field}()"
+    if claim.origin is not None and inspect.getattr_static(owner, name, None) is claim.origin:
+        return writer.call(f"{prefix}.{name}", claim.parameters, arguments)
+    return f"{writer.name(holds)}({', '.join(['machine', repr(claim.name), *map(writer.value, arguments)])})"

@@ -1,0 +1,105 @@
+"""Replays a run, or one step, on the Python classes. No failure is reported unless it happens here."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from geeg.refine.engines.explain import explain
+from geeg.refine.engines.facts import changes, facts_of, notable
+from geeg.refine.engines.judge import REFUSED, Fault, Judge
+from geeg.refine.engines.paste import as_test
+from geeg.refine.engines.probes import can_step
+from geeg.refine.engines.scope import Scope
+from geeg.refine.engines.source import Writer, show
+from geeg.refine.results import Call, Counterexample, Run, Step
+from geeg.spec.language import Journal
+from geeg.spec.language.model import Model
+from geeg.spec.language.state import State, clone
+
+
+def replay_run(model: Model, scope: Scope, run: Run, *, deadlock: bool = False) -> Counterexample | None:
+    """The first failure on a run. None if there is none, or if the start or a call before it is refused."""
+    with scope.universe():
+        replay = _Replay(Judge(model, scope), run.initial)
+        try:
+            replay.build()
+            if replay.machine is not None and replay.follow(run.calls) and deadlock:
+                replay.check_progress()
+        except Fault as fault:
+            return replay.counterexample(fault)
+    return None
+
+
+def replay_step(model: Model, scope: Scope, machine: State, call: Call) -> Counterexample | None:
+    """The failure of one call from any state. None also if that state breaks an assumption or an invariant."""
+    with scope.universe():
+        replay = _Replay(Judge(model, scope), machine)
+        replay.begin(clone(machine))
+        try:
+            if not replay.judge.assumes(replay.machine):
+                return None
+            replay.judge.check(replay.machine)
+        except Fault:
+            return None
+        try:
+            replay.follow([call])
+        except Fault as fault:
+            return replay.counterexample(fault)
+    return None
+
+
+def written(model: Model, run: Run) -> tuple[str, ...]:
+    """A run as Python calls, of which the first builds the machine."""
+    writer, actions = Writer(), {action.name: action for action in model.actions}
+    calls = (writer.call(actions[name].method, actions[name].parameters, given) for name, given in run.calls)
+    return writer.call(model.name, model.parameters, run.initial), *calls
+
+
+class _Replay:
+    def __init__(self, judge: Judge, origin: State | tuple[Any, ...]) -> None:
+        self.judge, self.origin = judge, origin
+        self.machine: Any = None
+        self.calls: list[Call] = []
+        self.steps: list[Step] = []
+        self.start = self.now = dict[str, str]()
+
+    def build(self) -> None:
+        assert isinstance(self.origin, tuple)
+        if (machine := self.judge.build(self.origin)) is not None:
+            self.begin(machine)
+            self.judge.check(machine)
+
+    def begin(self, machine: State) -> None:
+        self.machine, self.journal = machine, Journal(machine)
+        self.start = self.now = facts_of(machine)
+
+    def follow(self, calls: Iterable[Call]) -> bool:
+        """Whether every call was enabled."""
+        for call in calls:
+            action, result = self.judge.actions[call.action], None
+            try:
+                result = self.judge.take(self.machine, action, call.arguments)
+            finally:
+                before, self.now = self.now, facts_of(self.machine)
+                text = Writer().call(action.method, action.parameters, call.arguments)
+                self.steps.append(Step(text, changes(before, self.now), None if result is None else show(result)))
+                self.calls.append(call)
+            if result is REFUSED:
+                return False
+            self.journal.commit()
+            self.judge.check(self.machine)
+        return True
+
+    def check_progress(self) -> None:
+        try:
+            stuck = not can_step(self.machine, self.judge.scope)
+        except Fault:
+            return  # A call that fails was enabled.
+        if stuck:
+            raise Fault
+
+    def counterexample(self, fault: Fault) -> Counterexample:
+        model, last = self.judge.model, self.judge.actions[self.calls[-1].action] if self.calls else None
+        python = as_test(model, self.judge.scope, self.origin, self.calls, fault, self.machine)
+        run = Run(self.origin, tuple(self.calls)) if isinstance(self.origin, tuple) else None
+        failure = explain(fault, model, self.machine, last)
+        return Counterexample(failure, notable(self.start), tuple(self.steps), notable(self.now), python, run)
