@@ -79,12 +79,12 @@ def flaw(cls: Any) -> str | None:
     special |= {"__lt__", "__le__", "__gt__", "__ge__", "__new__", "__init__", "__post_init__"}
     if issubclass(cls, Enum):
         special -= {"__new__", "__init__"}
-        if cls._member_type_ is not object or issubclass(cls, Flag) or not len(cls):  # type: ignore[attr-defined]
+        if cls._member_type_ is not object or issubclass(cls, Flag) or not len(cls):
             return "Use a plain Enum with at least one member"
     elif dataclasses.is_dataclass(cls):
         options = vars(cls).get("__dataclass_params__")
         if options is None or not (options.frozen and options.eq):
-            return f"Declare {cls.__name__} with @dataclass(frozen=True)"
+            return "Declare it with @dataclass(frozen=True)"
         if not all(field.init and field.compare for field in dataclasses.fields(cls)):
             return "Every field of a dataclass must be set by its constructor and compared"
     elif not issubclass(cls, Sort) or cls is Sort:

@@ -178,7 +178,7 @@ def _as_method(action: Action) -> Function:
     def method(self: State, /, *arguments: Any, **keywords: Any) -> Any:
         return function(self, *positional(signature, arguments, keywords))
 
-    vars(method)["__geeg_role__"] = Role.ACTION
+    vars(method).update(__geeg_role__=Role.ACTION, installed=True)
     return method
 
 
