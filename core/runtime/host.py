@@ -1,0 +1,79 @@
+"""The nodes of one gateway. The host chooses when each step is taken, and never what it does."""
+
+from itertools import count
+from secrets import token_hex
+
+from geeg.core.protocol import Administrator, MemberNode
+from geeg.core.protocol.signals import ADMINISTRATOR
+from geeg.core.runtime.errors import Ended
+from geeg.core.runtime.hooks import Hooks
+from geeg.core.runtime.limits import Limits
+from geeg.core.runtime.post import Post
+from geeg.core.runtime.seat import R, Seat
+from geeg.core.runtime.waiting import Line, Pace
+from geeg.spec.gateway import Channel, Member
+
+CLOSED = "the gateway is closed"
+
+
+class Host:
+    def __init__(self, limits: Limits, hooks: Hooks) -> None:
+        self.limits, self.hooks = limits, hooks
+        self.post, self.pace = Post(hooks), Pace()
+        self.administrator = Administrator(ADMINISTRATOR)
+        self.post.attach(self.administrator)
+        self.seats: dict[Member, Seat] = {}
+        """A node that has no seat is in its initial state, so it need not exist."""
+        self.crowded: set[Member] = set()
+        self.ids = map(f"{token_hex(8)}-%d".__mod__, count(1))
+        self._closed = False
+
+    def check(self) -> None:
+        if self._closed:
+            raise Ended(CLOSED)
+
+    def seat(self, member: Member) -> Seat:
+        if member not in self.seats:
+            seat = self.seats[member] = Seat(MemberNode(member), self.limits.max_inbox, self.crowded)
+            self.post.attach(seat.node, seat.observe)
+        return self.seats[member]
+
+    def vacate(self, seat: Seat) -> None:
+        seat.end("the member has unregistered")
+        del self.seats[seat.node.me]
+        self.post.detach(seat.node.me)
+
+    async def reply(self, seat: Seat, kind: type[R], channel: Channel | None = None) -> R:
+        """Carry the request that a node has just made, and wait for its answer. Only a hold makes that take time."""
+        reply = seat.expect(kind, channel)
+        self.post.run()
+        return await reply
+
+    def congestion(self, sender: MemberNode, channel: Channel, has_waited: bool = False) -> Line | None:
+        """Where a message must wait before it is sent: behind one that is held, or for room at a recipient.
+
+        A newcomer leaves room for the calls that already wait, so that it cannot starve them.
+        """
+        owner = sender.joined.get(channel)
+        if owner is None:
+            return None  # The node will refuse it.
+        if (sender.me, owner, channel) in self.post.held:
+            return self.seats[sender.me].for_lane
+        for member in self.crowded & self.seats[owner].node.owned[channel].linked:
+            seat = self.seats[member]
+            if member is not sender.me and seat.room <= (0 if has_waited else len(seat.for_room)):
+                return seat.for_room
+        return None
+
+    def resume(self) -> None:
+        """Offer every held signal again. Whoever changes a hook's answer calls this."""
+        for lane in list(self.post.held):
+            self.post.retry(lane)
+            if (sender := lane[0]) is not ADMINISTRATOR:
+                self.seats[sender].for_lane.wake_all()
+        self.post.run()
+
+    def close(self) -> None:
+        self._closed = True
+        for seat in self.seats.values():
+            seat.end(CLOSED)
