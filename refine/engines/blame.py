@@ -75,8 +75,13 @@ def culprit(place: Place, *, returns: bool) -> tuple[Span, str]:
         span = Span(place.file, node.lineno, len(line[: node.col_offset].decode()), len(line[:end].decode()))
         values = ", ".join(f"{name} = {show(value)}" for name, value in bound.items())
         return span, ast.unparse(node) + (f", where {values}" if values else "")
-    text = linecache.getline(place.file, place.line).rstrip()
-    return Span(place.file, place.line, len(text) - len(text.lstrip()), len(text)), ""
+    return line_at(place.file, place.line), ""
+
+
+def line_at(file: str, line: int) -> Span:
+    """A whole line, without its indentation."""
+    text = linecache.getline(file, line).rstrip()
+    return Span(file, line, len(text) - len(text.lstrip()), len(text))
 
 
 def _spans(node: ast.AST, line: int) -> bool:

@@ -8,14 +8,18 @@ from geeg.refine.engines.facts import changes, facts_of
 from geeg.refine.engines.judge import Fault
 from geeg.refine.engines.source import Writer
 from geeg.refine.results import Failure
-from geeg.spec.language.errors import Violation, span_of_class, span_of_function
+from geeg.spec.language.errors import Span, Violation, span_of_class, span_of_function
 from geeg.spec.language.marks import Role, role_of
 from geeg.spec.language.model import Action, Claim, Model
 
 
-def explain(fault: Fault, model: Model, machine: Any, action: Action | None) -> Failure:
-    """`machine` is as the fault left it, and `action` is the last that was taken."""
+def explain(fault: Fault, model: Model | None, machine: Any, action: Action | None = None) -> Failure:
+    """`machine` is as the fault left it, and `action` is the last that was taken. A law needs no model."""
     claim, error = fault.claim, fault.error
+
+    def place_of(field: str = "") -> Span | None:
+        return span_of_class(model.cls, field if field in model.fields else None) if model else None
+
     if error is not None:
         what = str(error) if isinstance(error, Violation) else f"{type(error).__name__}: {error}".removesuffix(": ")
         who = _called(claim, fault) if claim else f"`{action.name}`" if action else "`__init__`"
@@ -23,14 +27,13 @@ def explain(fault: Fault, model: Model, machine: Any, action: Action | None) -> 
         name = claim.name if claim else type(error).__name__
         if link := user_frame(error):
             return Failure(name, message, *culprit(Place.of(link.tb_frame, link.tb_lineno), returns=False))
-        return Failure(name, message, span_of_function(action.origin) if action else span_of_class(model.cls))
+        return Failure(name, message, span_of_function(action.origin) if action else place_of())
     if claim is None:
-        return Failure("deadlock", "deadlock: no action is enabled", span_of_class(model.cls))
+        return Failure("deadlock", "deadlock: no action is enabled", place_of())
     message = f"{_called(claim, fault)} does not hold"
     code = getattr(claim.origin and inspect.unwrap(claim.origin), "__code__", None)
     if claim.origin is None or code is None or not is_users(code.co_filename):
-        field = claim.name.split()[0].partition(".")[0]
-        return Failure(claim.name, message, span_of_class(model.cls, field if field in model.fields else None))
+        return Failure(claim.name, message, place_of(claim.name.split()[0].partition(".")[0]))
     place = last_return(code, lambda: claim.function(machine, *fault.arguments))
     if place is None or role_of(claim.origin) is Role.VIEW:
         return Failure(claim.name, message, span_of_function(claim.origin), _mismatch(code.co_name, place))

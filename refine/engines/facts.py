@@ -54,6 +54,10 @@ def _parts(value: Any) -> dict[str, Any] | None:
         return {f"[{text[1:-1] if type(key) is tuple and key else text}]": value[key] for key, text in ordered}
     if isinstance(value, list | deque) and any(isinstance(item, State) for item in value):
         return {f"[{index}]": item for index, item in enumerate(value)}
-    if type(value).__repr__ is object.__repr__ and not is_frozen(value):
+    if _has_no_repr(type(value)) and not is_frozen(value):
         return {f".{name}": item for name, item in getattr(value, "__dict__", {}).items()}
     return None
+
+
+def _has_no_repr(cls: Any) -> bool:
+    return cls.__repr__ is object.__repr__

@@ -66,7 +66,8 @@ def pointless(model: Model, checks_something: bool) -> Result | None:
 def no_start(model: Model) -> Result:
     """The `vacuous` result of a model for which no initial state was found."""
     message = "no initial state meets the assumptions and the guards of __init__"
-    return Result(model.name, Verdict.VACUOUS, message, span_of_class(model.cls), "Check that they can all hold.")
+    hint = "Check that they can all hold, and at these sizes and limits."
+    return Result(model.name, Verdict.VACUOUS, message, span_of_class(model.cls), hint)
 
 
 def _model(cls: Any) -> Model:

@@ -71,9 +71,22 @@ class Judge:
         rest = self.scope.arguments(action.parameters[action.drawn :])
         return (head + tail for head in heads(machine, action) for tail in rest)
 
+    def can_step(self, machine: Any) -> bool:
+        """Whether any call is enabled, on a machine whose journal is empty. Fresh values never run out."""
+        for action in self.model.actions:
+            for arguments in self.calls(machine, action):
+                try:
+                    if self.take(machine, action, _renewed(action, arguments)) is not REFUSED:
+                        return True
+                except Fault:
+                    return True
+                finally:
+                    machine._journal.undo()
+        return False
+
     def find(self, machine: Any, claim: Claim, truth: bool) -> Arguments | None:
         """The first arguments for which a claim has this truth value."""
-        return _find(machine, claim, self.scope.arguments(claim.parameters), truth)
+        return first_with(machine, claim, self.scope.arguments(claim.parameters), truth)
 
     def assumes(self, machine: Any) -> bool:
         return all(self.find(machine, claim, False) is None for claim in self.model.assumptions)
@@ -81,7 +94,7 @@ class Judge:
     def check(self, machine: Any) -> None:
         """Check every invariant."""
         for claim, choices in self._invariants:
-            if (arguments := _find(machine, claim, choices, False)) is not None:
+            if (arguments := first_with(machine, claim, choices, False)) is not None:
                 raise Fault(claim, arguments)
 
     @cached_property
@@ -89,7 +102,7 @@ class Judge:
         return [(claim, self.scope.arguments(claim.parameters)) for claim in self.model.invariants]
 
 
-def _find(machine: Any, claim: Claim, choices: Iterable[Arguments], truth: bool) -> Arguments | None:
+def first_with(machine: Any, claim: Claim, choices: Iterable[Arguments], truth: bool) -> Arguments | None:
     holds = claim.function
     arguments: Arguments = ()
     try:
@@ -101,6 +114,12 @@ def _find(machine: Any, claim: Claim, choices: Iterable[Arguments], truth: bool)
     except (Exception, SystemExit) as error:
         raise Fault(claim, arguments, error) from None
     return None
+
+
+def _renewed(action: Action, arguments: Arguments) -> Arguments:
+    """The arguments, with a value from beyond the universe for each that is Fresh."""
+    pairs = enumerate(zip(action.parameters, arguments, strict=True))
+    return tuple(p.type.cls(len(p.type.cls) + place) if p.fresh else value for place, (p, value) in pairs)
 
 
 def heads(machine: Any, action: Action) -> list[Arguments]:

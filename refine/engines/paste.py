@@ -34,6 +34,16 @@ def as_test(
     return function_of(writer, model.name, scope, body)
 
 
+def law_as_test(model: Model, scope: Scope, fault: Fault) -> str:
+    writer, law = Writer(), fault.claim
+    assert law is not None and law.origin is not None
+    if "self" in inspect.signature(law.origin).parameters:
+        callee = f"object.__new__({writer.name(model.cls)}).{law.name}"
+    else:
+        callee = writer.name(law.origin)
+    return function_of(writer, law.name, scope, [f"assert {writer.call(callee, law.parameters, fault.arguments)}"])
+
+
 def function_of(writer: Writer, subject: str, scope: Scope, body: list[str]) -> str:
     """A test function with the imports and the universe that its body needs."""
     if scope.sizes:

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any
 
-from geeg.refine.engines.judge import REFUSED, Judge
+from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.source import Fields
 from geeg.spec.language import Journal
@@ -24,8 +24,7 @@ def can_step(machine: State, scope: Scope | None = None) -> bool:
     """Whether any action is enabled."""
     judge, copy = Judge(machine._model, scope or Scope()), clone(machine)
     Journal(copy)
-    calls = ((action, arguments) for action in judge.model.actions for arguments in judge.calls(copy, action))
-    return any(judge.take(copy, action, arguments) is not REFUSED for action, arguments in calls)
+    return judge.can_step(copy)
 
 
 def restored(cls: type[State], fields: Fields) -> Any:

@@ -22,8 +22,8 @@ def replay_run(model: Model, scope: Scope, run: Run, *, deadlock: bool = False) 
         replay = _Replay(Judge(model, scope), run.initial)
         try:
             replay.build()
-            if replay.machine is not None and replay.follow(run.calls) and deadlock:
-                replay.check_progress()
+            if replay.machine is not None and replay.follow(run.calls):
+                replay.finish(deadlock)
         except Fault as fault:
             return replay.counterexample(fault)
     return None
@@ -89,12 +89,10 @@ class _Replay:
             self.judge.check(self.machine)
         return True
 
-    def check_progress(self) -> None:
-        try:
-            stuck = not can_step(self.machine, self.judge.scope)
-        except Fault:
-            return  # A call that fails was enabled.
-        if stuck:
+    def finish(self, deadlock: bool) -> None:
+        for claim in self.judge.model.reachables:
+            self.judge.find(self.machine, claim, True)  # It may raise.
+        if deadlock and not can_step(self.machine, self.judge.scope):
             raise Fault
 
     def counterexample(self, fault: Fault) -> Counterexample:

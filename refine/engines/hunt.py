@@ -1,0 +1,173 @@
+"""The finite half of `verify`: searches and random runs, over several scopes, within one budget."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from math import inf
+
+from geeg.refine.engines.findings import Sightings, violation
+from geeg.refine.engines.judge import Judge
+from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.sampling import Sampled, literals_of
+from geeg.refine.engines.scope import Scope, parameters_in
+from geeg.refine.engines.search import Search
+from geeg.refine.engines.walk import RUNS, STEPS
+from geeg.refine.ir.program import Program
+from geeg.refine.results import Result, Verdict
+from geeg.spec.language import types as t
+
+_TURN = 0.25
+"""Seconds for each engine in each scope at first. Later turns are longer."""
+
+_SHORTENING = 4.0
+"""Seconds spent on finding a shorter run than one that fails."""
+
+_MANY = 1_000_000
+
+
+class _Ground:
+    """One scope, and how far its search has got."""
+
+    def __init__(self, hunt: "Hunt", scope: Scope, *, bounded: bool = False) -> None:
+        self.scope, self._hunt = scope, hunt
+        judge, zeros = Judge(hunt.model, scope), hunt.program.sees_zero_counts
+        self.search = Search(judge, hunt.sightings, zeros=zeros, deadlock=hunt.deadlock, bounded=bounded)
+
+    def explore(self, limits: Limits, most_steps: float = inf) -> Result | None:
+        """Search on, and give the violation if there is one."""
+        try:
+            run = self.search.run(limits, most_steps=most_steps)
+        except LimitReached:
+            return None
+        return run and violation(self._hunt.model, self.scope, run, deadlock=self._hunt.deadlock, shortest=True)
+
+
+class Hunt:
+    """`scope` is the one that the user asked for."""
+
+    def __init__(self, program: Program, scope: Scope, *, deadlock: bool, seed: int) -> None:
+        self.program, self.model, self.deadlock, self.seed = program, program.model, deadlock, seed
+        self.sightings = Sightings(self.model)
+        self._home = _Ground(self, scope, bounded=True)
+        self._grounds = [self._home]
+        self._runs, self._seeds = 0, count(seed)
+
+    @property
+    def looked(self) -> bool:
+        """Whether the user's scope has an initial state, and it was checked."""
+        return self._home.search.cleared >= 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self.looked and self._home.search.exhausted
+
+    @property
+    def complete(self) -> bool:
+        """Whether a search saw every state that the machine can have."""
+        searches = (ground.search for ground in self._grounds)
+        return not self._home.scope.sizes and any(search.uncut and search.cleared >= 0 for search in searches)
+
+    @property
+    def dead(self) -> list[str]:
+        """The actions and `@reachable`s that an exhausted search shows to be unreachable."""
+        return self.sightings.unwitnessed if self.complete or (self.looked and self._home.search.uncut) else []
+
+    def survey(self, limits: Limits) -> Result | None:
+        """Cross-check a proof, and look for witnesses. Gives a violation if there is one after all."""
+        home = self._home
+        found = home.explore(limits.within(limits.remaining * 0.6))
+        if not found and (not home.search.exhausted or (self.sightings.unwitnessed and not home.search.uncut)):
+            found = self._walk(home, limits, RUNS if home.search.exhausted or not self.deadlock else _MANY)
+        for change in (1, -1, -2, 2, 3) if home.search.exhausted and home.scope.sizes else ():
+            if not found and self.sightings.unwitnessed:  # It may just need other sizes.
+                other = _Ground(self, _resized(home.scope, change), bounded=True)
+                found = other.explore(limits.within(limits.remaining / 2))
+        return found and self._shortened(found, limits)
+
+    def pursue(self, proof: Result, limits: Limits) -> Result | None:
+        """Look for a run that fails, starting at the sizes and values at which the proof did."""
+        scopes = {_name(scope): scope for scope in self._ladder(proof.scope)}
+        self._grounds = [_Ground(self, scope) for scope in scopes.values()]
+        if self._home.scope.limits(self.model):
+            self._grounds.insert(1, self._home)
+        else:
+            self._home = next(ground for ground in self._grounds if ground.scope.sizes == self._home.scope.sizes)
+        found, turn = proof if proof.verdict is Verdict.VIOLATED else None, _TURN
+        while not found and limits.remaining and not self.complete:
+            if not (open_grounds := [ground for ground in self._grounds if not ground.search.exhausted]):
+                break
+            for ground in open_grounds:
+                found = found or ground.explore(limits.within(turn))
+                if not found and not ground.search.exhausted:
+                    found = self._walk(ground, limits.within(2 * turn), _MANY)
+            turn *= 1.5
+        return found and self._shortened(found, limits)
+
+    def enter(self, result: Result) -> Result:
+        """Add to a result what was searched and seen."""
+        if self.looked and result.counterexample is None:
+            result.states, result.depth = self._home.search.figures()
+            result.scope, result.limits = self._home.scope, self._home.scope.limits(self.model)
+        if self._runs:
+            result.runs, result.seed = self._runs, self.seed
+        clear = dict.fromkeys(repr(g.scope) for g in self._grounds if g.search.exhausted and g.search.cleared >= 0)
+        if clear:
+            result.notes.append("a search was exhausted" + " and".join(f" at {sizes}" for sizes in clear if sizes))
+        return self.sightings.enter(result)
+
+    def _ladder(self, failed: Scope | None) -> Iterator[Scope]:
+        """The counterexample's scope, and then wider ones: a run to a state can need more than the state does."""
+        home = self._home.scope
+        values = home.values | (failed.values if failed else frozenset())
+        small = home.sizes | (failed.sizes if failed else {})
+        both = {sort: max(size, home.sizes.get(sort, 1)) for sort, size in small.items()}
+        yield Scope(small, home.bound, values)
+        yield Scope({sort: max(size, min(both[sort], 2)) for sort, size in small.items()}, home.bound, values)
+        yield Scope(home.sizes, home.bound, values)
+        yield Scope(both, home.bound, values)
+        yield _resized(Scope(both, home.bound, values | self._literals()), 1)
+
+    def _literals(self) -> set[int]:
+        """The integers in the code, if a parameter could take them."""
+        kinds = (kind for parameter in parameters_in(self.model) for kind in t.within(parameter.type))
+        wanted = any(isinstance(kind, t.Int) and not t.is_finite(kind) for kind in kinds)
+        return {n for n in literals_of(self.model) if isinstance(n, int)} if wanted else set()
+
+    def _walk(self, ground: _Ground, limits: Limits, runs: int) -> Result | None:
+        from geeg.refine.engines.stateful import Campaign
+
+        seed, campaign, run = next(self._seeds), None, None
+        judge = Judge(self.model, Sampled(ground.scope, self._literals(), seed))
+        with suppress(LimitReached):
+            limits.check()
+            campaign = Campaign(judge, self.sightings, limits, seed=seed, steps=STEPS, deadlock=self.deadlock)
+            run = campaign.run(runs) if campaign.starts else None
+        self._runs += campaign.runs if campaign else 0
+        if campaign is None or run is None:
+            return None
+        run = campaign.shrunk(run, Limits(_SHORTENING, limits.progress))
+        return violation(self.model, judge.scope, run, deadlock=self.deadlock)
+
+    def _shortened(self, found: Result, limits: Limits) -> Result:
+        """Search for a shorter run: in the scope of this one, and then in the others."""
+        if found.scope is None or found.steps is None:
+            return found
+        own = next((ground for ground in self._grounds if _name(ground.scope) == _name(found.scope)), None)
+        own = own or _Ground(self, Scope(found.scope.sizes, found.scope.bound, found.scope.values))
+        if not found.shortest:
+            shorter = own.explore(limits.within(_SHORTENING), found.steps - 1)
+            found.shortest = own.search.exhausted or own.search.cleared >= found.steps - 1
+            found = shorter if shorter and shorter.steps is not None else found
+        for ground in self._grounds if found.shortest else ():
+            steps = found.steps or 0
+            shorter = ground.explore(limits.within(_TURN), steps - 1)
+            found = shorter if shorter and shorter.steps is not None and shorter.steps < steps else found
+        return found
+
+
+def _name(scope: Scope) -> object:
+    return tuple(scope.sizes.items()), scope.values
+
+
+def _resized(scope: Scope, change: int) -> Scope:
+    return Scope({sort: max(1, size + change) for sort, size in scope.sizes.items()}, scope.bound, scope.values)

@@ -1,0 +1,78 @@
+"""Tests laws on the real bodies of their opaque functions. A proof assumes them, so a false one must be caught."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import hypothesis
+from hypothesis.errors import HypothesisException
+
+from geeg.refine.engines.explain import explain
+from geeg.refine.engines.judge import Fault, first_with, separate
+from geeg.refine.engines.paste import law_as_test
+from geeg.refine.engines.sampling import LISTED
+from geeg.refine.engines.scope import Scope
+from geeg.refine.engines.strategies import settings, strategy
+from geeg.refine.results import Counterexample, Failure, Result, Run
+from geeg.spec.language import ModelError
+from geeg.spec.language import types as t
+from geeg.spec.language.errors import span_of_function
+from geeg.spec.language.model import Claim, Model
+
+EXAMPLES = 200
+
+
+def broken_law(claims: Iterable[Claim], scope: Scope, seed: int = 0) -> Failure | None:
+    """How the first false law fails, on the smallest arguments found."""
+    with scope.universe():
+        fault = _first_fault(claims, scope, seed)
+        return explain(fault, None, _host(fault.claim)) if fault else None
+
+
+def unlawful(model: Model, claims: Iterable[Claim], scope: Scope, seed: int = 0) -> Result | None:
+    """The `violated` result of a model with a false law."""
+    with scope.universe():
+        if (fault := _first_fault(claims, scope, seed)) is None:
+            return None
+        failure, python = explain(fault, None, _host(fault.claim)), law_as_test(model, scope, fault)
+    return Result.failure(model.name, Counterexample(failure, {}, (), {}, python, Run((), ())), scope)
+
+
+def _first_fault(claims: Iterable[Claim], scope: Scope, seed: int) -> Fault | None:
+    return next(filter(None, (_fault(claim, scope, seed) for claim in claims)), None)
+
+
+def _fault(claim: Claim, scope: Scope, seed: int) -> Fault | None:
+    """Try every small value, and then whatever Hypothesis comes up with."""
+    kind, host = t.tuple_of(parameter.type for parameter in claim.parameters), _host(claim)
+    faults: list[Fault] = []
+
+    def check(arguments: tuple[Any, ...]) -> None:
+        try:
+            if first_with(host, claim, [separate(arguments)], False) is not None:
+                raise Fault(claim, arguments)
+        except Fault as fault:
+            faults.append(fault)
+            raise
+
+    listed = scope.count(kind) <= LISTED
+    with suppress(Fault):
+        for arguments in scope.domain(kind) if listed else ():
+            check(arguments)
+        if not (listed and scope.is_complete(kind)):
+            try:
+                given = hypothesis.given(strategy(kind, scope))(check)
+                hypothesis.seed(seed)(settings(EXAMPLES, hypothesis.Phase.shrink)(given))()
+            except HypothesisException as error:
+                if not faults:  # With one, the law is flaky, and so false.
+                    span = claim.origin and span_of_function(claim.origin)
+                    message = f"the law `{claim.name}` cannot be tested: {error}"
+                    raise ModelError(message, span, "Give its parameters plain types.") from None
+    return faults[-1] if faults else None
+
+
+def _host(claim: Claim | None) -> Any:
+    """The `self` of a law that is a method. It has helpers and no state."""
+    assert claim is not None and claim.origin is not None
+    owner = claim.origin.__globals__.get(claim.origin.__qualname__.partition(".")[0])
+    return object.__new__(owner) if isinstance(owner, type) else None

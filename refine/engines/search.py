@@ -1,0 +1,152 @@
+"""Breadth-first search on the Python classes: the reference that any faster explorer must agree with."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from math import inf
+from time import monotonic
+from typing import Literal
+
+from geeg.refine.engines.findings import Sightings
+from geeg.refine.engines.judge import REFUSED, Arguments, Fault, Judge
+from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.packing import Key, Packer
+from geeg.refine.engines.scope import parameters_in
+from geeg.refine.results import Call, Run
+from geeg.spec.language.model import Action
+
+_PAUSE = 0.02
+"""Seconds between two looks at the limits."""
+
+
+class Search:
+    """A search that a limit can stop and `run` can resume. It is exact only for a model that the lifter accepts.
+
+    `zeros` is the program's `sees_zero_counts`. Without `bounded`, no field is limited.
+    """
+
+    def __init__(
+        self, judge: Judge, sightings: Sightings, *, zeros: bool, deadlock: bool = False, bounded: bool = True
+    ) -> None:
+        self.judge, self.sightings = judge, sightings
+        self.exhausted = False
+        self.blocked = False
+        """Whether a bound has blocked a step."""
+        self.cleared = -1
+        """No run of this many steps, or fewer, fails."""
+        self._zeros, self._deadlock = zeros, deadlock
+        self._packer = Packer(judge.model, zeros=zeros, bounds=judge.scope if bounded else None)
+        self._parents: dict[Key, Key | None] = {}
+        self._starts: dict[Key, Arguments] = {}
+        self._levels: list[int] = []
+        """How many states there are within each number of steps."""
+        self._work = self._search()
+        self._failing: Run | Literal[False] | None = None
+        """False if an exception has ended the work."""
+
+    def run(self, limits: Limits, *, most_steps: float = inf) -> Run | None:
+        """A shortest run that fails, or None if none of up to `most_steps` does. Raises `LimitReached`."""
+        due = 0.0
+        with self.judge.scope.universe():
+            while self._failing is None and not self.exhausted and self.cleared < most_steps:
+                if (now := monotonic()) >= due:
+                    due = now + _PAUSE
+                    limits.check(f"{len(self._parents):,} states, depth {len(self._levels)}")
+                self._failing = next(self._work, False)
+        if self._failing is False:
+            raise LimitReached("the search was cut off")
+        return self._failing
+
+    @property
+    def uncut(self) -> bool:
+        """Whether it has seen every state at these sizes: no parameter was limited, and no bound was hit."""
+        whole = all(self.judge.scope.is_complete(parameter.type) for parameter in parameters_in(self.judge.model))
+        return self.exhausted and whole and not self.blocked
+
+    def figures(self) -> tuple[int, int]:
+        """How many states differ by `==`, and the most steps that any of them needs."""
+        states, last = len(self._parents), len(self._parents) - 1
+        if self._zeros and self.exhausted:
+            seen = set()
+            for index, state in enumerate(self._packer.without_zeros(iter(self._parents))):
+                last = last if state in seen else index
+                seen.add(state)
+            states = len(seen)
+        return states, sum(count <= last for count in self._levels)
+
+    def _search(self) -> Iterator[Run | None]:
+        """Yields None now and then, and at last any run that fails."""
+        judge, packer, parents = self.judge, self._packer, self._parents
+        for initial in judge.scope.arguments(judge.model.parameters):
+            try:
+                machine = judge.build(initial)
+                if machine is not None and (key := packer.pack(machine)) not in parents:
+                    parents[key], self._starts[key] = None, initial
+                    judge.check(machine)
+                    self.sightings.look(judge, machine, partial(Run, initial, ()))
+            except Fault:
+                yield Run(initial, ())
+            yield None
+        frontier = deque(parents)
+        while frontier:
+            self._levels.append(len(parents))
+            for key in list(frontier) if self._deadlock else ():  # A deadlock is shorter than a step that fails.
+                packer.load(key)
+                yield None if judge.can_step(packer.machine) else self._run_to(key)
+            self.cleared += 1
+            for _ in range(len(frontier)):
+                yield None
+                if failing := self._expand(frontier.popleft(), frontier):
+                    yield failing
+        self.exhausted = True
+        yield None
+
+    def _expand(self, key: Key, frontier: deque[Key]) -> Run | None:
+        judge, packer, parents, sightings = self.judge, self._packer, self._parents, self.sightings
+        machine, journal, take = packer.machine, packer.journal, judge.take
+        packer.load(key)
+        for action in judge.model.actions:
+            fired = 0
+            for arguments in judge.calls(machine, action):
+                try:
+                    if take(machine, action, arguments) is REFUSED:
+                        continue
+                    fired += 1
+                    if journal and (successor := packer.repack()) not in parents:
+                        if packer.fits(successor):
+                            parents[successor] = key
+                            frontier.append(successor)
+                            judge.check(machine)
+                            if sightings.awaited:
+                                sightings.look(judge, machine, partial(self._run_through, key, action, arguments))
+                        else:
+                            self.blocked = True
+                except Fault:
+                    return self._run_through(key, action, arguments)
+                journal.undo()
+            if fired:
+                sightings.firings[action.name] += fired
+        return None
+
+    def _run_through(self, key: Key, action: Action, arguments: Arguments) -> Run:
+        initial, calls = self._run_to(key)
+        self._packer.load(key)
+        return Run(initial, (*calls, Call(action.name, arguments)))
+
+    def _run_to(self, key: Key) -> Run:
+        """States keep only their parents, so the calls are found again."""
+        calls = []
+        while (parent := self._parents[key]) is not None:
+            calls.append(self._call_between(parent, key))
+            key = parent
+        return Run(self._starts[key], tuple(reversed(calls)))
+
+    def _call_between(self, parent: Key, child: Key) -> Call:
+        judge, packer = self.judge, self._packer
+        packer.load(parent)
+        for action in judge.model.actions:
+            for arguments in judge.calls(packer.machine, action):
+                if judge.take(packer.machine, action, arguments) is not REFUSED and packer.repack() == child:
+                    return Call(action.name, arguments)
+                packer.journal.undo()
+        raise RuntimeError("the same call had two outcomes")

@@ -1,0 +1,151 @@
+"""A model as a Hypothesis `RuleBasedStateMachine`.
+
+Hypothesis costs far more for each rule that it fires than a model does for a step, so one firing takes a burst of
+steps, which the seed that Hypothesis draws picks from the enabled calls. A failure is then shrunk call by call.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from random import Random
+from typing import Any, ClassVar
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from geeg.refine.engines.findings import Sightings, violation
+from geeg.refine.engines.guard import no_start, pointless
+from geeg.refine.engines.judge import Fault, Judge
+from geeg.refine.engines.laws import unlawful
+from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.sampling import Sampled, literals_of
+from geeg.refine.engines.scope import Scope, Sizes
+from geeg.refine.engines.shrink import shrink
+from geeg.refine.engines.strategies import settings
+from geeg.refine.engines.walk import RUNS, STEPS, Walk, starts
+from geeg.refine.results import Result, Run
+from geeg.spec.language import Machine, ModelError, Violation
+from geeg.spec.language.model import Model
+from geeg.spec.language.state import model_of
+
+_BURST = 25
+SHRINKING = 10.0
+"""The most seconds that shrinking takes."""
+
+_SEEDS = st.binary(min_size=8, max_size=8)
+
+
+class _Over(BaseException):
+    """Stops Hypothesis at once."""
+
+
+class Campaign:
+    """The random runs of one model in one scope."""
+
+    def __init__(
+        self, judge: Judge, sightings: Sightings, limits: Limits, *, seed: int, steps: int, deadlock: bool
+    ) -> None:
+        self.judge, self.sightings, self.limits = judge, sightings, limits
+        self.seed, self.steps, self.deadlock = seed, steps, deadlock
+        self.starts = starts(judge, limits, seed)
+        self.runs = 0
+        """How many have ended. Hypothesis breaks some off, and those do not count."""
+        self._wanted = 0
+        self.failing: Run | None = None
+
+    def machine(self, runs: int) -> type["_Driver"]:
+        driver: Any = type(self.judge.model.name, (_Driver,), {"campaign": self})
+        driver.TestCase.settings = settings(runs, stateful_step_count=1 + -(-self.steps // _BURST))
+        return driver  # type: ignore[no-any-return]
+
+    def run(self, runs: int) -> Run | None:
+        """Make that many runs, and give the first that fails. Raises `LimitReached`."""
+        driver, self._wanted = hypothesis.seed(self.seed)(self.machine(2 * runs)), runs
+        with suppress(_Over):
+            run_state_machine_as_test(driver, settings=driver.TestCase.settings)
+        return self.failing
+
+    def shrunk(self, run: Run, limits: Limits) -> Run:
+        return shrink(self.judge, run, limits, deadlock=self.deadlock)
+
+    def ended(self, failing: Run | None) -> None:
+        self.runs, self.failing = self.runs + 1, failing
+        if failing or self.runs == self._wanted:
+            raise _Over
+
+
+class _Driver(RuleBasedStateMachine):
+    campaign: ClassVar[Campaign]
+
+    @initialize(seed=_SEEDS)
+    def start(self, seed: bytes) -> None:
+        campaign, random = self.campaign, Random(seed)
+        self._walk = Walk(campaign.judge, campaign.sightings, deadlock=campaign.deadlock)
+        self._random, self._left = random, campaign.steps
+        with self._judged():
+            self._walk.begin(random.choice(campaign.starts), random)
+
+    @rule(seed=_SEEDS)
+    def take_steps(self, seed: bytes) -> None:
+        """In a final state it takes none."""
+        self._random.seed(seed + self._random.randbytes(8))
+        with self._judged():
+            for _ in range(min(_BURST, self._left)):
+                self._left = self._left - 1 if self._walk.step(self._random) else 0
+                if not self._left:
+                    return self.campaign.ended(None)
+
+    @contextmanager
+    def _judged(self) -> Iterator[None]:
+        campaign = self.campaign
+        campaign.limits.check(f"{campaign.runs:,} random runs")
+        try:
+            with campaign.judge.scope.universe():
+                yield
+        except Fault:
+            pass
+        else:
+            return
+        campaign.ended(self._walk.run())
+
+
+class _Explained(Campaign):
+    """Under pytest, the error itself holds the counterexample."""
+
+    def ended(self, failing: Run | None) -> None:
+        if failing:
+            run = self.shrunk(failing, Limits(SHRINKING))
+            raise _error(violation(self.judge.model, self.judge.scope, run, deadlock=self.deadlock))
+
+
+def _error(result: Result) -> AssertionError:
+    found = result.counterexample
+    parts = [f"{result.span}: {result.message}" if result.span else result.message, result.hint]
+    return Violation("\n\n".join(filter(None, parts + ([found.failure.conjunct, found.python] if found else []))))
+
+
+def sampled(model: Model, sizes: Sizes | None, bound: int | None, seed: int) -> Scope:
+    """The scope of random runs. It needs no lifting."""
+    given = [sort for sort in sizes or {} if isinstance(sort, type)]
+    return Sampled(Scope.of(model, sizes, bound, given), literals_of(model), seed)
+
+
+def state_machine(
+    cls: type[Machine],
+    /,
+    *,
+    sizes: Sizes | None = None,
+    bound: int | None = None,
+    deadlock: bool = False,
+    runs: int = RUNS,
+    steps: int = STEPS,
+) -> type[RuleBasedStateMachine]:
+    """A model as a Hypothesis state machine. For pytest, write `TestModel = state_machine(Model).TestCase`."""
+    model = model_of(cls)
+    judge = Judge(model, sampled(model, sizes, bound, 0))
+    campaign = _Explained(judge, Sightings(model), Limits(), seed=0, steps=steps, deadlock=deadlock)
+    if vacuous := pointless(model, True) or (None if campaign.starts else no_start(model)):
+        raise ModelError(vacuous.message, vacuous.span, vacuous.hint)
+    if broken := unlawful(model, model.laws, judge.scope):
+        raise _error(broken)
+    return campaign.machine(runs)

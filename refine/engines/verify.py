@@ -1,0 +1,80 @@
+"""`verify`: proves, explores and tests, and gives the strongest verdict that was earned."""
+
+from collections.abc import Callable
+
+from geeg.refine.engines.findings import never
+from geeg.refine.engines.guard import engine, pointless
+from geeg.refine.engines.hunt import Hunt
+from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.prove import prove
+from geeg.refine.engines.scope import Scope, Sizes
+from geeg.refine.lift import lift
+from geeg.refine.results import Result, Verdict
+from geeg.spec.language import Machine
+
+CROSS_CHECK = 2.0
+"""Seconds for which the finite engines look at a machine that is proved."""
+
+HUNT = 20.0
+"""Seconds for which they look for a bug in one that is not, unless there is a time limit to use up."""
+
+
+@engine
+def verify(
+    cls: type[Machine],
+    /,
+    *,
+    sizes: Sizes | None = None,
+    bound: int | None = None,
+    deadlock: bool = False,
+    timeout: float | None = None,
+    progress: Callable[[str], None] | None = None,
+    jobs: int | None = None,
+    seed: int = 0,
+) -> Result:
+    """Prove first. Then search, to tell a bug from weak invariants, or to see that each action can happen."""
+    limits = Limits(timeout, progress)
+    program = lift(cls)
+    model = program.model
+    scope = Scope.of(model, sizes, bound, program.sorts, program.literals)
+    if vacuous := pointless(model, program.checks_something or deadlock):
+        return vacuous
+    if pointless(model, program.checks_something):
+        proof = Result(
+            model.name, Verdict.PROVED
+        )  # Only deadlock is at stake, and `_passed` leaves that to the search.
+    else:
+        share = None if timeout is None else limits.remaining * 0.8
+        proof = prove(cls, sizes=sizes, bound=bound, timeout=share, progress=progress, jobs=jobs)
+    if proof.verdict is Verdict.VACUOUS or (proof.verdict is Verdict.VIOLATED and not proof.steps):
+        return proof
+    hunt = Hunt(program, scope, deadlock=deadlock, seed=seed)
+    budget = limits.within(HUNT if timeout is None else timeout)
+    if proof.verdict is Verdict.PROVED:
+        result = hunt.survey(budget if deadlock else limits.within(CROSS_CHECK))
+        if result is not None and proof.notes and result.counterexample and not deadlock:
+            result.notes.append("The prover had accepted this model. Please report that, with the model.")
+    else:
+        result = hunt.pursue(proof, budget)
+    if result is None:
+        result = hunt.enter(
+            _passed(proof, hunt, deadlock) if hunt.complete or proof.verdict is Verdict.PROVED else proof
+        )
+        if result.verdict is Verdict.NOT_INDUCTIVE:
+            result.hint = "No run was found that breaks it, so the invariants may be too weak. Rule this state out."
+        elif result.verdict.exit_code == 0 and (dead := proof.dead or hunt.dead):
+            never(result, model, dead, "" if proof.dead else repr(scope))
+    result.laws = proof.laws
+    return result
+
+
+def _passed(proof: Result, hunt: Hunt, deadlock: bool) -> Result:
+    """The result when the proof went through, or when a search saw every state that the machine can have."""
+    if hunt.complete and (deadlock or proof.verdict is not Verdict.PROVED):
+        message = "it holds in every run: there are no sorts, and a search saw every state"
+        return Result(proof.machine, Verdict.PROVED, message, complete=True)
+    if deadlock:
+        verdict = Verdict.EXHAUSTED if hunt.exhausted else Verdict.TESTED if hunt.looked else Verdict.UNKNOWN
+        message = "its claims are proved for every size, but deadlock was only searched for"
+        return Result(proof.machine, verdict, message, notes=proof.notes)
+    return proof

@@ -1,0 +1,95 @@
+"""The grammar of the command line."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import Any, NoReturn
+
+from geeg.spec.language import ModelError
+
+
+def _number(cls: Callable[[str], float], fits: Callable[[float], bool], wanted: str) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        try:
+            if fits(number := cls(text)):
+                return number
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+
+    return read
+
+
+_count = _number(int, lambda n: n >= 1, "a whole number of 1 or more")
+_natural = _number(int, lambda n: n >= 0, "a whole number of 0 or more")
+_seconds = _number(float, lambda n: 0 < n < inf, "a number of seconds above 0")
+
+
+def _size(text: str) -> tuple[str, float]:
+    name, equals, size = text.partition("=")
+    if not equals or not name.strip().isidentifier():
+        raise argparse.ArgumentTypeError(f"{text!r} is not like Manager=4")
+    return name.strip(), _count(size)
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "size": {"type": _size, "action": "append", "dest": "sizes", "metavar": "SORT=N", "help": "a sort's size"},
+    "bound": {"type": _natural, "metavar": "N", "help": "limit integers to -N..N, and queues to N items"},
+    "timeout": {"type": _seconds, "metavar": "SECONDS", "help": "the time limit for each machine"},
+    "deadlock": {"action": "store_true", "help": "count a state with no enabled action as a violation"},
+    "jobs": {"type": _count, "metavar": "N", "help": "how many solver processes to run (default: one a core)"},
+    "seed": {"type": _natural, "metavar": "N", "help": "the seed of the random runs (default: 0)"},
+    "runs": {"type": _count, "metavar": "N", "help": "how many random runs to make (default: 300)"},
+    "steps": {"type": _count, "metavar": "N", "help": "the most steps in a run (default: 100)"},
+}
+
+_COMMANDS = {
+    "verify": ("test, explore and prove; with no target, the bundled proof suites", ["deadlock", "jobs", "seed"]),
+    "test": ("random runs under Hypothesis, with shrinking", ["deadlock", "seed", "runs", "steps"]),
+    "explore": ("every reachable state at finite sizes, breadth first", ["deadlock"]),
+    "prove": ("induction with Z3, for all sizes", ["jobs"]),
+}
+"""Each command's summary, and the options that it has besides --size, --bound, --timeout and --json."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str, **more: Any) -> None:
+        super().__init__(prog, description=description, formatter_class=_Formatter, allow_abbrev=False, **more)
+
+    def error(self, message: str) -> NoReturn:
+        raise ModelError(message, None, f"See `{self.prog} --help`.")
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=100)  # Asking for the terminal's width would import shutil on every run.
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *given: Any, **more: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print("geeg", version("geeg"))
+        parser.exit()
+
+
+def parse(arguments: Sequence[str]) -> tuple[str, list[str], dict[str, Any]]:
+    """The command, its targets, and the options for its engine. Raises `ModelError` if they are wrong."""
+    listing = "\n".join(f"  {name:9}{summary}" for name, (summary, _) in _COMMANDS.items())
+    top = _Parser("geeg", f"Checks state machines that are written in Python.\n\ncommands:\n{listing}")
+    top.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of the above; each has a --help")
+    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    rest = [argument for argument in arguments if argument != "--json"]
+    command = top.parse_args(rest[:1]).command
+    summary, own = _COMMANDS[command]
+    parser = _Parser(f"geeg {command}", summary, argument_default=argparse.SUPPRESS)
+    about = "file.py::Class, a file, a folder or a module"
+    parser.add_argument("targets", nargs="*", default=[], metavar="TARGET", help=about)
+    for name in ["size", "bound", "timeout", *own]:
+        parser.add_argument(f"--{name}", **_OPTIONS[name])
+    parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
+    options = vars(parser.parse_intermixed_args(rest[1:]))
+    targets = options.pop("targets", [])
+    if not targets and command != "verify":
+        raise ModelError(f"`geeg {command}` needs a target", None, f"Give {about}.")
+    return command, targets or ["geeg.proofs"], options

@@ -1,0 +1,125 @@
+"""A result as text for people, and as JSON for programs."""
+
+import linecache
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from geeg.refine.results import Counterexample, Result, Verdict
+from geeg.spec.language.errors import Span
+from geeg.spec.language.model import Pairing
+
+
+def as_text(result: Result) -> str:
+    """The report that the command line prints."""
+    head = f"{result.machine}: {result.verdict}" + (f": {result.message}" if result.message else "")
+    lines = [*_excerpt(result.span), *filter(None, [result.hint])]
+    found = result.counterexample
+    if found is not None:
+        lines += _story(found, result.shortest)
+    lines += _grounds(result)
+    if found is not None:
+        lines += ["", "As a test:", *_indented(found.python.splitlines())]
+    return "\n".join([head, *_indented(lines)])
+
+
+def as_json(result: Result) -> dict[str, Any]:
+    """A result as plain data, without the entries that do not apply."""
+    found, span = result.counterexample, result.span
+    data: dict[str, Any] = {
+        "machine": result.machine,
+        "verdict": result.verdict.value,
+        "message": f"{_where(span)}: {result.message}" if span else result.message,
+        "place": span and {"file": span.file, "line": span.line, "column": span.column + 1},
+        "hint": result.hint,
+        "sizes": result.scope and {sort.__name__: size for sort, size in result.scope.sizes.items()},
+        "pairings": [pairing._asdict() | {"abstract": list(pairing.abstract)} for pairing in result.pairings],
+        "witnesses": {name: list(calls) for name, calls in result.witnesses.items()},
+        "seconds": round(result.seconds, 3),
+    }
+    plain = "limits states depth runs seed firings unwitnessed dead assumptions laws notes shortest steps"
+    data |= {name: getattr(result, name) for name in plain.split()}
+    data = {name: value for name, value in data.items() if value not in (None, "", [], {})}
+    if found is not None:
+        data |= {"claim": found.failure.claim, "conjunct": found.failure.conjunct, "start": found.start}
+        data |= {"trace": [step._asdict() for step in found.steps], "end": found.end, "python": found.python}
+    return data
+
+
+def summary(results: Sequence[Result]) -> str:
+    counts = Counter(result.verdict for result in results)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+
+
+def _where(span: Span) -> str:
+    return f"{span.file.removeprefix(os.getcwd() + os.sep)}:{span.line}"
+
+
+def _excerpt(span: Span | None) -> Iterator[str]:
+    if span is None:
+        return
+    yield _where(span)
+    line = linecache.getline(span.file, span.line).rstrip()
+    if text := line.lstrip():
+        yield f"  {text}"
+        if span.end_column > span.column:
+            yield "  " + " " * (span.column - len(line) + len(text)) + "^" * (span.end_column - span.column)
+
+
+def _story(found: Counterexample, shortest: bool | None) -> Iterator[str]:
+    if found.failure.conjunct:
+        yield f"What failed: {found.failure.conjunct}"
+    if found.run is None:
+        yield from ("", "From this state, which meets every invariant:", *_facts(found.start))
+    elif found.start or found.steps:
+        yield from ("", "From the initial state:" if found.steps else "In the initial state:", *_facts(found.start))
+    if found.steps:
+        rank = {True: ", and no run is shorter", False: ", though a shorter run may exist", None: ""}[shortest]
+        yield f"{_many(len(found.steps), 'step')}{rank}:"
+    for number, step in enumerate(found.steps, 1):
+        yield f"{number:3}. {step.call}" + ("" if step.returned is None else f" -> {step.returned}")
+        yield from (f"       {path} = {value}" for path, value in step.changes.items())
+    if found.run is None:
+        yield from ("It leads to:", *_facts(found.end))
+    yield ""
+
+
+def _facts(facts: dict[str, str]) -> Iterable[str]:
+    return _indented([f"{path} = {value}" for path, value in facts.items()] or ["(everything is empty)"])
+
+
+def _grounds(result: Result) -> Iterator[str]:
+    """What was covered, and what the verdict rests on."""
+    figures = []
+    if result.states is not None:
+        figures.append(f"{_many(result.states, 'state')} to depth {result.depth}")
+    if result.runs is not None:
+        figures.append(f"{_many(result.runs, 'random run')} with seed {result.seed}")
+    lists = {
+        "searched": figures,
+        "sizes": [repr(result.scope)] if result.scope and result.scope.sizes else [],
+        "limits": result.limits,
+        "assumptions": result.assumptions,
+        "laws": result.laws,
+        "unwitnessed": result.unwitnessed,
+    }
+    yield from (f"{title}: {'; '.join(items)}" for title, items in lists.items() if items)
+    yield from (f"reached {name}: {'; '.join(calls)}" for name, calls in result.witnesses.items())
+    if result.pairings:
+        width = max(len(pairing.concrete) for pairing in result.pairings)
+        yield "pairings:"
+        yield from (f"  {pairing.concrete:{width}} -> {_match(pairing)}" for pairing in result.pairings)
+    yield from result.notes
+
+
+def _match(pairing: Pairing) -> str:
+    return (", ".join(pairing.abstract) or "(stutter)") + (f", by @step {pairing.step}" if pairing.step else "")
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (f"  {line}" if line else "" for line in lines)

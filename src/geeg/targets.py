@@ -1,0 +1,129 @@
+"""Finds the machines that a target names."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from types import ModuleType
+from typing import NamedTuple
+
+from geeg.loading import Home, load_file, load_module, locate
+from geeg.refine.results import Result
+from geeg.spec.language import Link, Machine, ModelError, Node
+from geeg.spec.language import types as t
+from geeg.spec.language.state import model_of
+
+_SCRIPTS = {"__main__.py", "conftest.py", "setup.py"}
+
+
+class Found(NamedTuple):
+    cls: type[Machine]
+    home: Home
+
+
+def find(targets: Iterable[str]) -> list[Found | Result]:
+    """The machines, each once and in order, with a refusal in place of whatever cannot be loaded."""
+    finder = _Finder()
+    found: list[Found | Result] = []
+    for target in targets:
+        try:
+            found += finder.machines(target)
+        except ModelError as error:
+            found.append(Result.refusal(target, error))
+    return list(dict.fromkeys(found))
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self._homes: dict[str, Home] = {}
+
+    def machines(self, target: str) -> list[Found | Result]:
+        place, colons, name = target.partition("::")
+        sources = self._sources(place)
+        if colons and len(sources) > 1 and os.path.isdir(place):
+            raise ModelError(f"{place} is a folder", None, f"Name the file, as in file.py::{name}.")
+        found: list[Found | Result] = []
+        for source, home in sources:
+            with home.entered():
+                try:
+                    module = load_file(source) if os.path.isfile(source) else _module(source)
+                except ModelError as error:
+                    found.append(Result.refusal(target if len(sources) == 1 else source, error))
+                else:
+                    found += [Found(cls, home) for cls in ([_named(module, name)] if colons else _defined(module))]
+            if colons:
+                break
+        if not found:
+            hint = "Subclass Machine, Refinement or Network there, or name an imported one as in file.py::Class."
+            raise ModelError(f"{place} defines no machine", None, hint)
+        return found
+
+    def _sources(self, place: str) -> list[tuple[str, Home]]:
+        """The files or the modules that a target covers."""
+        if os.path.exists(place):
+            files = _files(place) if os.path.isdir(place) else [place]
+            return [(file, self._home(locate(file)[0])) for file in files]
+        if place.endswith(".py") or not all(map(str.isidentifier, place.split("."))):
+            raise _missing(place, "file or folder")
+        home = self._home(os.getcwd())
+        with home.entered():
+            folders = list(getattr(_module(place), "__path__", ()))
+        inner = [os.path.relpath(file, folder) for folder in folders for file in _files(folder)]
+        names = [f"{place}.{path[:-3].replace(os.sep, '.')}".removesuffix(".__init__") for path in inner]
+        return [(name, home) for name in dict.fromkeys([place, *names])]
+
+    def _home(self, folder: str) -> Home:
+        return self._homes.setdefault(folder, Home(folder))
+
+
+def _files(folder: str) -> Iterator[str]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith(".") or entry.name in _SCRIPTS:
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            if not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
+                yield from _files(entry.path)
+        elif entry.name.endswith(".py") and entry.is_file():
+            yield entry.path
+
+
+def _module(name: str) -> ModuleType:
+    module = load_module(name)
+    if module is None:
+        raise _missing(name, "file, folder or module")
+    return module
+
+
+def _missing(place: str, what: str) -> ModelError:
+    from difflib import get_close_matches
+
+    folder, name = os.path.split(place)
+    near = get_close_matches(name, os.listdir(folder or "."), 1) if os.path.isdir(folder or ".") else []
+    hint = f"Did you mean {os.path.join(folder, near[0])}? " if near else ""
+    return ModelError(f"there is no {what} {place}", None, f"{hint}Give file.py::Class, a file, a folder or a module.")
+
+
+def _named(module: ModuleType, name: str) -> type[Machine]:
+    cls: object = module
+    for part in name.split("."):
+        cls = getattr(cls, part, None)
+    if not (isinstance(cls, type) and issubclass(cls, Machine)):
+        names = ", ".join(machine.__name__ for machine in _defined(module))
+        hint = f"Its machines are: {names}." if names else "Subclass Machine, Refinement or Network there."
+        raise ModelError(f"{os.path.basename(module.__file__ or module.__name__)} has no machine `{name}`", None, hint)
+    return cls
+
+
+def _defined(module: ModuleType) -> list[type[Machine]]:
+    """A module's own machines, without those that only run inside another: nodes, links, generic ones and parts."""
+    classes = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
+    machines = [
+        cls
+        for cls in dict.fromkeys(classes)
+        if issubclass(cls, Machine) and not issubclass(cls, Node | Link) and not getattr(cls, "__parameters__", ())
+    ]
+    parts = set()
+    for cls in machines if len(machines) > 1 else ():
+        with suppress(Exception):  # The engine reports it.
+            inside = [kind.cls for kind in t.within(model_of(cls).type) if isinstance(kind, t.Object)]
+            parts |= {part for part in inside[1:] if not model_of(part).actions}
+    return [cls for cls in machines if cls not in parts]
