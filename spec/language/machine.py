@@ -48,7 +48,7 @@ class Machine(State):
             _draw_fresh(model)
         if cls._wrap is not None:
             model.actions = list(map(cls._wrap, model.actions))
-        model.invariants[:0] = [_in_range(field) for field in model.fields.values() if _has_own_range(field)]
+        model.invariants[:0] = [_in_range(field) for field in model.fields.values() if has_own_range(field)]
         _install(model, methods)
         return model
 
@@ -111,7 +111,7 @@ def _of_part(claim: Claim, name: str, many: bool, quantifier: Function) -> Claim
     return claim._replace(name=f"{name}.{claim.name}", function=of_many if many else of_one)
 
 
-def _has_own_range(field: Field) -> bool:
+def has_own_range(field: Field) -> bool:
     """A part's ranges come with its other claims."""
     kind = field.type
     is_part = isinstance(kind, t.Object) or (
@@ -168,7 +168,7 @@ def _install(model: Model, methods: list[Method]) -> None:
     if added:
         body = {"__module__": model.cls.__module__, "__qualname__": model.cls.__qualname__, **added}
         model.runs_as = new_class(model.name, (model.cls,), exec_body=lambda namespace: namespace.update(body))
-    checked = [field for field in model.fields.values() if field.final or _has_own_range(field)]
+    checked = [field for field in model.fields.values() if field.final or has_own_range(field)]
     model.runs_as._write_checks = {field.name: _write_check(field) for field in checked}
 
 
@@ -183,7 +183,7 @@ def _as_method(action: Action) -> Function:
 
 
 def _write_check(field: Field) -> Callable[[State, Any], None]:
-    ranged = _has_own_range(field)
+    ranged = has_own_range(field)
 
     def check(machine: State, value: Any) -> None:
         if field.final and not machine._building:
