@@ -1,0 +1,1 @@
+"""One typed IR, which the lifter writes and each back end lowers."""

@@ -1,0 +1,69 @@
+"""A whole lifted machine."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var, subexpressions
+from geeg.refine.ir.statements import Block, For, Gather, Let, Statement, operands, walk
+from geeg.spec.language import types as t
+from geeg.spec.language.model import Model
+
+
+class Routine(NamedTuple):
+    """An action, a claim or the initialiser. It runs on `Program.state`, and `result` is evaluated after `body`."""
+
+    name: str
+    parameters: tuple[Var, ...]
+    domains: tuple[t.Type, ...]
+    """The parameters' declared types, ranges included."""
+    body: Block
+    result: Expr
+    source: Any = None
+    """The model's `Action` or `Claim`, if it has one."""
+
+    def expressions(self) -> Iterator[Expr]:
+        for expr in (*self.parameters, self.result):
+            yield from subexpressions(expr)
+        for statement in walk(self.body):
+            if isinstance(statement, Let | For | Gather):
+                yield statement.var
+            for operand in operands(statement):
+                yield from subexpressions(operand)
+
+
+class Program:
+    def __init__(self, model: Model, state: Var, initialiser: Routine) -> None:
+        self.model, self.state = model, state
+        self.initialiser = initialiser
+        """Its result is the initial state."""
+        self.actions: list[Routine] = []
+        self.invariants: list[Routine] = []
+        self.assumptions: list[Routine] = []
+        self.reachables: list[Routine] = []
+        self.laws: list[Routine] = []
+        self.checks_something = False
+        """Whether there is any claim, or anything that could raise, even if it never does."""
+        self.sees_zero_counts = False
+        """Whether it can tell a Counter's zero from a missing key, although `==` cannot."""
+
+    def routines(self) -> list[Routine]:
+        return [self.initialiser, *self.actions, *self.invariants, *self.assumptions, *self.reachables, *self.laws]
+
+    def statements(self) -> Iterator[Statement]:
+        return (statement for routine in self.routines() for statement in walk(routine.body))
+
+    def expressions(self) -> Iterator[Expr]:
+        return (expr for routine in self.routines() for expr in routine.expressions())
+
+    @property
+    def literals(self) -> set[str | bytes]:
+        return {e.value for e in self.expressions() if isinstance(e, Const) and e.type in (t.STR, t.BYTES)}
+
+    @property
+    def opaque(self) -> set[Any]:
+        return {e.detail for e in self.expressions() if isinstance(e, Op) and e.kind is Kind.APPLY}
+
+    @property
+    def sorts(self) -> list[Any]:
+        kinds = dict.fromkeys([self.state.type, *(expr.type for expr in self.expressions())])
+        return list(dict.fromkeys(p.cls for kind in kinds for p in t.within(kind) if isinstance(p, t.Identifier)))

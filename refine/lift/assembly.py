@@ -1,0 +1,136 @@
+"""Lifts a whole machine: its initialiser, each action and each claim."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from geeg.refine.ir import expressions as e
+from geeg.refine.ir.expressions import Expr, Var
+from geeg.refine.ir.places import Read, read_by
+from geeg.refine.ir.program import Program, Routine
+from geeg.refine.ir.statements import walk
+from geeg.refine.lift import calls, operators
+from geeg.refine.lift.builder import Builder, Dead, Purpose
+from geeg.refine.lift.conversions import erased
+from geeg.refine.lift.memory import fresh, merged, read, repair_defaults
+from geeg.refine.lift.values import Ref, Static, Value
+from geeg.spec.language import types as t
+from geeg.spec.language.declarations import laws_in
+from geeg.spec.language.errors import ModelError, Span, span_of_class, span_of_function
+from geeg.spec.language.model import Action, Claim, Model, Parameter
+from geeg.spec.language.state import State, model_of
+
+_STACK = 10_000
+"""Each inlined call and each branch takes several of the lifter's own frames."""
+
+
+def lift(cls: type[State]) -> Program:
+    """A machine's IR. Whatever is outside the language raises a `ModelError` that says where."""
+    model = model_of(cls)
+    calls.admit(model.type, lambda: span_of_class(cls))
+    with _deep_stack(model):
+        return _Assembly(model).program
+
+
+@contextmanager
+def _deep_stack(model: Model) -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _STACK))
+    try:
+        yield
+    except RecursionError:
+        raise ModelError("the model is nested too deeply", span_of_class(model.cls), "Split its methods.") from None
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+class _Assembly:
+    def __init__(self, model: Model) -> None:
+        self.model, self.state = model, Var(erased(model.type), "self", mutable=True)
+        self.builders: list[Builder] = []
+        self.program = program = Program(model, self.state, self._initialiser())
+        program.actions = list(map(self._action, model.actions))
+        program.invariants = list(map(self._claim, model.invariants))
+        program.checks_something = bool(model.invariants) or any(b.can_raise for b in self.builders)
+        program.assumptions = list(map(self._claim, model.assumptions))
+        program.reachables = list(map(self._claim, model.reachables))
+        self._laws()
+        program.sees_zero_counts = any(b.sees_zero_counts for b in self.builders)
+        for routine in program.assumptions:
+            self._reads_only(routine, _is_constant, "an assumption reads only Final fields")
+
+    def _routine(
+        self,
+        name: str,
+        parameters: Sequence[Parameter],
+        purpose: Purpose,
+        run: Callable[[Builder, list[Value]], Expr],
+        source: Any = None,
+    ) -> Routine:
+        def where() -> Span | None:
+            origin = self.model.initialise if source is None else source.origin
+            is_own = origin is not None and not origin.__module__.startswith("geeg.spec.language")
+            return span_of_function(origin) if is_own else span_of_class(self.model.cls)
+
+        for parameter in parameters:
+            calls.admit(parameter.type, where)
+        b = Builder(self.state, purpose, where, merged)
+        self.builders.append(b)
+        variables = tuple(Var(erased(parameter.type), parameter.name) for parameter in parameters)
+        try:
+            result = b.pin(run(b, [e.NONE if var.type is t.NONE else fresh(b, var) for var in variables]))
+        except Dead:
+            result = e.default(self.state.type) if purpose is Purpose.START else e.FALSE
+        repair_defaults(b.block)
+        return Routine(name, variables, tuple(parameter.type for parameter in parameters), b.block, result, source)
+
+    def _initialiser(self) -> Routine:
+        parameters = self.model.parameters
+
+        def build(b: Builder, values: list[Value]) -> Expr:
+            keywords = {p.name: value for p, value in zip(parameters, values, strict=True) if p.keyword}
+            return read(b, calls.machine(b, self.model.cls, values[: len(values) - len(keywords)], keywords))
+
+        return self._routine("__init__", parameters, Purpose.START, build)
+
+    def _call(self, b: Builder, source: Action | Claim, values: list[Value]) -> Value:
+        return calls.call(b, Static(source.function), [Ref(self.state), *values], {})
+
+    def _action(self, action: Action) -> Routine:
+        def take(b: Builder, values: list[Value]) -> Expr:
+            return read(b, self._call(b, action, values))
+
+        return self._routine(action.name, action.parameters, Purpose.ACTION, take, action)
+
+    def _claim(self, claim: Claim) -> Routine:
+        def holds(b: Builder, values: list[Value]) -> Expr:
+            return operators.truth(b, self._call(b, claim, values))
+
+        return self._routine(claim.name, claim.parameters, Purpose.CLAIM, holds, claim)
+
+    def _laws(self) -> None:
+        """The model's own laws, and those that stand beside the opaque functions that it calls."""
+        beside = [law for function in self.program.opaque for law in laws_in(function.__globals__)]
+        laws = {law.origin: law for law in [*self.model.laws, *sorted(beside, key=lambda law: law.name)]}
+        self.program.laws = list(map(self._claim, laws.values())) if self.program.opaque else []
+        for routine in self.program.laws:
+            self._reads_only(routine, lambda _: False, "a law speaks only of opaque functions, not of the state")
+
+    def _reads_only(self, routine: Routine, allowed: Callable[[Read], bool], rule: str) -> None:
+        for statement in walk(routine.body):
+            if any(found.path.root is self.state and not allowed(found) for found in read_by(statement)):
+                hint = "Mark the field Final, or make the claim an @invariant."
+                raise ModelError(
+                    f"`{routine.name}` reads too much: {rule}", span_of_function(routine.source.origin), hint
+                )
+
+
+def _is_constant(found: Read) -> bool:
+    kind = found.path.root.type
+    for step in found.path.steps:
+        kind = next((variant for variant in t.variants(kind) if t.is_mutable(variant)), kind)
+        if isinstance(kind, t.Object) and isinstance(step, int) and model_of(kind.cls).fields[kind.names[step]].final:
+            return True
+        kind = kind.parts[step if isinstance(step, int) else -1] if kind.parts else kind
+    return found.shallow and isinstance(kind, t.Object)

@@ -1,0 +1,154 @@
+"""Reads and writes attributes: fields, methods, properties, and what a step was lent."""
+
+import inspect
+from enum import Enum
+from types import FunctionType, ModuleType
+from typing import Any
+
+from geeg.refine.ir import expressions as e
+from geeg.refine.ir.expressions import Const, Expr
+from geeg.refine.lift import calls, intrinsics, methods, operators
+from geeg.refine.lift.builder import Builder
+from geeg.refine.lift.memory import constant, merged, part, path, read, store, writable
+from geeg.refine.lift.values import UNBOUND, Callee, Either, Plain, Ref, Static, Stream, Value
+from geeg.spec.language import types as t
+from geeg.spec.language.machine import has_own_range
+from geeg.spec.language.model import Field
+from geeg.spec.language.state import ABSENT, State, model_of
+
+
+def attribute(b: Builder, value: Value, name: str) -> Value:
+    result: Value = operators.split(b, value, lambda one: _attribute(b, one, name))
+    return result
+
+
+def _attribute(b: Builder, value: Value, name: str) -> Value:
+    if isinstance(value, Static):
+        return _of_static(b, value.known, name)
+    if isinstance(value, Plain):
+        return _of_plain(b, value, name)
+    if isinstance(value, Stream):
+        return methods.method(b, value, name)
+    expr = read(b, value)
+    kind = expr.type
+    if isinstance(kind, t.Set | t.Map | t.Seq | t.Ring) or kind.cls is tuple:
+        return methods.method(b, value, name)
+    if isinstance(kind, t.Record) and name in kind.names:
+        if expr in b.building:
+            _check_set(b, expr, name)
+        return part(b, value, e.get(expr, kind.names.index(name)))
+    if isinstance(kind, t.Object):
+        model = model_of(kind.cls)
+        return _lent(b, expr, name) if name in model.lent else _of_class(b, value, model.runs_as.__mro__, name)
+    if isinstance(kind, t.Enumeration) and name in ("name", "value"):
+        return _of_member(b, expr, name)
+    return _of_class(b, value, kind.cls.__mro__, name)
+
+
+def _of_static(b: Builder, known: Any, name: str) -> Value:
+    if not isinstance(known, type | ModuleType):
+        b.refuse(f"a {type(known).__name__} is not a value in a model", "See the types in the language reference.")
+    if not hasattr(known, name):
+        b.fail(f"AttributeError: {name}")
+    return constant(b, getattr(known, name))
+
+
+def _of_plain(b: Builder, value: Plain, name: str) -> Value:
+    if value.cls is super:
+        receiver, after = value.attributes["self"], value.attributes["after"]
+        assert isinstance(after, Static)
+        cls = read(b, receiver).type.cls
+        bases = (model_of(cls).runs_as if issubclass(cls, State) else cls).__mro__
+        return _of_class(b, receiver, bases[bases.index(after.known) + 1 :], name)
+    if name.startswith("_") and not b.frame.is_library:
+        b.refuse("a node knows only its own fields", "Use the port's `send`.")
+    return value.attributes[name] if name in value.attributes else _of_class(b, value, value.cls.__mro__, name)
+
+
+def _of_class(b: Builder, receiver: Value, bases: tuple[type, ...], name: str) -> Value:
+    member = next((vars(base)[name] for base in bases if name in vars(base)), ABSENT)
+    if member is ABSENT:
+        if any("__getattr__" in vars(base) for base in bases) or issubclass(bases[0], Enum):
+            b.refuse(f"`{name}` is not a field or a method of {bases[0].__name__}", "Make it one.")
+        b.fail(f"AttributeError: {bases[0].__name__} has no `{name}`")
+    if member is object.__init__:
+        return Callee(lambda arguments, keywords: b.fail("TypeError") if arguments or keywords else e.NONE)
+    if isinstance(member, staticmethod):
+        return Static(member.__func__)
+    if isinstance(member, property):
+        return calls.call(b, Static(member.fget), [receiver], {})
+    if isinstance(member, FunctionType | classmethod):
+        function = Static(getattr(member, "__func__", member))
+        first = Static(bases[0]) if isinstance(member, classmethod) else receiver
+        return Callee(lambda arguments, keywords: calls.call(b, function, [first, *arguments], keywords))
+    if hasattr(type(member), "__get__"):
+        b.refuse(f"`{name}` of a {bases[0].__name__} is not in the language", "See the language reference.")
+    return constant(b, member)
+
+
+def _of_member(b: Builder, member: Expr, name: str) -> Value:
+    *others, last = member.type.cls
+    result = constant(b, getattr(member.value if isinstance(member, Const) else last, name))
+    for other in () if isinstance(member, Const) else others:
+        result = merged(b, e.equal(member, Const(member.type, other)), constant(b, getattr(other, name)), result)
+    return result
+
+
+def _check_set(b: Builder, machine: Expr, name: str) -> None:
+    unset = read(b, b.facts.names["unset", machine, name])
+    if unset is not e.FALSE:
+        if hasattr(machine.type.cls, name):
+            b.refuse(f"`{name}` may be read before it is set", "Set it first.")
+        b.check(e.negation(unset), f"AttributeError: `{name}` is not set yet")
+
+
+def lend(b: Builder, machine: Value, name: str, value: Value) -> None:
+    b.name(("lent", path(read(b, machine)), name), value, b.facts)
+
+
+def _lent(b: Builder, machine: Expr, name: str) -> Value:
+    value = b.facts.names.get(("lent", path(machine), name), UNBOUND)
+    if name == "_before" and value is UNBOUND:
+        b.refuse("`before` means something only in a @step", "Keep what you need in a field of the refinement.")
+    if value is UNBOUND or (isinstance(value, Either) and UNBOUND in (value.then, value.otherwise)):
+        b.refuse(f"`{name}` is connected only during the node's own steps in a Network", "Verify the network.")
+    return value
+
+
+def field_of(b: Builder, machine: Value, name: str) -> tuple[Expr, Field]:
+    """The place of a field that is about to be assigned, and its declaration."""
+    kind = read(b, machine).type
+    if not isinstance(kind, t.Object):
+        b.fail(f"AttributeError: a {kind} cannot be changed")
+    if name not in kind.names:
+        b.refuse(f"`{name}` is not a field of {kind}", f"Declare it in the class, as in `{name}: int = 0`.")
+    if inspect.isdatadescriptor(inspect.getattr_static(kind.cls, name, None)):
+        b.refuse(f"`{name}` is both a field and a property", "Rename one of them.")
+    return e.get(writable(b, machine), kind.names.index(name)), model_of(kind.cls).fields[name]
+
+
+def check_range(b: Builder, place: Expr, field: Field) -> None:
+    if has_own_range(field):
+        value = part(b, Ref(place), place)
+        b.check(intrinsics.conforms(b, value, Static(field.type)), f"`{field.name}` leaves its declared range")
+
+
+def assign(b: Builder, target: Value, name: str, value: Value) -> None:
+    if isinstance(target, Plain) and b.frame.is_library:
+        target.attributes[name] = value
+    else:
+        operators.split(b, target, lambda machine: _assign(b, machine, name, value))
+
+
+def _assign(b: Builder, machine: Value, name: str, value: Value) -> None:
+    place, field = field_of(b, machine, name)
+    owner = read(b, machine)
+    if field.final and owner not in b.building:
+        b.refuse(f"`{name}` is Final, so only __init__ can set it", "Remove Final, or this write.")
+    if place is e.NONE:
+        b.check(operators.equals(b, value, e.NONE), "TypeError: the value is not None")
+    else:
+        store(b, place, value)
+    if owner in b.building and b.facts.names["unset", owner, name] is not e.FALSE:
+        b.name(("unset", owner, name), e.FALSE, b.facts)
+    check_range(b, place, field)

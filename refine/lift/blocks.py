@@ -1,0 +1,275 @@
+"""Lifts Python's statements."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from geeg.refine.ir import expressions as e
+from geeg.refine.ir.expressions import Const, Expr, Kind
+from geeg.refine.ir.statements import Change
+from geeg.refine.lift import attributes, calls, items, iteration, operators, patterns, streams, terms
+from geeg.refine.lift.builder import BROKE, RESULT, RETURNED, SKIPPING, Builder, Obligation
+from geeg.refine.lift.conversions import coerced, erased
+from geeg.refine.lift.independence import is_unvarying
+from geeg.refine.lift.memory import path, read, settle_type, write
+from geeg.refine.lift.values import UNBOUND, Cell, Ref, Static, Value
+from geeg.spec.language import types as t
+from geeg.spec.language.annotations import type_of
+from geeg.spec.language.errors import Held, Refused
+from geeg.spec.language.machine import has_own_range
+from geeg.spec.language.primitives import obliged
+
+_REWRITES = {
+    ast.While: ("a `while` loop", "Use `for`, or make each round an action."),
+    ast.Try: ("`try`", "Test first, as in `if key in table`. An exception is a violation."),
+    ast.With: ("`with`", "Write out what it does."),
+    ast.Global: ("`global`", "Keep state in the machine's fields."),
+    ast.Nonlocal: ("`nonlocal`", "Return the value instead."),
+    ast.Import: ("an import inside a function", "Move it to the top of the file."),
+    ast.ImportFrom: ("an import inside a function", "Move it to the top of the file."),
+}
+_IN_PLACE: dict[tuple[type, type], str] = {
+    (t.Set, ast.BitOr): "update",
+    (t.Set, ast.BitAnd): "intersection_update",
+    (t.Set, ast.Sub): "difference_update",
+    (t.Set, ast.BitXor): "symmetric_difference_update",
+    (t.Seq, ast.Add): "extend",
+    (t.Map, ast.BitOr): "update",
+}
+
+
+def execute(b: Builder, body: Sequence[ast.stmt]) -> None:
+    for index, node in enumerate(body):
+        if b.flag(RETURNED) is not e.FALSE or b.flag(SKIPPING) is not e.FALSE:
+            return unless(b, (RETURNED, SKIPPING), lambda: execute(b, body[index:]))  # noqa: B023
+        b.frame.node = node
+        if isinstance(node, ast.If) and node.body and _leaves(node.body[-1]):  # The rest is its `else`.
+            return _if(b, node.test, node.body, [*node.orelse, *body[index + 1 :]])
+        _execute(b, node)
+
+
+def unless(b: Builder, flags: Sequence[str], lift: Callable[[], None]) -> None:
+    """Lift something for the paths on which none of these flags is set."""
+    if not flags:
+        return lift()
+
+    def go_on() -> None:
+        b.name(flags[0], e.FALSE)
+        unless(b, flags[1:], lift)
+
+    b.branch(b.flag(flags[0]), lambda: b.name(flags[0], e.TRUE), go_on)
+
+
+def _leaves(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Return | ast.Continue | ast.Break)
+
+
+def _if(b: Builder, test: ast.expr, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt]) -> None:
+    b.branch(terms.test(b, test), lambda: execute(b, then), lambda: execute(b, otherwise))
+
+
+def _execute(b: Builder, node: ast.stmt) -> None:
+    match node:
+        case ast.Expr(value=ast.Constant()) | ast.Pass() | ast.AnnAssign(value=None):
+            pass
+        case ast.Expr():
+            terms.evaluate(b, node.value)
+        case ast.Assign(targets=[ast.Name() as target], value=ast.BinOp(left=ast.Name() as left) as sum_) if (
+            left.id == target.id and isinstance(b.frame.names.get(left.id), Cell)
+        ):
+            _augment(b, target, sum_.op, sum_.right)
+        case ast.Assign():
+            value = terms.evaluate(b, node.value)
+            for each in node.targets:
+                assign(b, each, value)
+        case ast.AnnAssign(value=ast.expr() as source):
+            assign(b, node.target, _annotated(b, terms.evaluate(b, source), node.annotation))
+        case ast.AugAssign():
+            _augment(b, node.target, node.op, node.value)
+        case ast.Return():
+            b.name(RESULT, terms.evaluate(b, node.value) if node.value else e.NONE)
+            b.name(RETURNED, e.TRUE)
+        case ast.If():
+            _if(b, node.test, node.body, node.orelse)
+        case ast.For():
+            iteration.for_loop(b, node)
+        case ast.Continue() | ast.Break() | iteration.Exit():
+            if isinstance(node, iteration.Exit):
+                node.reached()
+            b.name(SKIPPING, e.TRUE)
+            b.name(BROKE, e.boolean(isinstance(node, ast.Break)))
+        case ast.Match():
+            _cases(b, terms.evaluate(b, node.subject), node.cases)
+        case ast.Assert():
+            _assert(b, node)
+        case ast.Raise():
+            _raise(b, node.exc)
+        case ast.Delete():
+            for each in node.targets:
+                _delete(b, each)
+        case ast.FunctionDef(decorator_list=[]):
+            b.name(node.name, calls.closure(b, node))
+        case ast.With(items=[ast.withitem(context_expr=ast.Call() as call)]) if _names(b, call.func) is obliged:
+            _obliged(b, call, node.body)
+        case _:
+            what, hint = _REWRITES.get(type(node), ("this kind of statement", "See the language reference."))
+            b.refuse(f"{what} is not in the language", hint)
+
+
+def _names(b: Builder, node: ast.expr) -> Any:
+    value = terms.evaluate(b, node)
+    return value.known if isinstance(value, Static) else None
+
+
+def bind(b: Builder, name: str, value: Value) -> None:
+    cell = b.frame.names.get(name)
+    if isinstance(cell, Cell):
+        write(b, Change.ASSIGN, cell.var, coerced(b, read(b, value), cell.var.type))
+    else:
+        b.name(name, value)
+
+
+def assign(b: Builder, target: ast.expr, value: Value) -> None:
+    match target:
+        case ast.Name():
+            bind(b, target.id, value)
+        case ast.Attribute():
+            attributes.assign(b, terms.evaluate(b, target.value), target.attr, value)
+        case ast.Subscript() if not isinstance(target.slice, ast.Slice):
+            items.assign(b, terms.evaluate(b, target.value), terms.evaluate(b, target.slice), value)
+        case ast.Tuple() | ast.List():
+            star = next((i for i, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None)
+            for each, part in zip(target.elts, streams.unpacked(b, value, len(target.elts), star), strict=True):
+                assign(b, each.value if isinstance(each, ast.Starred) else each, part)
+        case _:
+            b.refuse("a slice cannot be assigned", "Build a new list, and assign that.")
+
+
+def _annotated(b: Builder, value: Value, annotation: ast.expr) -> Value:
+    """An empty container takes its type from a local's annotation, which Python itself never evaluates."""
+    if isinstance(value, Ref) and t.NEVER in value.place.type.parts and b.frame.function is not None:
+        try:
+            kind = erased(type_of(eval(ast.unparse(annotation), b.frame.function.__globals__)))
+        except (NameError, AttributeError, TypeError):
+            return value
+        if kind.cls is value.place.type.cls and not any(isinstance(part, t.Foreign) for part in t.within(kind)):
+            settle_type(b, value, *kind.parts)
+    return value
+
+
+def _augment(b: Builder, target: ast.expr, op: ast.operator, operand: ast.expr) -> None:
+    """In a loop, `+=` on an integer does not read it, so that iterations can add to one total in any order."""
+    adds = bool(b.loops) and isinstance(op, ast.Add | ast.Sub)
+
+    def amount() -> Expr:
+        n = operators.number(b, terms.evaluate(b, operand))
+        return n if isinstance(op, ast.Add) else e.arithmetic(Kind.SUBTRACT, e.integer(0), n)
+
+    def combined(old: Value) -> Value:
+        value = terms.evaluate(b, operand)
+        result: Value = operators.split(b, old, lambda one: _in_place(b, one, op, value))
+        return result
+
+    if isinstance(target, ast.Name):
+        cell = b.frame.names.get(target.id)
+        if adds and isinstance(cell, Cell) and cell.var.type is t.INT:
+            return write(b, Change.INCREASE, cell.var, amount())
+        old = terms.look_up(b, target.id)
+        return None if (new := combined(old)) is old else bind(b, target.id, new)
+    if isinstance(target, ast.Attribute):
+        whole = terms.evaluate(b, target.value)
+        kind = operators.type_of(b, whole)
+        if adds and isinstance(kind, t.Object) and target.attr in kind.names and kind.type_of(target.attr) is t.INT:
+            if _is_simple(operand) and b.facts.names.get(("unset", read(b, whole), target.attr), e.FALSE) is e.FALSE:
+                return _increase_field(b, whole, target.attr, amount())
+        return attributes.assign(b, whole, target.attr, combined(attributes.attribute(b, whole, target.attr)))
+    if not isinstance(target, ast.Subscript) or isinstance(target.slice, ast.Slice):
+        b.refuse("a slice cannot be assigned", "Build a new list, and assign that.")
+    whole, key = terms.evaluate(b, target.value), terms.evaluate(b, target.slice)
+    kind = operators.type_of(b, whole)
+    if isinstance(kind, t.Map) and kind.value is t.INT and _is_simple(operand) and (adds or t.NEVER in kind.parts):
+        if isinstance(op, ast.Add | ast.Sub):
+            if kind.cls is not Counter:
+                b.check(items.look_up(b, read(b, whole), key)[0], "KeyError")
+            return write(b, Change.INCREASE, items.slot(b, whole, key, t.INT), amount())
+    items.assign(b, whole, key, combined(items.item(b, whole, key)))
+
+
+def _is_simple(operand: ast.expr) -> bool:
+    """Whether evaluating it cannot change the total, which Python reads first."""
+    called = (node.func for node in ast.walk(operand) if isinstance(node, ast.Call))
+    return all(isinstance(f, ast.Name) and f.id in ("len", "min", "max", "abs", "sum", "int") for f in called)
+
+
+def _increase_field(b: Builder, machine: Value, name: str, amount: Expr) -> None:
+    """A total that moves only one way stays in its range if it ends there."""
+    place, field = attributes.field_of(b, machine, name)
+    write(b, Change.INCREASE, place, amount)
+    keys = [step for step in path(place).steps if isinstance(step, Expr)]
+    if has_own_range(field) and isinstance(amount, Const) and all(is_unvarying(key, b.loops[0]) for key in keys):
+        if not any(other.overlaps(path(place)) and rises != (amount.value > 0) for other, rises, _ in b.deferred):
+            return b.deferred.append((path(place), amount.value > 0, lambda: attributes.check_range(b, place, field)))
+    attributes.check_range(b, place, field)
+
+
+def _in_place(b: Builder, old: Value, op: ast.operator, value: Value) -> Value:
+    kind = operators.type_of(b, old)
+    if kind is None or not t.is_mutable(kind):
+        return operators.binary(b, op, old, value)
+    name = _IN_PLACE.get((type(kind), type(op)))
+    if name is None or kind.cls is Counter:
+        b.refuse(f"this operator cannot change a {kind.cls.__name__} in place", "Use one of its methods.")
+    if isinstance(kind, t.Set) and not isinstance(operators.type_of(b, value), t.Set):
+        value = operators.binary(b, ast.BitOr(), e.default(t.Set(frozenset, t.NEVER)), value)
+    calls.call(b, attributes.attribute(b, old, name), [value], {})
+    return old
+
+
+def _cases(b: Builder, subject: Value, cases: Sequence[ast.match_case]) -> None:
+    if cases:
+        case = cases[0]
+        holds = patterns.matches(b, case.pattern, subject)
+        if (guard := case.guard) is not None:
+            holds = b.branch(holds, lambda: terms.test(b, guard), lambda: e.FALSE)
+        b.branch(holds, lambda: execute(b, case.body), lambda: _cases(b, subject, cases[1:]))
+
+
+def _assert(b: Builder, node: ast.Assert) -> None:
+    holds = terms.test(b, node.test)
+    if (message := node.msg) is not None and not isinstance(message, ast.Constant):
+        b.branch(e.negation(holds), lambda: (terms.evaluate(b, message), b.fail("AssertionError")))
+    b.check(holds, "AssertionError")
+
+
+def _raise(b: Builder, error: ast.expr | None) -> None:
+    cls = None if error is None else _names(b, error.func if isinstance(error, ast.Call) else error)
+    if not (isinstance(cls, type) and issubclass(cls, Exception)):
+        b.refuse("`raise` needs an exception class here", "Write it like `raise ValueError(...)`.")
+    if issubclass(cls, Refused):
+        b.refuse(f"{cls.__name__} is not raised directly", "Call hold()." if cls is Held else "Call refuse().")
+    if isinstance(error, ast.Call) and not b.frame.is_library:
+        for argument in error.args:
+            terms.evaluate(b, argument)
+    b.fail(cls.__name__)
+
+
+def _delete(b: Builder, target: ast.expr) -> None:
+    if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
+        items.delete(b, terms.evaluate(b, target.value), terms.evaluate(b, target.slice))
+    elif isinstance(target, ast.Name) and not isinstance(b.frame.names.get(target.id), Cell):
+        terms.look_up(b, target.id)
+        b.name(target.id, UNBOUND)
+    else:
+        b.refuse("only an item or a local name can be deleted", "Assign a new value instead.")
+
+
+def _obliged(b: Builder, call: ast.Call, body: Sequence[ast.stmt]) -> None:
+    who = terms.evaluate(b, call.args[0])
+    assert isinstance(who, Const)
+    parts = {keyword.arg: path(read(b, terms.evaluate(b, keyword.value))) for keyword in call.keywords}
+    b.obligations.append(Obligation(who.value, len(b.frames), parts.get("driven"), parts.get("fixed")))
+    try:
+        execute(b, body)
+    finally:
+        b.obligations.pop()

@@ -1,0 +1,234 @@
+"""Calls: functions are inlined, classes are built, and opaque functions stay as they are."""
+
+import ast
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from types import FunctionType, MethodType
+from typing import Any, get_origin
+
+from geeg.refine.ir import expressions as e
+from geeg.refine.ir.expressions import Expr, Kind, Op
+from geeg.refine.ir.statements import Change, Write
+from geeg.refine.lift import attributes, blocks, library, operators, terms
+from geeg.refine.lift.builder import RESULT, RETURNED, Builder
+from geeg.refine.lift.conversions import coerced, erased
+from geeg.refine.lift.memory import constant, read, record
+from geeg.refine.lift.source import Definition, definition_of
+from geeg.refine.lift.values import Callee, Frame, Keywords, Plain, Ref, Static, Stream, Value, holds_mutable
+from geeg.spec.language import types as t
+from geeg.spec.language.annotations import flaw, function_annotations, type_of
+from geeg.spec.language.declarations import parameters_of
+from geeg.spec.language.errors import ModelError, Span, span_of_class, span_of_function
+from geeg.spec.language.marks import Role, role_of
+from geeg.spec.language.node import Port
+from geeg.spec.language.sorts import Sort
+from geeg.spec.language.state import ABSENT, State, model_of
+
+_DEEPEST_RECURSION = 12
+
+
+def call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    result: Value = operators.split(b, callee, lambda one: _call(b, one, arguments, keywords))
+    return result
+
+
+def _call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    if isinstance(callee, Callee):
+        return callee.call(arguments, keywords)
+    if not isinstance(callee, Static):
+        return call(b, attributes.attribute(b, callee, "__call__"), arguments, keywords)
+    known = get_origin(callee.known) or callee.known
+    if (model := library.model_for(known)) is not None:
+        return library.apply(b, model, known.__name__, arguments, keywords)
+    if isinstance(known, MethodType):
+        return call(b, Static(known.__func__), [constant(b, known.__self__), *arguments], keywords)
+    if isinstance(known, FunctionType):
+        return (_opaque if role_of(known) is Role.OPAQUE else _inline)(b, known, arguments, keywords)
+    if isinstance(known, type):
+        return _instance(b, known, arguments, keywords)
+    name = getattr(known, "__name__", type(known).__name__)
+    b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
+
+
+def bound(b: Builder, signature: inspect.Signature, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Any:
+    """The value of every parameter of a signature, by name."""
+    try:
+        given = signature.bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        b.refuse(f"this call is wrong: {error}", "Match the function's parameters.")
+    values: dict[str, Value] = {}
+    for name, formal in signature.parameters.items():
+        if formal.kind is formal.VAR_KEYWORD:
+            values[name] = Keywords(given.get(name, {}))
+        elif name in given or formal.kind is formal.VAR_POSITIONAL:
+            values[name] = given.get(name, ())
+        else:
+            values[name] = formal.default.value if isinstance(formal.default, _Ready) else constant(b, formal.default)
+    return values
+
+
+@dataclasses.dataclass
+class _Ready:
+    """A default that was lifted where its function was defined."""
+
+    value: Value
+
+
+def _inline(b: Builder, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    code, name = function.__code__, function.__name__
+    if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+        raise ModelError(f"`{name}` is async", span_of_function(function), "A step is atomic: use a plain `def`.")
+    if function.__globals__.get("__name__", "").partition(".")[0] in library.STANDARD:
+        b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
+    values = bound(b, inspect.signature(function, follow_wrapped=False), arguments, keywords)
+    result = _run(b, definition_of(function), Frame(function), values)
+    if role_of(function) is Role.STEP and result is not e.NONE:
+        hint = "The abstract result is that of the last abstract action called. Remove the value from `return`."
+        raise ModelError(f"the step `{name}` returns a value", span_of_function(function), hint)
+    return result
+
+
+def closure(b: Builder, node: Definition) -> Callee:
+    """A lambda or an inner function."""
+    parent, formals, kinds = b.frame, node.args, inspect.Parameter
+
+    def formal(arg: ast.arg, kind: Any, default: ast.expr | None = None) -> inspect.Parameter:
+        ready = kinds.empty if default is None else _Ready(terms.evaluate(b, default))
+        return inspect.Parameter(arg.arg, kind, default=ready)
+
+    plain = [*formals.posonlyargs, *formals.args]
+    defaults = [None] * (len(plain) - len(formals.defaults)) + formals.defaults
+    parameters = [formal(arg, kinds.POSITIONAL_OR_KEYWORD, d) for arg, d in zip(plain, defaults, strict=True)]
+    parameters += [formal(formals.vararg, kinds.VAR_POSITIONAL)] if formals.vararg else []
+    keyword_only = zip(formals.kwonlyargs, formals.kw_defaults, strict=True)
+    parameters += [formal(arg, kinds.KEYWORD_ONLY, d) for arg, d in keyword_only]
+    parameters += [formal(formals.kwarg, kinds.VAR_KEYWORD)] if formals.kwarg else []
+    signature = inspect.Signature(parameters)
+    return Callee(lambda args, kwargs: _run(b, node, Frame(parent.function, parent), bound(b, signature, args, kwargs)))
+
+
+def _run(b: Builder, node: Definition, frame: Frame, values: dict[str, Value]) -> Value:
+    if sum(outer.definition is node and outer.function is frame.function for outer in b.frames) > _DEEPEST_RECURSION:
+        b.refuse("this recursion has no fixed depth", "Use a comprehension, or an @opaque function.")
+    assigned, is_generator = _scope_of(node)
+    frame.names, frame.local, frame.node, frame.definition = dict(values), assigned.union(values), node, node
+    if frame.parent is None:
+        frame.receiver = next(iter(values.values()), None)
+
+    def run(consume: Callable[[Value], None] | None = None) -> Value:
+        frame.consume = consume
+        with b.within(frame):
+            if isinstance(node, ast.Lambda):
+                return terms.evaluate(b, node.body)
+            blocks.execute(b, [*node.body, ast.copy_location(ast.Return(None), node)])
+        b.events = tuple(sorted((*b.events, *frame.returned_flows), key=lambda event: event.when))
+        return frame.names[RESULT]
+
+    def generate(consume: Callable[[Value], None]) -> None:
+        run(consume)
+        b.name(RETURNED, e.FALSE, frame)
+
+    return Stream(generate, once=True) if is_generator else run()
+
+
+@cache
+def _scope_of(node: Definition) -> tuple[frozenset[str], bool]:
+    """A function's local names, and whether it yields."""
+    body = [node.body] if isinstance(node, ast.Lambda) else node.body
+    return frozenset(assigned_in(body)), any(isinstance(n, ast.Yield | ast.YieldFrom) for n in own_nodes(body))
+
+
+def own_nodes(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    """Every node in some code, except inside its inner functions and its comprehensions' targets."""
+    for node in nodes:
+        yield node
+        if isinstance(node, ast.comprehension):
+            yield from own_nodes([node.iter, *node.ifs])
+        elif not isinstance(node, ast.FunctionDef | ast.Lambda):
+            yield from own_nodes(list(ast.iter_child_nodes(node)))
+
+
+def assigned_in(nodes: Sequence[ast.AST]) -> Iterator[str]:
+    for node in own_nodes(nodes):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            yield node.id
+        elif isinstance(node, ast.FunctionDef | ast.MatchAs | ast.MatchStar) and node.name:
+            yield node.name
+
+
+def _opaque(b: Builder, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    where, hints = span_of_function(function), function_annotations(function, {})
+    if "self" in inspect.signature(function).parameters or "return" not in hints:
+        hint = "Make it a function or a @staticmethod, and annotate its parameters and its result."
+        raise ModelError(f"the opaque `{function.__name__}` must depend on its typed parameters alone", where, hint)
+    parameters, result = parameters_of(function, {}, skip=0), type_of(hints["return"])
+    for kind in (result, *(parameter.type for parameter in parameters)):
+        admit(kind, lambda: where)
+        if holds_mutable(kind):
+            raise ModelError(f"an opaque function cannot take or give a {kind}", where, "Use a frozenset or a tuple.")
+    values = bound(b, inspect.signature(function), arguments, keywords)
+    given = [coerced(b, read(b, values[parameter.name]), erased(parameter.type)) for parameter in parameters]
+    return e.NONE if result is t.NONE else b.bind(Op(Kind.APPLY, erased(result), *given, detail=function))
+
+
+def admit(kind: t.Type, where: Callable[[], Span | None]) -> None:
+    """Refuse a type that is outside the language."""
+    if isinstance(kind, t.Foreign):
+        raise ModelError(f"the type {kind} is not in the language", where(), f"{kind.reason}.")
+    for index, inner in enumerate(kind.parts):
+        is_machine = isinstance(kind, t.Object)
+        admit(inner, (lambda: span_of_class(kind.cls, kind.names[index])) if is_machine else where)  # type: ignore[attr-defined]  # noqa: B023
+    for base in kind.cls.__mro__ if isinstance(kind, t.Object) else ():
+        for name in ("__setattr__", "__getattribute__", "__new__"):
+            if name in vars(base) and base not in (State, object):
+                raise ModelError(f"{base.__name__} defines {name}", span_of_class(base), "Use plain fields.")
+
+
+def _instance(b: Builder, cls: Any, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    if issubclass(cls, State):
+        return machine(b, cls, arguments, keywords)
+    if cls is Port:
+        port = Plain(cls)
+        call(b, Static(cls.__init__), [port, *arguments], keywords)
+        return port
+    if issubclass(cls, Sort):
+        hint = "Make it a Final field that __init__ takes as a parameter."
+        b.refuse(f"a model cannot name one {cls.__name__}: a sort has no literals", hint)
+    if reason := flaw(cls) or (None if dataclasses.is_dataclass(cls) else "Name the member"):
+        b.refuse(f"a {cls.__name__} cannot be built in a model", f"{reason}.")
+    values = bound(b, inspect.signature(cls), arguments, keywords)
+    for field in dataclasses.fields(cls):
+        if field.default_factory is not dataclasses.MISSING and isinstance(values[field.name], Static):
+            values[field.name] = call(b, Static(field.default_factory), [], {})
+    return record(b, cls, {field.name: values[field.name] for field in dataclasses.fields(cls)})
+
+
+def machine(b: Builder, cls: type[State], arguments: list[Value], keywords: dict[str, Value]) -> Ref:
+    """Build a machine as its metaclass does."""
+    model = model_of(cls)
+    admit(model.type, lambda: span_of_class(cls))
+    var = b.variable(e.default(erased(model.type)))
+    for index, field in enumerate(model.fields.values()):
+        place: Expr = e.get(var, index)
+        b.facts.names["unset", var, field.name] = e.boolean(field.start is None)
+        if field.default is not ABSENT or (field.start is not None and isinstance(field.type, t.Object)):
+            try:
+                start = machine(b, field.type.cls, [], {}) if field.default is ABSENT else constant(b, field.default)
+                value = coerced(b, read(b, start), place.type)
+            except ModelError as error:
+                where = span_of_class(cls, field.name) if field.default is not ABSENT else error.span
+                raise ModelError(error.message, where, error.hint) from None
+            if place is not e.NONE:
+                b.emit(Write(Change.ASSIGN, place, value, None))
+    b.building.append(var)
+    try:
+        call(b, Static(model.initialise), [Ref(var), *arguments], keywords)
+    finally:
+        b.building.pop()
+    for name in model.fields:
+        if b.facts.names["unset", var, name] is not e.FALSE:
+            hint = "Give it a default, or always set it in __init__."
+            raise ModelError(f"{model.name}.{name} has no initial value", span_of_class(cls, name), hint)
+    return Ref(var)

@@ -1,0 +1,341 @@
+"""Python's operators and truthiness, on lifted values."""
+
+import ast
+import inspect
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from geeg.refine.ir import expressions as e
+from geeg.refine.ir.expressions import Const, Expr, Kind, Op
+from geeg.refine.ir.statements import Fold
+from geeg.refine.lift import streams
+from geeg.refine.lift.builder import Builder
+from geeg.refine.lift.conversions import converted, joined, widened
+from geeg.refine.lift.loops import loop
+from geeg.refine.lift.memory import fresh, part, read, shallow
+from geeg.refine.lift.values import Either, Ref, Static, Stream, Value
+from geeg.spec.language import types as t
+
+
+def type_of(b: Builder, value: Value) -> t.Type | None:
+    """The type of a value that is a single expression or container."""
+    return value.type if isinstance(value, Expr) else value.place.type if isinstance(value, Ref) else None
+
+
+def split(b: Builder, value: Value, lift: Callable[[Value], Any]) -> Any:
+    """Lift something once for each kind of thing that a value may be."""
+    if isinstance(value, Either):
+        return b.branch(value.condition, lambda: split(b, value.then, lift), lambda: split(b, value.otherwise, lift))
+    kind = type_of(b, value)
+    if not isinstance(kind, t.Union):
+        return lift(value)
+    if kind is t.NEVER:
+        b.fail("this value cannot exist")
+    expr = read(b, value) if isinstance(value, Ref) else b.bind(read(b, value))
+
+    def among(variants: tuple[t.Type, ...]) -> Any:
+        def first() -> Any:
+            return lift(part(b, value, e.as_variant(expr, variants[0])))
+
+        if len(variants) == 1:
+            return first()
+        return b.branch(e.is_variant(expr, variants[0]), first, lambda: among(variants[1:]))
+
+    return among(kind.variants)
+
+
+def truth(b: Builder, value: Value) -> Expr:
+    if isinstance(value, Expr) and value.type is t.BOOL:
+        return value
+    result: Expr = split(b, value, lambda one: b.pin(_truth(b, one)))
+    return result
+
+
+def _truth(b: Builder, value: Value) -> Expr:
+    if isinstance(value, tuple):
+        return e.boolean(bool(value))
+    if isinstance(value, Stream) and value.view:
+        return b.any(lambda give: value.each(lambda _: give(e.TRUE)))
+    expr = read(b, value)
+    kind = expr.type
+    if isinstance(expr, Const):
+        return e.boolean(bool(expr.value))
+    if kind is t.BOOL:
+        return expr
+    if kind in (t.INT, t.STR, t.BYTES):
+        return e.negation(e.equal(expr, Const(kind, kind.cls())))
+    if isinstance(kind, t.Set | t.Map | t.Seq):
+        return e.less(e.integer(0), length(b, expr))
+    if isinstance(kind, t.Object) and (hasattr(kind.cls, "__bool__") or "__len__" in dir(kind.cls)):
+        b.refuse(f"{kind} has a truth value of its own", "Call a method that says what is being tested.")
+    return e.boolean(kind is not t.NONE and kind is not t.tuple_of(()))
+
+
+def length(b: Builder, expr: Expr) -> Expr:
+    b.sees_zero_counts = b.sees_zero_counts or expr.type.cls is Counter
+    return e.integer(0) if expr.type.parts[0] is t.NEVER else e.size(expr)
+
+
+def number(b: Builder, value: Value) -> Expr:
+    """An operand that has to be an integer."""
+    expr = read(b, value)
+    if not any(variant in (t.INT, t.BOOL) for variant in t.variants(expr.type)) and expr.type is not t.NONE:
+        b.refuse(f"an integer is needed here, not a value of type {expr.type}", "See the language reference.")
+    fits, result = converted(b, expr, t.INT)
+    if fits is not e.TRUE:
+        b.check(fits, "TypeError: the operand is not a number")
+    return result
+
+
+def equals(b: Builder, left: Value, right: Value) -> Expr:
+    if isinstance(left, Static) and isinstance(right, Static) and all(isinstance(v.known, type) for v in (left, right)):
+        return e.boolean(left.known is right.known)
+    x, y = (
+        read(b, as_set(b, v) if isinstance(v, Stream) and v.view in ("keys", "items") else v) for v in (left, right)
+    )
+    for kind in (x.type, y.type):
+        for inner in t.within(kind) if kind.parts else ():
+            if isinstance(inner, t.Object) and "geeg." not in inner.cls.__eq__.__module__:
+                b.refuse(f"{inner} has an == of its own", "Compare its fields.")
+    if not isinstance(x.type, t.Union) and isinstance(y.type, t.Union):
+        x, y = y, x
+    if y.type is t.NONE:
+        return b.pin(e.is_variant(x, t.NONE) if t.NONE in t.variants(x.type) else e.FALSE)
+    kind = joined(x.type, y.type)
+    if isinstance(kind, t.Union) and not isinstance(x.type, t.Union):
+        return e.FALSE
+    return b.pin(e.equal(widened(b, x, kind), widened(b, y, kind)))
+
+
+def identical(b: Builder, left: Value, right: Value) -> Expr:
+    """`is`, where it means the same as `==`."""
+    if isinstance(left, Either) or isinstance(right, Either):
+        result: Expr = split(b, left, lambda x: split(b, right, lambda y: identical(b, x, y)))
+        return result
+    if isinstance(left, Static) and isinstance(right, Static):
+        return e.boolean(left.known is right.known)
+    kinds = [type_of(b, left), type_of(b, right)]
+    if t.NONE in kinds and None in kinds:
+        read(b, next((v for v in (left, right) if not isinstance(v, Static | Stream | tuple | Expr)), e.NONE))
+        return e.FALSE
+    sides = [set(t.variants(read(b, value).type)) for value in (left, right)]
+    singletons = [all(v in (t.NONE, t.BOOL) or isinstance(v, t.Enumeration) for v in side) for side in sides]
+    if not any(singletons) or any(t.BOOL in x and t.INT in y for x, y in (sides, sides[::-1])):
+        b.refuse("`is` compares only None, booleans and enum members", "Use == or !=.")
+    return equals(b, left, right)
+
+
+def contains(b: Builder, container: Value, value: Value) -> Expr:
+    if isinstance(container, Stream) and container.view == "keys" and container.source is not None:
+        container = container.source
+    if isinstance(container, Stream) and container.view == "range" and isinstance(container.source, tuple):
+        low, high = (read(b, bound) for bound in container.source)
+        fits, n = converted(b, read(b, value), t.INT)
+        return b.pin(e.conjunction(fits, e.negation(e.less(n, low)), e.less(n, high)))
+    kind = type_of(b, container)
+    if isinstance(container, Either) or isinstance(kind, t.Union):
+        result: Expr = split(b, container, lambda one: contains(b, one, value))
+        return result
+    if isinstance(kind, t.Set | t.Map):
+        expr = read(b, container)
+        b.sees_zero_counts = b.sees_zero_counts or kind.cls is Counter
+        fits, key = key_for(b, expr, value)
+        return e.FALSE if fits is e.FALSE else b.pin(e.conjunction(fits, e.has(expr, key)))
+    if isinstance(container, Static) or (
+        kind and "__contains__" in dir(kind.cls) and isinstance(kind, t.Record) and kind.cls is not tuple
+    ):
+        b.refuse("`in` needs a container here", "Use isinstance, or call a method.")
+    stream = streams.of(b, container)
+    if stream.items is not None:
+        return b.pin(e.disjunction(*(equals(b, item, value) for item in stream.items)))
+    return b.any(lambda give: stream.each(lambda item: give(equals(b, item, value))))
+
+
+def key_for(b: Builder, container: Expr, value: Value) -> tuple[Expr, Expr]:
+    """Whether a value can be a key of a set or map at all, and that key."""
+    key = read(b, value)
+    if any(t.is_mutable(kind) for kind in t.within(key.type)):
+        b.refuse(f"a {key.type} cannot be hashed", "Use a frozenset or a tuple.")
+    fits, key = converted(b, key, container.type.parts[0])
+    return b.pin(fits), b.bind(key)
+
+
+def as_set(b: Builder, value: Value) -> Value:
+    return value if isinstance(type_of(b, value), t.Set) else streams.collect(b, set, streams.of(b, value))
+
+
+def is_subset(b: Builder, small: Value, large: Value) -> Expr:
+    return b.all(lambda give: streams.of(b, small).each(lambda item: give(contains(b, large, item))))
+
+
+def _is_set(b: Builder, value: Value) -> bool:
+    return isinstance(type_of(b, value), t.Set) or (isinstance(value, Stream) and value.view in ("keys", "items"))
+
+
+def precedes(b: Builder, left: Value, right: Value, *, strictly: bool) -> Expr:
+    """`<` or `<=`."""
+    result: Expr = split(b, left, lambda x: split(b, right, lambda y: b.pin(_precedes(b, x, y, strictly))))
+    return result
+
+
+def _precedes(b: Builder, left: Value, right: Value, strictly: bool) -> Expr:
+    if _is_set(b, left) and _is_set(b, right):
+        inside = is_subset(b, left, right)
+        return e.conjunction(inside, e.negation(is_subset(b, right, left))) if strictly else inside
+    x, y = read(b, left), read(b, right)
+    if t.NONE in (x.type, y.type):
+        b.fail("TypeError: None has no order")
+    if isinstance(x.type, t.Record) and x.type.cls is y.type.cls and isinstance(y.type, t.Record):
+        if x.type.cls is tuple or getattr(getattr(x.type.cls, "__dataclass_params__", None), "order", False):
+            return _lexicographic(b, b.bind(x), b.bind(y), 0, strictly)
+    elif {x.type, y.type} <= {t.INT, t.BOOL}:
+        x, y = number(b, x), number(b, y)
+    if x.type is not y.type or not (x.type is t.INT or (isinstance(x.type, t.Identifier) and x.type.cls.ordered)):
+        hint = "Only integers, sorts with ordered=True, tuples of them and sets have an order."
+        b.refuse(f"{x.type} and {y.type} cannot be ordered", hint)
+    return e.less(x, y) if strictly else e.negation(e.less(y, x))
+
+
+def _lexicographic(b: Builder, x: Expr, y: Expr, index: int, strictly: bool) -> Expr:
+    sizes = len(x.type.parts), len(y.type.parts)
+    if index == min(sizes):
+        return e.boolean(sizes[0] < sizes[1] + (not strictly))
+    first, second = e.get(x, index), e.get(y, index)
+    result: Expr = b.branch(
+        equals(b, first, second),
+        lambda: _lexicographic(b, x, y, index + 1, strictly),
+        lambda: precedes(b, first, second, strictly=strictly),
+    )
+    return result
+
+
+def compare(b: Builder, op: ast.cmpop, left: Value, right: Value) -> Expr:
+    match op:
+        case ast.Lt() | ast.LtE():
+            return precedes(b, left, right, strictly=isinstance(op, ast.Lt))
+        case ast.Gt() | ast.GtE():
+            return precedes(b, right, left, strictly=isinstance(op, ast.Gt))
+        case ast.Eq() | ast.NotEq():
+            result = equals(b, left, right)
+        case ast.Is() | ast.IsNot():
+            result = identical(b, left, right)
+        case _:
+            result = contains(b, right, left)
+    return e.negation(result) if isinstance(op, ast.NotEq | ast.IsNot | ast.NotIn) else result
+
+
+_ARITHMETIC = {
+    ast.Add: Kind.ADD,
+    ast.Sub: Kind.SUBTRACT,
+    ast.Mult: Kind.MULTIPLY,
+    ast.FloorDiv: Kind.DIVIDE,
+    ast.Mod: Kind.MODULO,
+}
+_LARGEST_REPEAT = 64
+
+
+def binary(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
+    if isinstance(left, Static) and isinstance(op, ast.BitOr):  # A union of classes, for isinstance.
+        return (left, Static(type(None)) if right is e.NONE else right)
+    if isinstance(left, tuple) and isinstance(op, ast.BitOr):
+        return (*left, Static(type(None)) if right is e.NONE else right)
+    result: Value = split(b, left, lambda x: split(b, right, lambda y: _binary(b, op, x, y)))
+    return result
+
+
+def _binary(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
+    if _is_set(b, left) and _is_set(b, right):
+        return set_algebra(b, op, left, right)
+    if isinstance(left, tuple) and isinstance(right, tuple) and isinstance(op, ast.Add):
+        return left + right
+    x, y = read(b, left), read(b, right)
+    if t.NONE in (x.type, y.type):
+        b.fail("TypeError: None is not a number")
+    if isinstance(op, ast.Add) and x.type.cls is y.type.cls and (x.type.cls is tuple or isinstance(x.type, t.Seq)):
+        kind = joined(joined(t.Seq(x.type.cls, t.NEVER, None), x.type), y.type)
+        return shallow(b, Op(Kind.JOIN, kind, widened(b, x, kind), widened(b, y, kind)))
+    if isinstance(op, ast.Mult) and isinstance(x.type, t.Seq) and isinstance(y, Const) and y.value <= _LARGEST_REPEAT:
+        repeated, x = e.default(x.type), b.bind(x)
+        for _ in range(y.value):
+            repeated = Op(Kind.JOIN, x.type, repeated, x)
+        return shallow(b, repeated)
+    if isinstance(op, ast.BitOr) and x.type.cls is y.type.cls is dict:
+        both = [streams.view(b, side, "items") for side in (left, right)]
+        return streams.collect(b, dict, streams.chained(both))
+    if x.type is y.type is t.BOOL and isinstance(op, ast.BitAnd | ast.BitOr | ast.BitXor):
+        return {ast.BitAnd: e.conjunction(x, y), ast.BitOr: e.disjunction(x, y)}.get(
+            type(op), e.negation(e.equal(x, y))
+        )
+    if not {x.type, y.type} <= {t.INT, t.BOOL}:
+        b.refuse(f"this operator does not apply to {x.type} and {y.type}", "See the language reference.")
+    return _arithmetic(b, op, number(b, x), number(b, y))
+
+
+def _arithmetic(b: Builder, op: ast.operator, x: Expr, y: Expr) -> Expr:
+    if isinstance(op, ast.Pow) and isinstance(y, Const) and 0 <= y.value <= _LARGEST_REPEAT:
+        power, x = e.integer(1), b.bind(x)
+        result: Expr = power
+        for index in range(y.value):
+            result = e.arithmetic(Kind.MULTIPLY, result, x) if index else x
+        return result
+    if type(op) not in _ARITHMETIC:
+        b.refuse("this operator is not in the language", "Integers have + - * // % and small constant powers.")
+    if isinstance(op, ast.FloorDiv | ast.Mod):
+        y = b.bind(y)
+        b.check(e.negation(e.equal(y, e.integer(0))), "ZeroDivisionError")
+    return e.arithmetic(_ARITHMETIC[type(op)], x, y)
+
+
+def set_algebra(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
+    if not isinstance(op, ast.BitOr | ast.BitAnd | ast.Sub | ast.BitXor):
+        b.refuse("this operator does not apply to sets", "Sets have | & - and ^.")
+    mine = type_of(b, left)
+    left, right = as_set(b, left), as_set(b, right)
+    x, y = read(b, left), read(b, right)
+    both = isinstance(op, ast.BitOr | ast.BitXor)
+    item = joined(x.type.parts[0], y.type.parts[0]) if both else x.type.parts[0]
+
+    def side(give: Callable[[Expr], None], source: Expr, other: Value) -> None:
+        def keep(each: Expr) -> None:
+            wanted: Expr = e.TRUE if isinstance(op, ast.BitOr) else contains(b, other, each)
+            b.branch(
+                e.negation(wanted) if isinstance(op, ast.Sub | ast.BitXor) else wanted,
+                lambda: give(widened(b, each, item)),
+            )
+
+        loop(b, source, keep)
+
+    def produce(give: Callable[[Expr], None]) -> None:
+        side(give, x, right)
+        if both:
+            side(give, y, left)
+
+    return fresh(b, b.gather(Fold.SET, produce, lambda: t.Set(mine.cls if mine else set, item)))
+
+
+def is_instance(b: Builder, value: Value, classes: Value) -> Expr:
+    wanted = tuple(_classes(b, classes))
+    if isinstance(value, Either):
+        result: Expr = split(b, value, lambda one: is_instance(b, one, classes))
+        return result
+    if isinstance(value, Static):
+        return e.boolean(isinstance(value.known, wanted))
+    expr = read(b, value)
+    variants = t.variants(expr.type)
+    if bool in wanted and int not in wanted and t.INT in variants:
+        b.refuse("an int may or may not be a bool", "Compare it with == instead.")
+    matching = [variant for variant in variants if issubclass(variant.cls, wanted)]
+    if len(matching) == len(variants):
+        return e.TRUE
+    return b.pin(e.disjunction(*(e.is_variant(expr, variant) for variant in matching)))
+
+
+def _classes(b: Builder, value: Value) -> list[Any]:
+    if isinstance(value, tuple):
+        return [cls for item in value for cls in _classes(b, item)]
+    known = value.known if isinstance(value, Static) else None
+    options = getattr(known, "__args__", ()) if "Union" in type(known).__name__ else (known,)
+    if not all(inspect.isclass(option) and not getattr(option, "_is_protocol", False) for option in options):
+        b.refuse("isinstance needs classes that are known in advance", "Name the classes here.")
+    return list(options)

@@ -1,0 +1,91 @@
+"""Finds a function's syntax tree, and makes sure that it is the tree of the code that runs."""
+
+import ast
+import dis
+import linecache
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from types import CodeType, FunctionType
+from typing import Any, TypeAlias
+
+from geeg.spec.language.errors import ModelError, Span
+
+Definition: TypeAlias = ast.FunctionDef | ast.Lambda
+
+
+def definition_of(function: FunctionType) -> Definition:
+    code = function.__code__
+    where = Span(code.co_filename, code.co_firstlineno)
+    for _ in range(2):
+        lines = linecache.getlines(code.co_filename, function.__globals__)
+        for node in _candidates("".join(lines), code.co_filename).get((code.co_name, code.co_firstlineno), ()):
+            if _compiles_to(node, code):
+                return node[0]
+        linecache.checkcache(code.co_filename)  # The lines may be older than the function.
+    if not lines:
+        hint = "Define it in a file or in a notebook cell."
+        raise ModelError(f"the source of `{function.__name__}` cannot be found", where, hint)
+    raise ModelError(f"`{function.__name__}` is not what its file now says", where, "Load the file again.")
+
+
+def span_of(node: Any, file: str) -> Span:
+    line = linecache.getline(file, node.lineno).rstrip("\r\n").encode()
+    end = node.end_col_offset if node.end_lineno == node.lineno else len(line)
+    return Span(file, node.lineno, *(len(line[:offset].decode(errors="replace")) for offset in (node.col_offset, end)))
+
+
+@lru_cache(maxsize=64)
+def _candidates(text: str, file: str) -> dict[tuple[str, int], list[tuple[Definition, list[CodeType]]]]:
+    """The definitions in a file by name and first line, each with the code that the file gives that name and line."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+            module = compile(tree, file, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return {}
+    codes: dict[tuple[str, int], list[CodeType]] = {}
+    for code in _nested(module):
+        codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)
+    found: dict[tuple[str, int], list[tuple[Definition, list[CodeType]]]] = {}
+    has_lambdas = any(name == "<lambda>" for name, _ in codes)
+    for node in ast.walk(tree) if has_lambdas else _statements(tree):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
+            key = (getattr(node, "name", "<lambda>"), first)
+            found.setdefault(key, []).append((node, codes.get(key, [])))
+    return {key: nodes for key, nodes in found.items() if len(nodes) == 1}
+
+
+def _statements(node: Any) -> Iterator[ast.AST]:
+    for name in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, name, ()):
+            yield child
+            yield from _statements(child)
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _nested(constant)
+
+
+def _compiles_to(candidate: tuple[Definition, list[CodeType]], code: CodeType) -> bool:
+    if "@pytest_ar" in code.co_names:  # pytest rewrote its asserts, from this very text.
+        return True
+    return any(compiled == code or _outline(compiled) == _outline(code) for compiled in candidate[1])
+
+
+def _outline(code: CodeType) -> list[Any]:
+    """A function's instructions, less what depends on whether it was compiled alone, as in a notebook."""
+    kept = [i for i in dis.get_instructions(code) if i.opname not in ("PUSH_NULL", "EXTENDED_ARG")]
+    outline: list[Any] = [code.co_varnames]
+    for instruction in kept:
+        operand = instruction.argval
+        if instruction.opcode in dis.hasjrel:
+            operand = sum(other.offset < operand for other in kept)
+        elif isinstance(operand, CodeType):
+            operand = _outline(operand)
+        outline.append((instruction.opname.replace("LOAD_METHOD", "LOAD_ATTR"), type(operand), operand))
+    return outline

@@ -1,0 +1,133 @@
+"""What a Python expression stands for while it is being lifted."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeAlias
+
+from geeg.refine.ir.expressions import Expr, serial
+from geeg.spec.language import types as t
+
+
+class Ref:
+    """A name for a mutable container or machine: the place that held it when the name was made."""
+
+    def __init__(self, place: Expr, *, frozen: str = "", borrowed: bool = False, born: int | None = None) -> None:
+        self.place = place
+        self.frozen = frozen
+        """Why it cannot be changed or stored, if it cannot."""
+        self.borrowed = borrowed
+        """Whether it is a copy that, in Python, would share its parts with the original."""
+        self.born = serial() if born is None else born
+
+
+class Static:
+    """An object that is known while lifting: a class, a function, a module."""
+
+    def __init__(self, known: Any) -> None:
+        self.known = known
+
+
+class Either:
+    """One of two values that no expression can stand for, such as two different containers."""
+
+    def __init__(self, condition: Expr, then: Value, otherwise: Value) -> None:
+        self.condition, self.then, self.otherwise = condition, then, otherwise
+
+
+class Stream:
+    """An iterable. `each(consume)` lifts the loops that produce its items, and calls `consume` inside them."""
+
+    def __init__(
+        self,
+        each: Callable[[Callable[[Value], None]], None],
+        *,
+        items: tuple[Value, ...] | None = None,
+        once: bool = False,
+        distinct: bool = False,
+        source: Value | None = None,
+        view: str = "",
+        flat: bool = False,
+    ) -> None:
+        self.each = each
+        self.items = items
+        """Its items, if their number is known while lifting."""
+        self.flat = flat or items is not None
+        """Whether it gives its items one after another, in no loop or branch."""
+        self.once = once
+        """Whether it is an iterator, which is empty the second time."""
+        self.distinct = distinct
+        self.source, self.view = source, view
+        """The container that it shows, and whether as "keys", "values", "items", "range" or a "list"."""
+        self.born = serial()
+
+
+class Callee:
+    """Something callable that exists only while lifting: a bound method, a lambda, a container's method."""
+
+    def __init__(self, call: Callable[[list[Value], dict[str, Value]], Value]) -> None:
+        self.call = call
+
+
+class Plain:
+    """An instance of one of the language's own helper classes, such as a port. It is never part of the state."""
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+        self.attributes: dict[str, Value] = {}
+
+
+class Keywords:
+    """The `**keywords` of a call."""
+
+    def __init__(self, items: dict[str, Value]) -> None:
+        self.items = items
+
+
+class Cell:
+    """A local name that a loop assigns, and which therefore lives in a mutable variable."""
+
+    def __init__(self, var: Expr) -> None:
+        self.var = var
+
+
+class Unusable:
+    """A name, or a value, that has no meaning in the IR. It is refused only if it is used."""
+
+    def __init__(self, problem: str, hint: str = "") -> None:
+        self.problem, self.hint = problem, hint
+
+
+UNBOUND = Static("unbound")
+
+Value: TypeAlias = (
+    Expr | Ref | Static | Either | Stream | Callee | Plain | Keywords | Cell | Unusable | tuple["Value", ...]
+)
+
+
+class Frame:
+    """The names of one inlined call, lambda or comprehension."""
+
+    def __init__(self, function: FunctionType | None, parent: Frame | None = None) -> None:
+        self.function, self.parent = function, parent
+        self.names: dict[Any, Value] = {}
+        self.local: frozenset[str] = frozenset()
+        self.receiver: Value | None = None
+        self.node: ast.AST | None = None
+        self.definition: ast.AST | None = None
+        self.is_comprehension = False
+        self.consume: Callable[[Value], None] | None = None
+        """In a generator, what takes the values that it yields."""
+        self.born = serial()
+        self.returned_flows: list[Any] = []
+        """What the paths that have returned did, which matters again only once the call is over."""
+
+    @property
+    def is_library(self) -> bool:
+        return self.function is None or self.function.__globals__.get("__name__", "").startswith("geeg.spec.language")
+
+
+def holds_mutable(kind: t.Type) -> bool:
+    return t.is_mutable(kind) or any(map(holds_mutable, kind.parts))
