@@ -1,8 +1,8 @@
 """The one place that runs a call or a claim on the Python classes, and says what came of it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 from geeg.refine.engines.blame import user_frame
@@ -15,6 +15,7 @@ from geeg.spec.language.primitives import named
 from geeg.spec.language.state import clone, is_frozen
 
 Arguments = tuple[Any, ...]
+_Finder = Callable[[Any, Claim, Iterable[Arguments]], Arguments | None]
 
 REFUSED: Any = object()
 """What a call gives in place of a result when its guard does not hold."""
@@ -68,8 +69,8 @@ class Judge:
 
     def calls(self, machine: Any, action: Action) -> Iterator[Arguments]:
         """All the arguments worth trying, in an order that no set's order affects."""
-        rest = self.scope.arguments(action.parameters[action.drawn :])
-        return (head + tail for head in heads(machine, action) for tail in rest)
+        rest = self.choices[action.name]
+        return iter(rest) if action.draws is None else (head + tail for head in heads(machine, action) for tail in rest)
 
     def can_step(self, machine: Any) -> bool:
         """Whether any call is enabled, on a machine whose journal is empty. Fresh values never run out."""
@@ -93,27 +94,46 @@ class Judge:
 
     def check(self, machine: Any) -> None:
         """Check every invariant."""
-        for claim, choices in self._invariants:
-            if (arguments := first_with(machine, claim, choices, False)) is not None:
+        for claim, choices, find in self._invariants:
+            if (arguments := find(machine, claim, choices)) is not None:
                 raise Fault(claim, arguments)
 
     @cached_property
-    def _invariants(self) -> list[tuple[Claim, Sequence[Arguments]]]:
-        return [(claim, self.scope.arguments(claim.parameters)) for claim in self.model.invariants]
+    def choices(self) -> dict[str, Sequence[Arguments]]:
+        """For each action, the ways to fill the parameters that it does not draw from the state."""
+        return {name: self.scope.arguments(action.parameters[action.drawn :]) for name, action in self.actions.items()}
+
+    @cached_property
+    def _invariants(self) -> list[tuple[Claim, Sequence[Arguments], _Finder]]:
+        claims = self.model.invariants
+        return [(c, self.scope.arguments(c.parameters), _finder(len(c.parameters), False)) for c in claims]
 
 
 def first_with(machine: Any, claim: Claim, choices: Iterable[Arguments], truth: bool) -> Arguments | None:
+    return _finder(len(claim.parameters), truth)(machine, claim, choices)
+
+
+_FINDER = """
+def find(machine, claim, choices):
     holds = claim.function
-    arguments: Arguments = ()
-    try:
-        for arguments in choices:
-            if (not holds(machine, *arguments)) is not truth:
-                return arguments
-    except _NOT_THE_MODELS_FAULT:
-        raise
-    except (Exception, SystemExit) as error:
-        raise Fault(claim, arguments, error) from None
-    return None
+    for [{names}] in choices:
+        try:
+            if {negation} holds(machine, {names}):
+                return ({names})
+        except _NOT_THE_MODELS_FAULT:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Fault(claim, ({names}), error) from None
+"""
+
+
+@cache
+def _finder(count: int, truth: bool) -> _Finder:
+    """The loop is written out for each number of parameters, since CPython makes such calls twice as fast."""
+    made: dict[str, Any] = {}
+    names = "".join(f"a{place}, " for place in range(count))
+    exec(_FINDER.format(names=names, negation="" if truth else "not"), globals(), made)
+    return made["find"]  # type: ignore[no-any-return]
 
 
 def _renewed(action: Action, arguments: Arguments) -> Arguments:

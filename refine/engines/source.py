@@ -33,10 +33,15 @@ class Writer:
         return f"{self._aliases.setdefault((module, outer), alias)}{dot}{inner}"
 
     def imports(self) -> Iterator[str]:
-        modules: dict[str, list[str]] = defaultdict(list)
+        modules: dict[str, dict[str, str]] = defaultdict(dict)
         for (module, name), alias in sorted(self._aliases.items()):
-            modules[module].append(name if alias == name else f"{name} as {alias}")
-        return (f"from {module} import {', '.join(names)}" for module, names in modules.items())
+            modules[module][name] = alias
+        for module, aliases in modules.items():
+            if all(map(str.isidentifier, module.split("."))):
+                names = (name if alias == name else f"{name} as {alias}" for name, alias in aliases.items())
+                yield f"from {module} import {', '.join(names)}"
+            else:  # A file such as two-phase.py.
+                yield from (f"{alias} = __import__({module!r}).{name}" for name, alias in aliases.items())
 
     def value(self, value: Any) -> str:
         cls = getattr(value, "_plain", type(value))

@@ -28,7 +28,7 @@ from geeg.spec.language import Machine, ModelError, Violation
 from geeg.spec.language.model import Model
 from geeg.spec.language.state import model_of
 
-_BURST = 25
+_BURST = 50
 SHRINKING = 10.0
 """The most seconds that shrinking takes."""
 
@@ -79,21 +79,26 @@ class _Driver(RuleBasedStateMachine):
 
     @initialize(seed=_SEEDS)
     def start(self, seed: bytes) -> None:
-        campaign, random = self.campaign, Random(seed)
+        campaign = self.campaign
         self._walk = Walk(campaign.judge, campaign.sightings, deadlock=campaign.deadlock)
-        self._random, self._left = random, campaign.steps
+        self._random, self._left = Random(seed), campaign.steps
         with self._judged():
-            self._walk.begin(random.choice(campaign.starts), random)
+            self._begin()
 
     @rule(seed=_SEEDS)
     def take_steps(self, seed: bytes) -> None:
-        """In a final state it takes none."""
+        """From a final state it starts again."""
         self._random.seed(seed + self._random.randbytes(8))
         with self._judged():
             for _ in range(min(_BURST, self._left)):
-                self._left = self._left - 1 if self._walk.step(self._random) else 0
+                if not self._walk.step(self._random):
+                    self._begin()
+                self._left -= 1
                 if not self._left:
                     return self.campaign.ended(None)
+
+    def _begin(self) -> None:
+        self._walk.begin(self._random.choice(self.campaign.starts), self._random)
 
     @contextmanager
     def _judged(self) -> Iterator[None]:

@@ -1,6 +1,9 @@
 """Random runs on the Python classes: each step is drawn from the calls that are enabled."""
 
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Callable
+from itertools import accumulate
+from math import inf
 from random import Random
 from typing import Any
 
@@ -10,13 +13,16 @@ from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.probes import can_step
 from geeg.refine.results import Call, Run
 from geeg.spec.language import Journal
-from geeg.spec.language.model import Action
+from geeg.spec.language.state import ABSENT, SCALARS, State
 
 RUNS, STEPS = 300, 100
 """How many runs a test makes, and the most steps in each."""
 
-_TRIES = 6
+_TRIES = 4
 """How many calls of one action are tried before the next has its turn."""
+
+_PATIENCE = 12
+"""A run ends when this many steps in a row, and one more for each action, have changed nothing."""
 
 _STARTS = 256
 _WEIGHTS = (0.02, 0.2, 1.0, 1.0, 5.0)
@@ -47,62 +53,75 @@ class Walk:
     def __init__(self, judge: Judge, sightings: Sightings, *, deadlock: bool) -> None:
         self._judge, self._sightings, self._deadlock = judge, sightings, deadlock
         self._initial: Arguments = ()
-        self._calls: list[Call] = []
+        self._calls: list[tuple[str, Arguments]] = []
         self._machine: Any = None
+        self._options = [(action, judge.choices[action.name]) for action in judge.model.actions]
 
     def run(self) -> Run:
-        return Run(self._initial, tuple(self._calls))
+        return Run(self._initial, tuple(map(Call._make, self._calls)))
 
     def begin(self, initial: Arguments, random: Random) -> None:
-        actions, fair = self._judge.model.actions, random.random() < 0.25
-        self._initial = initial
-        self._weights = [(1 / (1.0 if fair else random.choice(_WEIGHTS)), action) for action in actions]
-        self._tails = {a.name: self._judge.scope.arguments(a.parameters[a.drawn :]) for a in actions}
-        self._machine = self._judge.build(initial)
+        judge, fair = self._judge, random.random() < 0.25
+        self._initial, self._calls = initial, []
+        self._weights = [1.0 if fair else random.choice(_WEIGHTS) for _ in self._options]
+        self._machine = judge.build(initial)
         self._journal = Journal(self._machine)
         self._arrive()
 
     def step(self, random: Random) -> bool:
-        """Take one step, unless no call is enabled."""
-        judge, machine = self._judge, self._machine
-        for action, arguments in self._candidates(random):
-            try:
-                if judge.take(machine, action, arguments) is REFUSED:
-                    continue
-            except Fault:
-                self._calls.append(Call(action.name, arguments))
-                raise
-            self._calls.append(Call(action.name, arguments))
-            self._sightings.firings[action.name] += 1
-            self._journal.commit()
-            self._arrive()
+        """Take one step, unless the run is over: no call is enabled, or those that are keep changing nothing."""
+        chance, weights = random.random, self._untried
+        if self._idle > _PATIENCE + len(weights):
+            return False
+        while (totals := list(accumulate(weights))) and totals[-1]:  # A few calls of each action, by weight.
+            place = bisect(totals, chance() * totals[-1], 0, len(totals) - 1)
+            if self._try(place, chance, _TRIES):
+                return True
+            weights[place] = 0.0
+        self._untried = self._weights[:]
+        if any(self._try(place, chance, inf) for place in sorted(range(len(weights)), key=lambda _: chance())):
             return True
-        if self._deadlock and not can_step(machine, judge.scope):
+        if self._deadlock and not can_step(self._machine, self._judge.scope):
             raise Fault
         return False
 
+    def _try(self, place: int, chance: Callable[[], float], most: float) -> bool:
+        """Take a call of one action, if one is enabled among the `most` that are tried."""
+        (action, tails), machine, take = self._options[place], self._machine, self._judge.take
+        drawn = heads(machine, action)
+        width = len(tails)
+        count = len(drawn) * width
+        number = int(chance() * count)
+        for _ in range(count if count <= most else _TRIES):
+            number = (number + 1) % count if count <= most else int(chance() * count)
+            arguments = drawn[number // width] + tails[number % width]
+            self._calls.append((action.name, arguments))
+            if take(machine, action, arguments) is not REFUSED:
+                self._sightings.firings[action.name] += 1
+                if _changed(self._journal):
+                    self._journal.commit()
+                    self._arrive()
+                else:
+                    self._journal.clear()
+                    self._idle += 1
+                    self._untried[place] *= 0.25
+                return True
+            self._calls.pop()
+        return False
+
     def _arrive(self) -> None:
+        self._idle = 0
+        self._untried = self._weights[:]
+        """The weights in this state: 0 for an action that seems disabled, and less for one that changed nothing."""
         self._judge.check(self._machine)
         if self._sightings.awaited:
             self._sightings.look(self._judge, self._machine, self.run)
 
-    def _candidates(self, random: Random) -> Iterator[tuple[Action, Arguments]]:
-        """A few calls of each action, in a weighted random order, and then every call."""
-        chance = random.random
-        order = [(-(chance() ** rarity), place) for place, (rarity, _) in enumerate(self._weights)]
-        order.sort()
-        rest = []
-        for _, place in order:
-            action = self._weights[place][1]
-            drawn, tails = heads(self._machine, action), self._tails[action.name]
-            count = len(drawn) * len(tails)
-            if count > 1:
-                rest.append((action, drawn, tails, count))
-            for _ in range(min(count, _TRIES)):
-                head, tail = divmod(int(chance() * count), len(tails))
-                yield action, drawn[head] + tails[tail]
-        for action, drawn, tails, count in rest:
-            first = int(chance() * count)
-            for number in range(first, first + count):
-                head, tail = divmod(number % count, len(tails))
-                yield action, drawn[head] + tails[tail]
+
+def _changed(journal: Journal) -> bool:
+    """False only if each write stored the very value that was there, so that the claims need no second look."""
+    for target, key, old in journal:
+        fields = vars(target) if isinstance(target, State) else target
+        if not isinstance(fields, dict) or not isinstance(old, SCALARS) or fields.get(key, ABSENT) is not old:
+            return True
+    return not journal.complete

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar
 
 from geeg.spec.language.containers import WATCHED, End, Entry, Watched, WatchedDict, WatchedSeq
@@ -79,12 +78,13 @@ def snapshot(machine: M) -> Callable[[], M]:
         copy = clone(machine)
         return lambda: copy
 
-    @cache
+    memo: dict[int, Any] = {}
+
     def earlier() -> M:
-        memo: dict[int, Any] = {}
-        copy = clone(machine, memo)
-        for target, key, old in reversed(journal):
-            type(target)._restore(clone(target, memo), key, clone(old, memo))
-        return copy
+        if not memo:
+            clone(machine, memo)
+            for target, key, old in reversed(journal):
+                type(target)._restore(clone(target, memo), key, clone(old, memo))
+        return clone(machine, memo)
 
     return earlier
