@@ -35,7 +35,7 @@ class Watched:
         return self.copy()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return self.copy().__reduce_ex__(protocol)
+        return self._plain, (self.copy(),)
 
     def __repr__(self) -> str:
         return repr(self.copy())
