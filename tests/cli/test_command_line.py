@@ -1,0 +1,192 @@
+"""The command line as a process, on files that each test writes."""
+
+import json
+import os
+import pty
+import py_compile
+import signal
+import subprocess
+import sys
+
+import pytest
+
+LAMP = """\
+from geeg import Machine, Sort, action, invariant
+
+class Room(Sort): ...
+
+class Lamp(Machine):
+    lit: set[Room]
+
+    @action
+    def light(self, room: Room) -> None:
+        self.lit.add(room)
+
+    @invariant
+    def few(self) -> bool:
+        return len(self.lit) >= 0 and len(self.lit) < 4
+"""
+BROKEN = LAMP.replace("< 4", "< 2")
+CLOCK = """\
+from geeg import Machine, action
+
+class Clock(Machine):
+    time: int = 0
+
+    @action
+    def tick(self) -> None:
+        self.time += 1
+        assert self.time > 0
+"""
+GEEG = [sys.executable, "-m", "geeg"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def write(**files):
+    for name, text in files.items():
+        path = name.replace("__", "/") + ".py"
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "w", newline="", encoding="utf-8") as file:
+            file.write(text)
+
+
+def geeg(*arguments):
+    done = subprocess.run([*GEEG, *arguments], capture_output=True, text=True, timeout=60)
+    assert "Traceback" not in done.stdout + done.stderr
+    return done
+
+
+def results(*arguments):
+    done = geeg(*arguments, "--json")
+    return done.returncode, json.loads(done.stdout)["results"]
+
+
+def verdicts(*arguments):
+    code, found = results(*arguments)
+    return code, [(result["machine"], result["verdict"]) for result in found]
+
+
+def test_a_counterexample_names_the_line_the_conjunct_and_each_change():
+    write(lamp=BROKEN)
+    done = geeg("explore", "lamp.py")
+    assert done.returncode == 1
+    for words in ("`few` does not hold", "lamp.py:14", "What failed: len(self.lit) < 2", "2. light(Room(1))"):
+        assert words in done.stdout
+    _, [result] = results("explore", "lamp.py::Lamp")
+    assert result["trace"][0] == {"call": "light(Room(0))", "changes": {"lit": "{Room(0)}"}, "returned": None}
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "words"),
+    [
+        ("x = 1\nclass X(:\n", ["lamp.py"], "lamp.py:2: syntax error"),
+        ("def f():\n    1 / 0\nf()\n", ["lamp.py"], "lamp.py:2: importing lamp.py raised ZeroDivisionError"),
+        ("import sys\nsys.exit(0)\n", ["lamp.py"], "lamp.py:2"),
+        ("import nowhere\n", ["lamp"], "lamp.py:1"),
+        ("x = 1\n", ["lamp.py"], "defines no machine"),
+        (LAMP, ["lamb.py"], "no file"),
+        (LAMP, ["nowhere"], "no file, folder or module"),
+        (LAMP, ["lamp.py::Lamb"], "no machine `Lamb`"),
+        (LAMP, ["lamp.py::Room"], "no machine `Room`"),
+        (LAMP, ["lamp.py", "--size", "Hall=2"], "no sort called Hall"),
+        (LAMP, ["lamp.py", "--size", "Room=0"], "1 or more"),
+        (LAMP, ["lamp.py", "--timeout", "nan"], "seconds"),
+        (LAMP, ["lamp.py", "--fast"], "--fast"),
+        (LAMP, [], "needs a target"),
+        (LAMP.replace("self.lit.add(room)", "self.lit.pop()"), ["lamp.py"], "lamp.py:10"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_bad_input_is_refused_with_a_way_forward(text, arguments, words):
+    write(lamp=text)
+    code, [result] = results("explore", *arguments)
+    assert (code, result["verdict"]) == (2, "refused")
+    assert words in result["message"] and result["hint"]
+
+
+def test_json_stays_clean_when_a_model_prints():
+    write(lamp=LAMP + "import atexit, os\nprint('a')\nos.write(1, b'b')\natexit.register(print, 'c')\n")
+    assert verdicts("explore", "lamp.py") == (0, [("Lamp", "exhausted")])
+
+
+def test_a_file_as_windows_saves_it():
+    write(lamp="\ufeff" + BROKEN.replace("\n", "\r\n"))
+    _, [result] = results("explore", "lamp.py")
+    assert (result["steps"], result["conjunct"]) == (2, "len(self.lit) < 2")
+
+
+def test_a_target_gives_only_the_machines_that_it_defines():
+    write(models__lamp=LAMP, models__more="from lamp import Lamp\nclass More(Lamp): ...\n")
+    assert verdicts("explore", "models/more.py") == (0, [("More", "exhausted")])
+    assert verdicts("explore", "models") == (0, [("Lamp", "exhausted"), ("More", "exhausted")])
+
+
+def test_a_package_is_searched_by_name_and_may_use_relative_imports(folder):
+    write(pack__lamp=LAMP, pack__more="from .lamp import Lamp\nclass More(Lamp): ...\n")
+    (folder / "pack" / "__init__.py").touch()
+    assert verdicts("explore", "pack.more") == verdicts("explore", "pack/more.py") == (0, [("More", "exhausted")])
+    os.chdir("pack")
+    assert len(results("explore", ".")[1]) == 2
+
+
+def test_modules_of_one_name_in_two_folders_stay_apart():
+    top = "from base import Lamp\nclass Top(Lamp): ...\n"
+    write(a__base=LAMP, a__top=top, b__base=BROKEN, b__top=top)
+    assert verdicts("explore", "a/top.py", "b/top.py") == (1, [("Top", "exhausted"), ("Top", "violated")])
+
+
+def test_a_model_may_be_named_after_a_standard_module():
+    write(models__random=BROKEN)
+    assert verdicts("test", "models/random.py") == (1, [("Lamp", "violated")])
+
+
+def test_a_stale_pyc_is_never_run():
+    write(base=LAMP, top="from base import Lamp\nclass Top(Lamp): ...\n")
+    py_compile.compile("base.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    write(base=BROKEN)
+    assert verdicts("explore", "base.py")[0] == verdicts("explore", "top.py")[0] == verdicts("explore", "base")[0] == 1
+
+
+def test_the_exit_code_is_the_first_of_2_1_3_0():
+    write(good=LAMP, bad=BROKEN, clock=CLOCK, wrong="class")
+    targets = ["good.py", "clock.py", "bad.py", "wrong.py"]
+    assert [results("explore", "--timeout", "0.3", *targets[:n])[0] for n in (2, 3, 4)] == [3, 1, 2]
+
+
+def test_a_size_applies_to_the_machines_that_have_its_sort():
+    write(lamp=LAMP, clock=CLOCK)
+    assert verdicts("explore", ".", "--size", "Room=4", "--bound", "2")[1] == [
+        ("Clock", "exhausted"),
+        ("Lamp", "violated"),
+    ]
+    assert verdicts("explore", ".", "--size", "Hall=4")[0] == 2
+
+
+def test_the_time_limit_stops_a_model_that_never_returns():
+    write(clock=CLOCK.replace("self.time += 1", "while True: pass"))
+    assert verdicts("test", "clock.py", "--timeout", "1") == (3, [("Clock", "unknown")])
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_ends_cleanly():
+    write(clock=CLOCK)
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([*GEEG, "explore", "clock.py", "--json"], stdout=subprocess.PIPE, stderr=theirs) as process:
+        os.close(theirs)
+        shown = os.read(ours, 1000)
+        process.send_signal(signal.SIGINT)
+        printed, _ = process.communicate(timeout=30)
+    os.close(ours)
+    assert b"Clock: " in shown and b"states" in shown
+    assert (process.returncode, json.loads(printed)["results"][0]["verdict"]) == (130, "unknown")
+
+
+@pytest.mark.parametrize("module", ["geeg", "geeg.cli", "geeg.refine.engines.explore"])
+def test_heavy_libraries_load_only_where_they_are_used(module):
+    code = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert module in loaded and not {"z3", "hypothesis", "networkx"} & set(loaded)
