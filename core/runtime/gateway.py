@@ -35,7 +35,7 @@ class Gateway:
     ) -> AsyncIterator[Self]:
         """A gateway for the length of an `async with` block. Leaving the block ends every call that still waits."""
         if address != MEMORY:  # The address is not repeated, since it may hold a password.
-            refuse(f"cannot open a gateway at that address: the only one supported is {MEMORY!r}")
+            refuse(f"cannot open a gateway at that address: use {MEMORY!r}, as files and amqp:// are not supported")
         host = Host(Limits(max_name=max_name, max_body=max_body, max_headers=max_headers, max_inbox=max_inbox), Hooks())
         try:
             yield cls(host)

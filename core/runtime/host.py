@@ -8,7 +8,7 @@ from geeg.core.protocol.signals import ADMINISTRATOR
 from geeg.core.runtime.errors import Ended
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.limits import Limits
-from geeg.core.runtime.post import Post
+from geeg.core.runtime.post import Lane, Post
 from geeg.core.runtime.seat import R, Seat
 from geeg.core.runtime.waiting import Line, Pace
 from geeg.spec.gateway import Channel, Member
@@ -46,7 +46,8 @@ class Host:
     async def reply(self, seat: Seat, kind: type[R], channel: Channel | None = None) -> R:
         """Carry the request that a node has just made, and wait for its answer. Only a hold makes that take time."""
         reply = seat.expect(kind, channel)
-        self.post.run()
+        # The request changed the node, which may no longer hold what it held on that channel.
+        self._offer([lane for lane in self.post.held if lane[1:] == (seat.node.me, channel)])
         return await reply
 
     def congestion(self, sender: MemberNode, channel: Channel, has_waited: bool = False) -> Line | None:
@@ -54,6 +55,8 @@ class Host:
 
         A newcomer leaves room for the calls that already wait, so that it cannot starve them.
         """
+        if not self.crowded and not self.post.held:
+            return None
         owner = sender.joined.get(channel)
         if owner is None:
             return None  # The node will refuse it.
@@ -67,7 +70,10 @@ class Host:
 
     def resume(self) -> None:
         """Offer every held signal again. Whoever changes a hook's answer calls this."""
-        for lane in list(self.post.held):
+        self._offer(list(self.post.held))
+
+    def _offer(self, lanes: list[Lane]) -> None:
+        for lane in lanes:
             self.post.retry(lane)
             if (sender := lane[0]) is not ADMINISTRATOR:
                 self.seats[sender].for_lane.wake_all()

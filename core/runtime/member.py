@@ -69,8 +69,7 @@ class Member:
         host, seat, node = self._host, self._seat, self._node
         try:
             to, content = Channel(host.limits.name(channel)), Content(host.limits.payload(body, headers))
-            congested = (host.crowded or host.post.held) and host.congestion(node, to) is not None
-            if congested or to in seat.sending or seat.ended or host.pace.due():
+            if to in seat.sending or seat.ended or host.congestion(node, to) is not None or host.pace.due():
                 await seat.wait_to_send(to, partial(host.congestion, node, to), host.pace)
             require(seat.room >= 0, "its own inbox is over max_inbox, and has no room for a bounce")
             id = next(host.ids)

@@ -53,7 +53,6 @@ class Post:
             source, to, signal = flying.popleft()
             if held and (lane := (source, to, Wire.lane(signal))) in held:
                 held[lane].append(signal)
-                self.retry(lane)
                 continue
             try:
                 self._hand_over(source, to, signal)
