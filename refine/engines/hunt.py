@@ -1,9 +1,11 @@
 """The finite half of `verify`: searches and random runs, over several scopes, within one budget."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from itertools import count
-from math import inf
+from math import inf, prod
+from typing import Any
 
 from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.judge import Judge
@@ -14,10 +16,11 @@ from geeg.refine.engines.search import Search
 from geeg.refine.engines.walk import RUNS, STEPS
 from geeg.refine.ir.program import Program
 from geeg.refine.results import Result, Verdict
+from geeg.spec.language import Cycle, Sort
 from geeg.spec.language import types as t
 
 _TURN = 0.25
-"""Seconds for each engine in each scope at first. Later turns are longer."""
+"""The unit of time in which engines and scopes take turns at first. Later turns are longer."""
 
 _SHORTENING = 4.0
 """Seconds spent on finding a shorter run than one that fails."""
@@ -96,10 +99,10 @@ class Hunt:
         while not found and limits.remaining and not self.complete:
             if not (open_grounds := [ground for ground in self._grounds if not ground.search.exhausted]):
                 break
-            for ground in open_grounds:
-                found = found or ground.explore(limits.within(turn))
-                if not found and not ground.search.exhausted:
-                    found = self._walk(ground, limits.within(2 * turn), _MANY)
+            for rank, ground in enumerate(open_grounds, 1):  # The smaller a scope, the more a second there covers.
+                found = found or ground.explore(limits.within(2 * turn / rank))
+            for rank, ground in enumerate((g for g in open_grounds if not g.search.exhausted), 1):
+                found = found or self._walk(ground, limits.within(2 * turn / rank), _MANY)
             turn *= 1.5
         return found and self._shortened(found, limits)
 
@@ -116,15 +119,15 @@ class Hunt:
         return self.sightings.enter(result)
 
     def _ladder(self, failed: Scope | None) -> Iterator[Scope]:
-        """The counterexample's scope, and then wider ones: a run to a state can need more than the state does."""
+        """The counterexample's scope, then others, smallest first: a run can need more values than its end."""
         home = self._home.scope
         values = home.values | (failed.values if failed else frozenset())
         small = home.sizes | (failed.sizes if failed else {})
         both = {sort: max(size, home.sizes.get(sort, 1)) for sort, size in small.items()}
-        yield Scope(small, home.bound, values)
-        yield Scope({sort: max(size, min(both[sort], 2)) for sort, size in small.items()}, home.bound, values)
-        yield Scope(home.sizes, home.bound, values)
-        yield Scope(both, home.bound, values)
+        ones = dict.fromkeys(small, 1)
+        near = [base | {sort: base[sort] + 1} for base in (small, ones) for sort in small]
+        for sizes in [small, *sorted([ones, *near, home.sizes, both], key=lambda sizes: prod(sizes.values()))]:
+            yield Scope(sizes, home.bound, values)
         yield _resized(Scope(both, home.bound, values | self._literals()), 1)
 
     def _literals(self) -> set[int]:
@@ -149,20 +152,37 @@ class Hunt:
         return violation(self.model, judge.scope, run, deadlock=self.deadlock)
 
     def _shortened(self, found: Result, limits: Limits) -> Result:
-        """Search for a shorter run: in the scope of this one, and then in the others."""
-        if found.scope is None or found.steps is None:
+        """Search for a shorter run: first with no more values than this one uses, and then in the other scopes."""
+        if found.scope is None or found.counterexample is None or found.counterexample.run is None:
             return found
-        own = next((ground for ground in self._grounds if _name(ground.scope) == _name(found.scope)), None)
-        own = own or _Ground(self, Scope(found.scope.sizes, found.scope.bound, found.scope.values))
-        if not found.shortest:
-            shorter = own.explore(limits.within(_SHORTENING), found.steps - 1)
-            found.shortest = own.search.exhausted or own.search.cleared >= found.steps - 1
-            found = shorter if shorter and shorter.steps is not None else found
-        for ground in self._grounds if found.shortest else ():
+        used = set(_identifiers(found.counterexample.run))
+        needed = {sort: max(1, sum(type(value) is sort for value in used)) for sort in found.scope.sizes}
+        own = [Scope(sizes, found.scope.bound, found.scope.values) for sizes in (needed, found.scope.sizes)]
+        grounds = {_name(scope): _Ground(self, scope) for scope in own}
+        grounds |= {_name(ground.scope): ground for ground in self._grounds}
+        thorough, brief = limits.within(_SHORTENING), limits.within(_SHORTENING + 1)
+        for place, ground in enumerate(grounds.values()):
             steps = found.steps or 0
-            shorter = ground.explore(limits.within(_TURN), steps - 1)
-            found = shorter if shorter and shorter.steps is not None and shorter.steps < steps else found
+            budget = brief.within(_TURN) if found.shortest else thorough
+            other = ground.explore(budget, steps if place == 0 and not found.shortest else steps - 1)
+            if other and other.steps is not None and other.steps < steps + (not found.shortest):
+                found = other
+            elif found.scope and _name(ground.scope) == _name(found.scope) and not found.shortest:
+                found.shortest = ground.search.exhausted or ground.search.cleared >= steps - 1
         return found
+
+
+def _identifiers(value: Any) -> Iterator[Sort]:
+    """The values of sorts that occur in a value."""
+    if isinstance(value, Sort):
+        yield value
+    elif is_dataclass(value):
+        yield from _identifiers([getattr(value, field.name) for field in fields(value)])
+    elif isinstance(value, Cycle):
+        yield from value.order
+    elif isinstance(value, Collection) and not isinstance(value, str | bytes):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _identifiers(item)
 
 
 def _name(scope: Scope) -> object:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import hypothesis
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from geeg.refine.engines.findings import Sightings, violation
@@ -62,7 +63,10 @@ class Campaign:
         """Make that many runs, and give the first that fails. Raises `LimitReached`."""
         driver, self._wanted = hypothesis.seed(self.seed)(self.machine(2 * runs)), runs
         with suppress(_Over):
-            run_state_machine_as_test(driver, settings=driver.TestCase.settings)
+            try:
+                run_state_machine_as_test(driver, settings=driver.TestCase.settings)
+            except Flaky as flaky:  # So Hypothesis calls a run that was stopped where an earlier one went on.
+                raise flaky.__context__ or flaky from None
         return self.failing
 
     def shrunk(self, run: Run, limits: Limits) -> Run:
@@ -81,7 +85,8 @@ class _Driver(RuleBasedStateMachine):
     def start(self, seed: bytes) -> None:
         campaign = self.campaign
         self._walk = Walk(campaign.judge, campaign.sightings, deadlock=campaign.deadlock)
-        self._random, self._left = Random(seed), campaign.steps
+        self._random = Random(seed + campaign.runs.to_bytes(8))  # Hypothesis likes to draw a seed again.
+        self._left = campaign.steps
         with self._judged():
             self._begin()
 

@@ -116,14 +116,10 @@ def _named(module: ModuleType, name: str) -> type[Machine]:
 def _defined(module: ModuleType) -> list[type[Machine]]:
     """A module's own machines, without those that only run inside another: nodes, links, generic ones and parts."""
     classes = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
-    machines = [
-        cls
-        for cls in dict.fromkeys(classes)
-        if issubclass(cls, Machine) and not issubclass(cls, Node | Link) and not getattr(cls, "__parameters__", ())
-    ]
+    machines = [c for c in dict.fromkeys(classes) if issubclass(c, Machine) and not getattr(c, "__parameters__", ())]
     parts = set()
     for cls in machines if len(machines) > 1 else ():
         with suppress(Exception):  # The engine reports it.
             inside = [kind.cls for kind in t.within(model_of(cls).type) if isinstance(kind, t.Object)]
             parts |= {part for part in inside[1:] if not model_of(part).actions}
-    return [cls for cls in machines if cls not in parts]
+    return [cls for cls in machines if cls not in parts and not issubclass(cls, Node | Link)]

@@ -51,8 +51,10 @@ def test_a_test_of_nothing_is_vacuous(cls):
     assert geeg.test(cls).verdict == "vacuous"
 
 
-def test_a_time_limit_is_no_success():
-    assert geeg.test(s.Clock, runs=10**6, timeout=0.2).verdict == "unknown"
+@pytest.mark.parametrize("seed", range(8))
+def test_a_time_limit_is_no_success_wherever_it_falls(seed):
+    result = geeg.test(s.Clock, runs=10**6, timeout=0.05, seed=seed)
+    assert result.verdict == "unknown" and "time limit" in result.message
 
 
 class Ledger(Machine):
