@@ -1,0 +1,21 @@
+"""The protocol refines the channel level, for any number of members, channels and messages, whatever the hooks say.
+
+`matching.py` is the claim. The other files are why it holds, and a mistake in them can only make the proof fail:
+
+- `local_states.py`: how the nodes' own states agree;
+- `in_flight.py`: what one signal in flight says about its two ends;
+- `uniqueness.py`: a request and its reply are never in flight twice, or together;
+- `order.py`: what never follows what on a lane.
+
+Nothing here speaks of message ids. The channel level's own invariants do, and the views carry them to the wire.
+"""
+
+from geeg.core.protocol import Core
+from geeg.proofs.protocol.in_flight import InFlight
+from geeg.proofs.protocol.local_states import LocalStates
+from geeg.proofs.protocol.order import Order
+from geeg.proofs.protocol.uniqueness import Uniqueness
+
+
+class CoreRefinesChannels(Order[Core], Uniqueness[Core], InFlight[Core], LocalStates[Core]):
+    """Every run of `Core` is a run of `Channels`."""
