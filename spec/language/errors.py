@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import textwrap
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -55,6 +54,8 @@ def span_of_class(cls: type, field: str | None = None) -> Span | None:
 
 
 def _span_in(definition: Any, field: str | None) -> Span | None:
+    import textwrap  # Only a report of a fault needs it.
+
     try:
         file, (lines, first) = inspect.getfile(definition), inspect.getsourcelines(definition)
         node = ast.parse(textwrap.dedent("".join(lines))).body[0]

@@ -3,17 +3,26 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import total_ordering
-from threading import Lock
 from typing import Any, ClassVar, Self, TypeVar
-from weakref import WeakValueDictionary
+from weakref import _remove_dead_weakref, ref  # type: ignore[attr-defined]
 
 from geeg.spec.language.errors import ModelError, span_of_class
 
 S = TypeVar("S")
 
 _universes: ContextVar[Mapping[Any, tuple[Any, ...]]] = ContextVar("universes", default={})  # noqa: B039
-_interning = Lock()
+
+
+class _Entry(ref[Any]):
+    """A place in a sort's table of values. A `WeakValueDictionary` works the same way, at twice the cost."""
+
+    __slots__ = ("key", "table")
+    key: Hashable
+    table: dict[Hashable, "_Entry"]
+
+
+def _forget(entry: _Entry) -> None:
+    _remove_dead_weakref(entry.table, entry.key)  # One atomic step, which spares an entry that took its place.
 
 
 class SortMeta(type):
@@ -31,7 +40,6 @@ class SortMeta(type):
         return True
 
 
-@total_ordering
 class Sort(metaclass=SortMeta):
     """An identifier type. `size` is its size for finite engines, and `ordered=True` adds `<`.
 
@@ -42,37 +50,55 @@ class Sort(metaclass=SortMeta):
     value: Any
     size: ClassVar[int]
     ordered: ClassVar[bool]
-    _values: ClassVar[WeakValueDictionary[Hashable, Any]]
+    _values: ClassVar[dict[Hashable, _Entry]]
 
     def __init_subclass__(cls, *, size: int = 3, ordered: bool = False) -> None:
         if type(size) is not int or size < 1:
             raise ModelError(f"{cls.__name__} has size {size!r}", span_of_class(cls), "A sort has at least 1 value.")
-        cls.size, cls.ordered, cls._values = size, ordered, WeakValueDictionary()
+        cls.size, cls.ordered, cls._values = size, ordered, {}
         cls._default = tuple(cls(index) for index in range(size))
 
     def __new__(cls, value: Hashable) -> Self:
-        with _interning:
-            self: Self | None = cls._values.get(value)
-            if self is None:
-                self = cls._values[value] = object.__new__(cls)
-                object.__setattr__(self, "value", value)
-        return self
+        table = cls._values
+        entry = table.get(value)
+        while entry is None or (self := entry()) is None:
+            if entry is not None:
+                _forget(entry)
+            made = _blank(cls)
+            _fill(made, value)
+            entry = _Entry(made, _forget)
+            entry.key, entry.table = value, table
+            entry = table.setdefault(value, entry)  # Of two threads, one wins, and both give its value.
+        return self  # type: ignore[no-any-return]
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
     def __lt__(self, other: Self) -> bool:
-        if type(other) is not type(self):
-            return NotImplemented
-        if not self.ordered:
+        return bool(self.value < other.value) if self._ranks_with(other) else NotImplemented
+
+    def __le__(self, other: Self) -> bool:
+        return bool(self.value <= other.value) if self._ranks_with(other) else NotImplemented
+
+    def __gt__(self, other: Self) -> bool:
+        return bool(self.value > other.value) if self._ranks_with(other) else NotImplemented
+
+    def __ge__(self, other: Self) -> bool:
+        return bool(self.value >= other.value) if self._ranks_with(other) else NotImplemented
+
+    def _ranks_with(self, other: object) -> bool:
+        if type(other) is type(self) and not self.ordered:
             raise TypeError(f"{type(self).__name__} has no order: declare it with ordered=True")
-        return bool(self.value < other.value)
+        return type(other) is type(self)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any]]:
         return type(self), (self.value,)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.value!r})"
+
+
+_blank, _fill = object.__new__, vars(Sort)["value"].__set__
 
 
 @contextmanager
