@@ -13,7 +13,8 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from geeg.core.runtime import Gateway, Member
+from geeg import Gateway
+from geeg.core.runtime import Member
 from geeg.core.runtime.limits import Limits
 
 BODY = bytes(256)

@@ -55,6 +55,8 @@ class Walk:
         self._initial: Arguments = ()
         self._calls: list[tuple[str, Arguments]] = []
         self._machine: Any = None
+        self._untried: list[float] = []
+        """The weights in this state: 0 for an action that seems disabled, and less for one that changed nothing."""
         self._options = [(action, judge.choices[action.name]) for action in judge.model.actions]
 
     def run(self) -> Run:
@@ -112,7 +114,6 @@ class Walk:
     def _arrive(self) -> None:
         self._idle = 0
         self._untried = self._weights[:]
-        """The weights in this state: 0 for an action that seems disabled, and less for one that changed nothing."""
         self._judge.check(self._machine)
         if self._sightings.awaited:
             self._sightings.look(self._judge, self._machine, self.run)

@@ -1,11 +1,30 @@
-"""geeg: one model in plain Python, which is run, tested, explored and proved."""
+"""geeg: one model in plain Python, which is run, tested, explored and proved.
+
+Each name is imported on first use, so that a model, or a process that serves messages, loads no verifier.
+"""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
-from geeg.spec.language import *  # noqa: F403
+TYPE_CHECKING = False  # Spares the command line an early import of `typing`.
+
+_HOMES = {
+    "test": "geeg.refine.engines.testing",
+    "explore": "geeg.refine.engines.explore",
+    "prove": "geeg.refine.engines.prove",
+    "verify": "geeg.refine.engines.verify",
+    "state_machine": "geeg.refine.engines.stateful",
+    **dict.fromkeys(["Result", "Verdict"], "geeg.refine.results"),
+    **dict.fromkeys(["as_text", "as_json"], "geeg.report"),
+    **dict.fromkeys(["Gateway", "Refusal", "Gone", "Message", "Bounce"], "geeg.core.runtime"),
+}
+"""Where the names are that are not the language's. `from geeg import *` gives the language alone."""
 
 if TYPE_CHECKING:
+    from geeg.core.runtime import Bounce as Bounce
+    from geeg.core.runtime import Gateway as Gateway
+    from geeg.core.runtime import Gone as Gone
+    from geeg.core.runtime import Message as Message
+    from geeg.core.runtime import Refusal as Refusal
     from geeg.refine.engines.explore import explore as explore
     from geeg.refine.engines.prove import prove as prove
     from geeg.refine.engines.stateful import state_machine as state_machine
@@ -15,26 +34,14 @@ if TYPE_CHECKING:
     from geeg.refine.results import Verdict as Verdict
     from geeg.report import as_json as as_json
     from geeg.report import as_text as as_text
+    from geeg.spec.language import *  # noqa: F403
+else:  # Type checkers would take any name for an export.
 
-_HOMES = {
-    "test": "geeg.refine.engines.testing",
-    "explore": "geeg.refine.engines.explore",
-    "prove": "geeg.refine.engines.prove",
-    "verify": "geeg.refine.engines.verify",
-    "state_machine": "geeg.refine.engines.stateful",
-    "Result": "geeg.refine.results",
-    "Verdict": "geeg.refine.results",
-    "as_text": "geeg.report",
-    "as_json": "geeg.report",
-}
-"""What is imported on first use, so that a model, or a process that serves messages, loads no verifier."""
-
-if not TYPE_CHECKING:  # Type checkers would take any name for an export.
-
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        home = import_module(_HOMES.get(name, "geeg.spec.language"))
+        if name not in _HOMES and name not in ("__all__", *home.__all__):
             raise AttributeError(f"module 'geeg' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return globals().setdefault(name, getattr(home, name))
 
     def __dir__() -> list[str]:
-        return [*globals(), *_HOMES]
+        return sorted({*globals(), *_HOMES, *__getattr__("__all__")})

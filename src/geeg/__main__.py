@@ -1,4 +1,4 @@
 from geeg.cli import main
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

@@ -1,133 +1,38 @@
-"""The command line: runs an engine on each machine of its targets, and reports."""
+"""The `geeg` process. A small proof is mostly start-up, so nothing heavy is imported before `main` is under way."""
 
 import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
-from typing import Any, NoReturn, TextIO
-
-import geeg
-from geeg.options import parse
-from geeg.progress import Progress
-from geeg.refine.engines.guard import crash
-from geeg.refine.engines.limits import LimitReached
-from geeg.refine.results import Result, Verdict
-from geeg.report import as_json, as_text, summary
-from geeg.spec.language import ModelError, Sort
-from geeg.targets import Found, find
 
 INTERRUPTED = 130
 
-_GRACE = 2.0
-"""Seconds past its time limit after which an engine is stopped from outside, as when a model never returns."""
 
-
-def main() -> NoReturn:
+def main() -> int:
     gc.set_threshold(100_000, 20, 100)  # Imports and searches make many objects and few cycles.
+    try:
+        return _report(sys.argv[1:])
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    finally:
+        gc.freeze()  # Spares the collection at exit.
+
+
+def _report(arguments: list[str]) -> int:
+    if arguments[:1] in (["prove"], ["verify"]):
+        pass  # Solver workers start here, so that they load while the rest does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(cache, "geeg", "hypothesis"))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     out = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
     os.dup2(2, 1)  # However a model prints, it stays out of the report.
+
+    from contextlib import suppress
+
+    from geeg.commands import run
+
     try:
-        code = run(sys.argv[1:], out)
-    except KeyboardInterrupt:
-        code = INTERRUPTED
-    with suppress(BrokenPipeError):
-        out.close()
-    gc.freeze()  # Spares the collection at exit.
-    sys.exit(code)
-
-
-def run(arguments: Sequence[str], out: TextIO) -> int:
-    """Carry out a command line, and give its exit code."""
-    wants_json = "--json" in arguments
-    results: list[Result] = []
-    interrupted = False
-    try:
-        for result in _results(arguments, out):
-            results.append(result)
-            if not wants_json:
-                _write(out, as_text(result))
-    except SystemExit:  # After --help or --version.
-        return 0
-    except KeyboardInterrupt:
-        interrupted = True
-        results.append(Result("geeg", Verdict.UNKNOWN, "interrupted"))
-        print("geeg: interrupted", file=sys.stderr)
-    if wants_json:
-        import json
-
-        _write(out, json.dumps({"results": [as_json(result) for result in results]}, indent=2))
-    elif len(results) > 1:
-        _write(out, f"\n{summary(results)}")
-    codes = {result.verdict.exit_code for result in results}
-    return INTERRUPTED if interrupted else next(code for code in (2, 1, 3, 0) if code in codes)
-
-
-def _write(out: TextIO, text: str) -> None:
-    with suppress(BrokenPipeError):  # The exit code still counts when the reader has left.
-        print(text, file=out, flush=True)
-
-
-def _results(arguments: Sequence[str], out: TextIO) -> Iterator[Result]:
-    try:
-        with redirect_stdout(out):
-            command, targets, options = parse(arguments)
-        with redirect_stdout(sys.stderr), _alarm(options.get("timeout")):
-            found = find(targets)
-        machines = sum(isinstance(each, Found) for each in found)
-        if "sizes" in options:
-            options["sizes"] = dict(options["sizes"]) if machines < 2 else _by_class(dict(options["sizes"]))
-    except ModelError as error:
-        yield Result.refusal("geeg", error)
-    except LimitReached as limit:
-        yield Result("geeg", Verdict.UNKNOWN, f"{limit} while the targets were imported")
-    except OSError as error:
-        yield Result("geeg", Verdict.REFUSED, str(error), hint="Check that the targets can be read.")
-    else:
-        yield from (_checked(command, each, options) if isinstance(each, Found) else each for each in found)
-
-
-def _by_class(sizes: dict[str, int]) -> dict[type[Sort], int]:
-    """Among several machines, a size applies to those that have its sort."""
-    sorts = Sort.__subclasses__()
-    for sort in sorts:
-        sorts += sort.__subclasses__()
-    names = sorted({sort.__name__ for sort in sorts})
-    if missing := [name for name in sizes if name not in names]:
-        raise ModelError(f"there is no sort called {missing[0]}", None, f"The sorts are: {', '.join(names) or 'none'}.")
-    return {sort: sizes[sort.__name__] for sort in sorts if sort.__name__ in sizes}
-
-
-def _checked(command: str, found: Found, options: dict[str, Any]) -> Result:
-    name = found.cls.__name__
-    try:
-        engine = getattr(geeg, command)
-        with found.home.entered(), redirect_stdout(sys.stderr), Progress(sys.stderr, name) as progress:  # noqa: SIM117
-            with _alarm(options.get("timeout")):
-                result: Result = engine(found.cls, progress=progress, **options)
-    except LimitReached as limit:
-        return Result(name, Verdict.UNKNOWN, str(limit))
-    except (Exception, SystemExit) as error:
-        return crash(name, error)
-    return result
-
-
-@contextmanager
-def _alarm(timeout: float | None) -> Iterator[None]:
-    def ring(*signalled: object) -> None:
-        raise LimitReached(f"the time limit of {timeout:.3g} s was reached")
-
-    if timeout is None:
-        yield
-        return
-    earlier = signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, min(timeout + _GRACE, 1e8), _GRACE)
-    try:
-        yield
+        return run(arguments, out)
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, earlier)
+        with suppress(BrokenPipeError):
+            out.close()

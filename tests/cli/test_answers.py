@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from geeg.cli import run
+from geeg.commands import run
 
 MODELS = Path(__file__).parents[1] / "models"
 ROWS = list(csv.DictReader((MODELS / "answers.tsv").read_text().splitlines(), delimiter="\t"))

@@ -185,8 +185,17 @@ def test_a_terminal_shows_progress_and_ctrl_c_ends_cleanly():
     assert (process.returncode, json.loads(printed)["results"][0]["verdict"]) == (130, "unknown")
 
 
-@pytest.mark.parametrize("module", ["geeg", "geeg.cli", "geeg.refine.engines.explore"])
-def test_heavy_libraries_load_only_where_they_are_used(module):
-    code = f"import sys, {module}; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert module in loaded and not {"z3", "hypothesis", "networkx"} & set(loaded)
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import geeg.cli", {"geeg.spec", "geeg.refine"}),
+        ("from geeg import *; Machine", {"geeg.refine", "geeg.core", "asyncio"}),
+        ("from geeg import Gateway, Refusal, Gone, Message, Bounce", {"geeg.refine"}),
+        ("import geeg.commands", {"geeg.refine.lift", "geeg.core"}),
+        ("from geeg import explore", {"geeg.core"}),
+    ],
+)
+def test_a_module_loads_only_where_it_is_used(code, absent):
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "geeg" in loaded and not {"z3", "hypothesis", "networkx", *absent} & set(loaded)

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from geeg.core.runtime import Gateway
+from geeg import Gateway
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.limits import Limits

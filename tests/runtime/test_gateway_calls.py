@@ -6,7 +6,7 @@ import sys
 import pytest
 from runtime.hosting import bodies, channel, drain, filings, hosted, take
 
-from geeg.core.runtime import Bounce, Gone, Refusal
+from geeg import Bounce, Gone, Refusal
 
 
 async def refused(call, text):
@@ -141,7 +141,7 @@ async def test_two_gateways_share_nothing():
 def test_serving_loads_no_verifier():
     program = """if True:
         import asyncio, sys
-        from geeg.core.runtime import Gateway
+        from geeg import Gateway
 
         async def serve():
             async with Gateway.open(":memory:") as gateway:

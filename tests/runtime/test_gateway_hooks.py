@@ -3,7 +3,7 @@
 import pytest
 from runtime.hosting import Switch, bodies, channel, drain, filings, settle, waiting
 
-from geeg.core.runtime import Bounce, Gone, Refusal
+from geeg import Bounce, Gone, Refusal
 from geeg.spec.gateway import Hold, Reject
 
 

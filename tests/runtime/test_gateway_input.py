@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 from runtime.hosting import channel, drain, filings, hosted, take
 
-from geeg import Refused
-from geeg.core.runtime import Gateway, Refusal
+from geeg import Gateway, Refusal, Refused
 
 
 @pytest.mark.parametrize("address", ["gateway.db", Path("gateway.db"), "amqp://tax:secret@hub", "", "memory", None])

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 from runtime.hosting import channel, filings, take
 
-from geeg.core.runtime import Refusal
+from geeg import Refusal
 
 
 async def messages(gateway, tax, firm, name):

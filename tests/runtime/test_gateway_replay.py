@@ -11,9 +11,8 @@ from typing import NamedTuple
 import pytest
 from runtime.hosting import Switch, hosted, settle
 
-from geeg import Oracle, Refused, universe
+from geeg import Bounce, Oracle, Refusal, Refused, universe
 from geeg.core.protocol import Administrator, Core, MemberNode
-from geeg.core.runtime import Bounce, Refusal
 from geeg.core.runtime.post import Post
 from geeg.spec import gateway as spec
 from geeg.spec.gateway import Channel, Channels, Hold, Id, Member, Reject

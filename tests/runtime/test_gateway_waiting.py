@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from runtime.hosting import bodies, channel, filings, hosted, settle, take, waiting
 
-from geeg.core.runtime import Gone, Refusal
+from geeg import Gone, Refusal
 
 
 async def test_the_default_inbox_holds_16384_and_then_the_sender_waits():
