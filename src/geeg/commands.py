@@ -8,7 +8,6 @@ from typing import Any, TextIO
 
 import geeg
 from geeg.cli import INTERRUPTED
-from geeg.options import parse
 from geeg.progress import Progress
 from geeg.refine.engines.guard import crash
 from geeg.refine.engines.limits import LimitReached
@@ -54,8 +53,7 @@ def _write(out: TextIO, text: str) -> None:
 
 def _results(arguments: Sequence[str], out: TextIO) -> Iterator[Result]:
     try:
-        with redirect_stdout(out):
-            command, targets, options = parse(arguments)
+        command, targets, options = _parsed(arguments, out)
         with redirect_stdout(sys.stderr), _alarm(options.get("timeout")):
             found = find(targets)
         machines = sum(isinstance(each, Found) for each in found)
@@ -69,6 +67,17 @@ def _results(arguments: Sequence[str], out: TextIO) -> Iterator[Result]:
         yield Result("geeg", Verdict.REFUSED, str(error), hint="Check that the targets can be read.")
     else:
         yield from (_checked(command, each, options) if isinstance(each, Found) else each for each in found)
+
+
+def _parsed(arguments: Sequence[str], out: TextIO) -> tuple[str, list[str], dict[str, Any]]:
+    words = [argument for argument in arguments if argument != "--json"]
+    if len(words) > 1 and words[0] == "prove" and not any(word.startswith("-") for word in words):
+        return words[0], words[1:], {}  # A small proof would notice the time that argparse takes.
+
+    from geeg.options import parse
+
+    with redirect_stdout(out):
+        return parse(words)
 
 
 def _by_class(sizes: dict[str, int]) -> dict[type[Sort], int]:

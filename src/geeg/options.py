@@ -74,13 +74,15 @@ class _Version(argparse.Action):
 
 
 def parse(arguments: Sequence[str]) -> tuple[str, list[str], dict[str, Any]]:
-    """The command, its targets, and the options for its engine. Raises `ModelError` if they are wrong."""
+    """The command, its targets, and the options for its engine. Raises `ModelError` if they are wrong.
+
+    The caller has taken `--json` out, since even a wrong command line is answered in JSON.
+    """
     listing = "\n".join(f"  {name:9}{summary}" for name, (summary, _) in _COMMANDS.items())
     top = _Parser("geeg", f"Checks state machines that are written in Python.\n\ncommands:\n{listing}")
     top.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of the above; each has a --help")
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    rest = [argument for argument in arguments if argument != "--json"]
-    command = top.parse_args(rest[:1]).command
+    command = top.parse_args(arguments[:1]).command
     summary, own = _COMMANDS[command]
     parser = _Parser(f"geeg {command}", summary, argument_default=argparse.SUPPRESS)
     about = "file.py::Class, a file, a folder or a module"
@@ -88,7 +90,7 @@ def parse(arguments: Sequence[str]) -> tuple[str, list[str], dict[str, Any]]:
     for name in ["size", "bound", "timeout", *own]:
         parser.add_argument(f"--{name}", **_OPTIONS[name])
     parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
-    options = vars(parser.parse_intermixed_args(rest[1:]))
+    options = vars(parser.parse_intermixed_args(arguments[1:]))
     targets = options.pop("targets", [])
     if not targets and command != "verify":
         raise ModelError(f"`geeg {command}` needs a target", None, f"Give {about}.")
