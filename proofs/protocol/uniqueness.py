@@ -1,7 +1,4 @@
-"""A request travels, perhaps is passed on, and comes back as a reply. It is in only one place at a time."""
-
-from dataclasses import dataclass
-from enum import Enum, auto
+"""A request travels, perhaps is passed on, and comes back as a reply. That exchange is in one place at a time."""
 
 from geeg.core.protocol.signals import (
     Address,
@@ -11,6 +8,7 @@ from geeg.core.protocol.signals import (
     Ownership,
     Register,
     Release,
+    Reply,
     Signal,
     Subscribe,
     Subscription,
@@ -18,55 +16,32 @@ from geeg.core.protocol.signals import (
     Unsubscribe,
 )
 from geeg.proofs.protocol.matching import AnyCore, Matching
-from geeg.spec.gateway import Channel
 from geeg.spec.language import Packet, invariant
 
-
-class Matter(Enum):
-    MEMBERSHIP = auto()
-    OWNERSHIP = auto()
-    SUBSCRIPTION = auto()
-
-
-@dataclass(frozen=True)
-class Wait:
-    """Who is waiting, and to hear about what."""
-
-    member: Address
-    matter: Matter
-    channel: Channel | None = None
+MATTERS = (
+    Register | Unregister | Membership,
+    Create | Release | Ownership,
+    Subscribe | Join | Unsubscribe | Subscription,
+)
 
 
-def wait_for(packet: Packet[Address, Signal]) -> Wait | None:
-    match packet.message:
-        case Register() | Unregister():
-            return Wait(packet.source, Matter.MEMBERSHIP)
-        case Membership():
-            return Wait(packet.to, Matter.MEMBERSHIP)
-        case Create(channel) | Release(channel):
-            return Wait(packet.source, Matter.OWNERSHIP, channel)
-        case Ownership(channel):
-            return Wait(packet.to, Matter.OWNERSHIP, channel)
-        case Subscribe(channel) | Unsubscribe(channel):
-            return Wait(packet.source, Matter.SUBSCRIPTION, channel)
-        case Join(channel, member):
-            return Wait(member, Matter.SUBSCRIPTION, channel)
-        case Subscription(channel):
-            return Wait(packet.to, Matter.SUBSCRIPTION, channel)
-    return None
+def requester(packet: Packet[Address, Signal]) -> Address:
+    if isinstance(packet.message, Join):
+        return packet.message.member
+    return packet.to if isinstance(packet.message, Reply) else packet.source
 
 
-def share_a_wait(p: Packet[Address, Signal], q: Packet[Address, Signal]) -> bool:
-    wait = wait_for(p)
-    return wait is not None and wait == wait_for(q)
+def same_exchange(p: Packet[Address, Signal], q: Packet[Address, Signal]) -> bool:
+    same_matter = any(isinstance(p.message, matter) and isinstance(q.message, matter) for matter in MATTERS)
+    return same_matter and requester(p) == requester(q) and p.message.channel == q.message.channel
 
 
 class Uniqueness(Matching[AnyCore]):
     @invariant
-    def a_wait_is_on_one_lane(self) -> bool:
+    def an_exchange_is_on_one_lane(self) -> bool:
         wire = self.concrete.wire
-        return all(p.source == q.source and p.to == q.to for p in wire for q in wire if share_a_wait(p, q))
+        return all(p.source == q.source and p.to == q.to for p in wire for q in wire if same_exchange(p, q))
 
     @invariant
-    def a_wait_is_on_its_lane_once(self) -> bool:
-        return not any(share_a_wait(p, q) for p, q in self.concrete.wire.in_order())
+    def an_exchange_is_on_its_lane_once(self) -> bool:
+        return not any(same_exchange(p, q) for p, q in self.concrete.wire.in_order())

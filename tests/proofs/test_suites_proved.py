@@ -1,0 +1,57 @@
+"""Every suite is proved, and every proof can fail: a seeded bug comes back as a run that breaks it."""
+
+import protocol_bugs
+import pytest
+import spec_bugs
+
+import geeg
+from geeg.proofs import ChannelsRefineGates, CoreRefinesChannels
+from geeg.refine.engines.replay import replay_run
+from geeg.spec.gateway import Channels, Gates
+from geeg.spec.language.state import model_of
+from geeg.targets import find
+
+BUGS = {
+    Gates: [spec_bugs.LeavesAReceivedItemInItsGate, spec_bugs.SettlesWithoutDelivering],
+    Channels: [spec_bugs.UnregistersASubscriber, spec_bugs.TakesTheNewestItemFirst],
+    ChannelsRefineGates: [spec_bugs.ReachesWhomTheSenderRuledOut, spec_bugs.SkipsPostDeliver],
+    CoreRefinesChannels: [
+        protocol_bugs.LinksAreNotFifo,
+        protocol_bugs.UnregistersWhileJoining,
+        protocol_bugs.UnregistersWithUnreadMessages,
+        protocol_bugs.ReleasesBeforeAllHaveLeft,
+        protocol_bugs.LeavesWithoutWaitingForTheReply,
+        protocol_bugs.ReadsTheNewestMessageFirst,
+        protocol_bugs.JoinsWhileClosing,
+        protocol_bugs.EchoesToTheSender,
+        protocol_bugs.DropsInPlaceOfBouncing,
+    ],
+}
+
+
+def test_the_bundled_suites_are_the_two_refinements():
+    assert [found.cls for found in find(["geeg.proofs"])] == [ChannelsRefineGates, CoreRefinesChannels]
+
+
+@pytest.mark.parametrize("suite", BUGS)
+def test_a_suite_survives_random_runs(suite):
+    result = geeg.test(suite, runs=20, seed=0)
+    assert result.verdict == "tested", result.message
+
+
+@pytest.mark.parametrize("suite", BUGS)
+def test_a_suite_is_proved(suite):
+    result = geeg.prove(suite)
+    assert result.verdict == "proved", result.message
+
+
+@pytest.mark.parametrize("bug", [bug for bugs in BUGS.values() for bug in bugs])
+class TestASeededBug:
+    def test_fails_the_proof(self, bug):
+        result = geeg.prove(bug)
+        assert result.verdict in ("not-inductive", "violated"), result.message
+
+    def test_comes_back_as_a_run(self, bug):
+        result = geeg.verify(bug)
+        assert result.verdict == "violated", result.message
+        assert replay_run(model_of(bug), result.scope, result.counterexample.run) is not None
