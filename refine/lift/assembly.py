@@ -9,11 +9,12 @@ from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Expr, Var
 from geeg.refine.ir.places import Read, read_by
 from geeg.refine.ir.program import Program, Routine
-from geeg.refine.ir.statements import walk
+from geeg.refine.ir.statements import Write, walk
 from geeg.refine.lift import calls, operators
-from geeg.refine.lift.builder import Builder, Dead, Purpose
+from geeg.refine.lift.builder import Builder, Dead, Purpose, Widened
 from geeg.refine.lift.conversions import erased
-from geeg.refine.lift.memory import fresh, merged, read, repair_defaults
+from geeg.refine.lift.independence import affects
+from geeg.refine.lift.memory import fresh, merged, read
 from geeg.refine.lift.values import Ref, Static, Value
 from geeg.spec.language import types as t
 from geeg.spec.language.declarations import laws_in
@@ -23,6 +24,9 @@ from geeg.spec.language.state import State, model_of
 
 _STACK = 10_000
 """Each inlined call and each branch takes several of the lifter's own frames."""
+
+_ATTEMPTS = 60
+"""How often a routine is lifted while the types of its locals widen."""
 
 
 def lift(cls: type[State]) -> Program:
@@ -59,6 +63,7 @@ class _Assembly:
         program.sees_zero_counts = any(b.sees_zero_counts for b in self.builders)
         for routine in program.assumptions:
             self._reads_only(routine, _is_constant, "an assumption reads only Final fields")
+            self._stays_true(routine)
 
     def _routine(
         self,
@@ -75,14 +80,23 @@ class _Assembly:
 
         for parameter in parameters:
             calls.admit(parameter.type, where)
-        b = Builder(self.state, purpose, where, merged)
-        self.builders.append(b)
         variables = tuple(Var(erased(parameter.type), parameter.name) for parameter in parameters)
-        try:
-            result = b.pin(run(b, [e.NONE if var.type is t.NONE else fresh(b, var) for var in variables]))
-        except Dead:
-            result = e.default(self.state.type) if purpose is Purpose.START else e.FALSE
-        repair_defaults(b.block)
+        widths: dict[Any, t.Type] = {}
+        for _ in range(_ATTEMPTS):
+            b = Builder(self.state, purpose, where, merged)
+            b.widths = widths
+            try:
+                values = [e.NONE if var.type is t.NONE else fresh(b, var) for var in variables]
+                b.sites.clear()
+                result = b.pin(run(b, values))
+            except Dead:
+                result = e.default(self.state.type) if purpose is Purpose.START else e.FALSE
+            except Widened:
+                continue
+            break
+        else:
+            raise ModelError("the type of a local container keeps growing", where(), "Do not put it inside itself.")
+        self.builders.append(b)
         return Routine(name, variables, tuple(parameter.type for parameter in parameters), b.block, result, source)
 
     def _initialiser(self) -> Routine:
@@ -95,7 +109,9 @@ class _Assembly:
         return self._routine("__init__", parameters, Purpose.START, build)
 
     def _call(self, b: Builder, source: Action | Claim, values: list[Value]) -> Value:
-        return calls.call(b, Static(source.function), [Ref(self.state), *values], {})
+        result, origin = calls.call(b, Static(source.function), [Ref(self.state), *values], {}), b.origin
+        b.origin = lambda: b.last_return or origin()
+        return result
 
     def _action(self, action: Action) -> Routine:
         def take(b: Builder, values: list[Value]) -> Expr:
@@ -124,6 +140,14 @@ class _Assembly:
                 raise ModelError(
                     f"`{routine.name}` reads too much: {rule}", span_of_function(routine.source.origin), hint
                 )
+
+    def _stays_true(self, assumption: Routine) -> None:
+        """The constants of a part go when the part is replaced."""
+        found = [each for statement in walk(assumption.body) for each in read_by(statement)]
+        for write in (statement for action in self.program.actions for statement in walk(action.body)):
+            if isinstance(write, Write) and any(affects(write, each) for each in found):
+                message = f"this changes what the assumption `{assumption.name}` is about"
+                raise ModelError(message, write.span, "Keep the part, or make the assumption an @invariant.")
 
 
 def _is_constant(found: Read) -> bool:

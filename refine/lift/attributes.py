@@ -59,14 +59,14 @@ def _of_plain(b: Builder, value: Plain, name: str) -> Value:
         assert isinstance(after, Static)
         cls = read(b, receiver).type.cls
         bases = (model_of(cls).runs_as if issubclass(cls, State) else cls).__mro__
-        return _of_class(b, receiver, bases[bases.index(after.known) + 1 :], name)
+        return _of_class(b, receiver, bases, name, bases.index(after.known) + 1)
     if name.startswith("_") and not b.frame.is_library:
         b.refuse("a node knows only its own fields", "Use the port's `send`.")
     return value.attributes[name] if name in value.attributes else _of_class(b, value, value.cls.__mro__, name)
 
 
-def _of_class(b: Builder, receiver: Value, bases: tuple[type, ...], name: str) -> Value:
-    member = next((vars(base)[name] for base in bases if name in vars(base)), ABSENT)
+def _of_class(b: Builder, receiver: Value, bases: tuple[type, ...], name: str, skipped: int = 0) -> Value:
+    member = next((vars(base)[name] for base in bases[skipped:] if name in vars(base)), ABSENT)
     if member is ABSENT:
         if any("__getattr__" in vars(base) for base in bases) or issubclass(bases[0], Enum):
             b.refuse(f"`{name}` is not a field or a method of {bases[0].__name__}", "Make it one.")

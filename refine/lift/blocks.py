@@ -7,13 +7,13 @@ from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind
+from geeg.refine.ir.places import links
 from geeg.refine.ir.statements import Change
-from geeg.refine.lift import attributes, calls, items, iteration, operators, patterns, streams, terms
+from geeg.refine.lift import attributes, calls, items, iteration, library, methods, operators, streams, terms
 from geeg.refine.lift.builder import BROKE, RESULT, RETURNED, SKIPPING, Builder, Obligation
 from geeg.refine.lift.conversions import coerced, erased
-from geeg.refine.lift.independence import is_unvarying
-from geeg.refine.lift.memory import path, read, settle_type, write
-from geeg.refine.lift.values import UNBOUND, Cell, Ref, Static, Value
+from geeg.refine.lift.memory import current, make_room, path, read, widen, write
+from geeg.refine.lift.values import UNBOUND, Cell, Pool, Ref, Static, Value, holds_mutable
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import type_of
 from geeg.spec.language.errors import Held, Refused
@@ -46,7 +46,10 @@ def execute(b: Builder, body: Sequence[ast.stmt]) -> None:
         b.frame.node = node
         if isinstance(node, ast.If) and node.body and _leaves(node.body[-1]):  # The rest is its `else`.
             return _if(b, node.test, node.body, [*node.orelse, *body[index + 1 :]])
-        _execute(b, node)
+        if update := b.frame.updates.get(node):
+            update()
+        else:
+            _execute(b, node)
 
 
 def unless(b: Builder, flags: Sequence[str], lift: Callable[[], None]) -> None:
@@ -75,10 +78,10 @@ def _execute(b: Builder, node: ast.stmt) -> None:
             pass
         case ast.Expr():
             terms.evaluate(b, node.value)
-        case ast.Assign(targets=[ast.Name() as target], value=ast.BinOp(left=ast.Name() as left) as sum_) if (
-            left.id == target.id and isinstance(b.frame.names.get(left.id), Cell)
+        case ast.Assign(targets=[target], value=ast.BinOp() as sum_) if b.loops and _is_same_total(
+            b, target, sum_.left
         ):
-            _augment(b, target, sum_.op, sum_.right)
+            augment(b, target, sum_.op, sum_.right)
         case ast.Assign():
             value = terms.evaluate(b, node.value)
             for each in node.targets:
@@ -86,19 +89,22 @@ def _execute(b: Builder, node: ast.stmt) -> None:
         case ast.AnnAssign(value=ast.expr() as source):
             assign(b, node.target, _annotated(b, terms.evaluate(b, source), node.annotation))
         case ast.AugAssign():
-            _augment(b, node.target, node.op, node.value)
+            augment(b, node.target, node.op, node.value)
         case ast.Return():
-            b.name(RESULT, terms.evaluate(b, node.value) if node.value else e.NONE)
+            result = terms.evaluate(b, node.value) if node.value else e.NONE
+            b.name(RESULT, current(b, result))
+            if not isinstance(result, Expr):
+                b.last_return = b.span() or b.last_return
             b.name(RETURNED, e.TRUE)
         case ast.If():
             _if(b, node.test, node.body, node.orelse)
         case ast.For():
-            iteration.for_loop(b, node)
+            iteration.ForLoop(b, node).lift()
         case ast.Continue() | ast.Break() | iteration.Exit():
             if isinstance(node, iteration.Exit):
                 node.reached()
             b.name(SKIPPING, e.TRUE)
-            b.name(BROKE, e.boolean(isinstance(node, ast.Break)))
+            b.name(BROKE, e.boolean(not isinstance(node, ast.Continue)))
         case ast.Match():
             _cases(b, terms.evaluate(b, node.subject), node.cases)
         case ast.Assert():
@@ -125,7 +131,12 @@ def _names(b: Builder, node: ast.expr) -> Any:
 def bind(b: Builder, name: str, value: Value) -> None:
     cell = b.frame.names.get(name)
     if isinstance(cell, Cell):
+        if holds_mutable(read(b, value).type):
+            b.refuse(f"`{name}` depends on the order of the loop's iterations", "Use another name inside the loop.")
+        widen(b, cell.var, read(b, value).type)
         write(b, Change.ASSIGN, cell.var, coerced(b, read(b, value), cell.var.type))
+    elif isinstance(cell, Pool):
+        b.refuse(cell.problem, cell.hint)
     else:
         b.name(name, value)
 
@@ -154,82 +165,103 @@ def _annotated(b: Builder, value: Value, annotation: ast.expr) -> Value:
         except (NameError, AttributeError, TypeError):
             return value
         if kind.cls is value.place.type.cls and not any(isinstance(part, t.Foreign) for part in t.within(kind)):
-            settle_type(b, value, *kind.parts)
+            make_room(b, value, *kind.parts)
     return value
 
 
-def _augment(b: Builder, target: ast.expr, op: ast.operator, operand: ast.expr) -> None:
+def _is_same_total(b: Builder, target: ast.expr, operand: ast.expr) -> bool:
+    """Whether `target = operand + ...` is another way to write `+=` on an integer field."""
+    match target:
+        case ast.Attribute(value=ast.Name(id=owner)) if ast.unparse(target) == ast.unparse(operand):
+            return _is_total(b, terms.look_up(b, owner), target.attr)
+    return False
+
+
+def augment(b: Builder, target: ast.expr, op: ast.operator, operand: ast.expr) -> None:
     """In a loop, `+=` on an integer does not read it, so that iterations can add to one total in any order."""
     adds = bool(b.loops) and isinstance(op, ast.Add | ast.Sub)
 
-    def amount() -> Expr:
+    def amount(total: Expr) -> Expr:
+        known = len(b.events)
         n = operators.number(b, terms.evaluate(b, operand))
+        if any(event.path.overlaps(path(total)) for event in b.events[known:]):
+            b.refuse("working out this amount changes the total that it is added to", "Give the amount a name first.")
         return n if isinstance(op, ast.Add) else e.arithmetic(Kind.SUBTRACT, e.integer(0), n)
 
-    def combined(old: Value) -> Value:
-        value = terms.evaluate(b, operand)
-        result: Value = operators.split(b, old, lambda one: _in_place(b, one, op, value))
+    def combine(old: Value, value: Value) -> Value:
+        result: Value = operators.split(b, old, lambda x: operators.split(b, value, lambda y: _in_place(b, x, op, y)))
         return result
+
+    def combined(old: Value) -> Value:
+        return combine(old, terms.evaluate(b, operand))
 
     if isinstance(target, ast.Name):
         cell = b.frame.names.get(target.id)
         if adds and isinstance(cell, Cell) and cell.var.type is t.INT:
-            return write(b, Change.INCREASE, cell.var, amount())
+            return write(b, Change.INCREASE, cell.var, amount(cell.var))
         old = terms.look_up(b, target.id)
         return None if (new := combined(old)) is old else bind(b, target.id, new)
     if isinstance(target, ast.Attribute):
         whole = terms.evaluate(b, target.value)
-        kind = operators.type_of(b, whole)
-        if adds and isinstance(kind, t.Object) and target.attr in kind.names and kind.type_of(target.attr) is t.INT:
-            if _is_simple(operand) and b.facts.names.get(("unset", read(b, whole), target.attr), e.FALSE) is e.FALSE:
-                return _increase_field(b, whole, target.attr, amount())
+        if adds and _is_total(b, whole, target.attr):
+            return _increase_field(b, whole, target.attr, amount(attributes.field_of(b, whole, target.attr)[0]))
         return attributes.assign(b, whole, target.attr, combined(attributes.attribute(b, whole, target.attr)))
     if not isinstance(target, ast.Subscript) or isinstance(target.slice, ast.Slice):
         b.refuse("a slice cannot be assigned", "Build a new list, and assign that.")
     whole, key = terms.evaluate(b, target.value), terms.evaluate(b, target.slice)
     kind = operators.type_of(b, whole)
-    if isinstance(kind, t.Map) and kind.value is t.INT and _is_simple(operand) and (adds or t.NEVER in kind.parts):
-        if isinstance(op, ast.Add | ast.Sub):
-            if kind.cls is not Counter:
-                b.check(items.look_up(b, read(b, whole), key)[0], "KeyError")
-            return write(b, Change.INCREASE, items.slot(b, whole, key, t.INT), amount())
-    items.assign(b, whole, key, combined(items.item(b, whole, key)))
+    if adds and isinstance(kind, t.Map) and kind.value is t.INT:
+        if kind.cls is not Counter:
+            b.check(items.look_up(b, read(b, whole), key)[0], "KeyError")
+        place = items.slot(b, whole, key, t.INT)
+        return write(b, Change.INCREASE, place, amount(place))
+    old, known = items.item(b, whole, key), len(b.events)
+    value = terms.evaluate(b, operand)
+    stays = len(b.events) == known and isinstance(old, Ref) and kind is not None and t.is_mutable(kind)
+    if (new := combine(old, value)) is not old or not stays:
+        items.assign(b, whole, key, new)
 
 
-def _is_simple(operand: ast.expr) -> bool:
-    """Whether evaluating it cannot change the total, which Python reads first."""
-    called = (node.func for node in ast.walk(operand) if isinstance(node, ast.Call))
-    return all(isinstance(f, ast.Name) and f.id in ("len", "min", "max", "abs", "sum", "int") for f in called)
+def _is_total(b: Builder, machine: Value, name: str) -> bool:
+    kind = operators.type_of(b, machine)
+    is_integer = isinstance(kind, t.Object) and name in kind.names and kind.type_of(name) is t.INT
+    return is_integer and b.facts.names.get(("unset", read(b, machine), name), e.FALSE) is e.FALSE
 
 
 def _increase_field(b: Builder, machine: Value, name: str, amount: Expr) -> None:
-    """A total that moves only one way stays in its range if it ends there."""
+    """A total that moves only one way stays in its range if it ends there, so its check can wait for the loop."""
     place, field = attributes.field_of(b, machine, name)
     write(b, Change.INCREASE, place, amount)
-    keys = [step for step in path(place).steps if isinstance(step, Expr)]
-    if has_own_range(field) and isinstance(amount, Const) and all(is_unvarying(key, b.loops[0]) for key in keys):
-        if not any(other.overlaps(path(place)) and rises != (amount.value > 0) for other, rises, _ in b.deferred):
-            return b.deferred.append((path(place), amount.value > 0, lambda: attributes.check_range(b, place, field)))
+    assert isinstance(machine, Ref)
+    where, born = path(place), b.loops[0].born
+    outlasts = (machine.place is place.args[0] and machine.born < born) or (  # type: ignore[attr-defined]
+        where.root.born < born and all(link.kind is Kind.GET for link in links(place))
+    )
+    if has_own_range(field) and isinstance(amount, Const) and outlasts:
+        rises = amount.value > 0
+        if all(way == rises for other, way, _ in b.deferred if other.overlaps(where)):
+            return b.deferred.append((where, rises, lambda: attributes.check_range(b, place, field)))
     attributes.check_range(b, place, field)
 
 
 def _in_place(b: Builder, old: Value, op: ast.operator, value: Value) -> Value:
     kind = operators.type_of(b, old)
-    if kind is None or not t.is_mutable(kind):
+    other = operators.type_of(b, value)
+    if kind is None or not t.is_mutable(kind) or (isinstance(kind, t.Set) and not isinstance(other, t.Set)):
         return operators.binary(b, op, old, value)
-    name = _IN_PLACE.get((type(kind), type(op)))
-    if name is None or kind.cls is Counter:
+    if kind.cls is Counter:
+        methods.replace_contents(b, old, operators.binary(b, op, old, value))
+    elif name := _IN_PLACE.get((type(kind), type(op))):
+        calls.call(b, attributes.attribute(b, old, name), [value], {})
+    else:
         b.refuse(f"this operator cannot change a {kind.cls.__name__} in place", "Use one of its methods.")
-    if isinstance(kind, t.Set) and not isinstance(operators.type_of(b, value), t.Set):
-        value = operators.binary(b, ast.BitOr(), e.default(t.Set(frozenset, t.NEVER)), value)
-    calls.call(b, attributes.attribute(b, old, name), [value], {})
     return old
 
 
 def _cases(b: Builder, subject: Value, cases: Sequence[ast.match_case]) -> None:
     if cases:
         case = cases[0]
-        holds = patterns.matches(b, case.pattern, subject)
+        holds = library.rare("patterns").matches(b, case.pattern, subject)
         if (guard := case.guard) is not None:
             holds = b.branch(holds, lambda: terms.test(b, guard), lambda: e.FALSE)
         b.branch(holds, lambda: execute(b, case.body), lambda: _cases(b, subject, cases[1:]))
@@ -257,7 +289,7 @@ def _raise(b: Builder, error: ast.expr | None) -> None:
 def _delete(b: Builder, target: ast.expr) -> None:
     if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
         items.delete(b, terms.evaluate(b, target.value), terms.evaluate(b, target.slice))
-    elif isinstance(target, ast.Name) and not isinstance(b.frame.names.get(target.id), Cell):
+    elif isinstance(target, ast.Name) and not isinstance(b.frame.names.get(target.id), Cell | Pool):
         terms.look_up(b, target.id)
         b.name(target.id, UNBOUND)
     else:

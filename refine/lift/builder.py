@@ -22,6 +22,10 @@ class Dead(Exception):
     """The path being lifted has ended, because it certainly raised or was refused."""
 
 
+class Widened(Exception):
+    """A local needs a wider type than it began with, so its routine must be lifted again."""
+
+
 class Purpose(Enum):
     START = auto()
     ACTION = auto()
@@ -44,6 +48,8 @@ class Loop(NamedTuple):
     var: Var
     ordered: bool
     distinct: bool
+    counts_up: bool
+    """Whether its items are integers that are not negative."""
     born: int
 
 
@@ -63,14 +69,22 @@ class _Outcome(NamedTuple):
     events: tuple[Event, ...]
     dead: bool
     returned: bool
+    conditions: tuple[Expr, ...]
 
 
 class Builder:
     """The state of lifting one routine."""
 
     def __init__(self, state: Var, purpose: Purpose, origin: Callable[[], Span | None], merge: Callable[..., Value]):
-        self.state, self.purpose, self._origin, self._merge = state, purpose, origin, merge
+        self.state, self.purpose, self.origin, self._merge = state, purpose, origin, merge
         self.block: Block = []
+        self.conditions: tuple[Expr, ...] = ()
+        """What holds on the path being lifted."""
+        self.sites: dict[Var, Any] = {}
+        """Where in the source each local of no declared type was made."""
+        self.widths: dict[Any, t.Type] = {}
+        """The types that earlier attempts found those locals to need."""
+        self.last_return: Span | None = None
         self.facts = Frame(None)
         """Lent attributes and other facts that depend on the path taken."""
         self.frames: list[Frame] = [self.facts]
@@ -96,6 +110,9 @@ class Builder:
         self.frames.append(frame)
         try:
             yield
+        except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+            hint = "Write it in another way, and please report this with the model."
+            raise ModelError(f"geeg itself failed here, with {error!r}", self.span() or self.origin(), hint) from error
         finally:
             self.frames.pop()
 
@@ -107,7 +124,19 @@ class Builder:
         return None
 
     def refuse(self, problem: str, hint: str = "") -> NoReturn:
-        raise ModelError(problem, self.span() or self._origin(), hint)
+        """Code that the conditions before it rule out is never at fault."""
+        if self.rules_out(e.TRUE):
+            raise Dead
+        raise ModelError(problem, self.span() or self.origin(), hint)
+
+    def assume(self, condition: Expr) -> None:
+        if not condition.volatile:
+            self.conditions += (condition,)
+
+    def rules_out(self, condition: Expr) -> bool:
+        from geeg.refine.lift.feasibility import is_impossible
+
+        return is_impossible((*self.conditions, condition))
 
     def emit(self, statement: Statement) -> None:
         self.block.append(statement)
@@ -132,9 +161,10 @@ class Builder:
         return var
 
     def check(self, condition: Expr, error: str) -> None:
-        self.can_raise = self.can_raise or not self.frame.is_library or bool(self.obligations)
+        self.can_raise = self.can_raise or not self.frame.is_language or bool(self.obligations)
         if condition is not e.TRUE:
             self.emit(Check(condition, error, self.span()))
+            self.assume(condition)
         if condition is e.FALSE:
             raise Dead
 
@@ -152,6 +182,7 @@ class Builder:
             self.refuse(f"this guard follows a write{line}", hint)
         if condition is not e.TRUE:
             self.emit(Require(condition, self.span()))
+            self.assume(condition)
         if condition is e.FALSE:
             raise Dead
 
@@ -165,19 +196,21 @@ class Builder:
         flag = self.frame.names.get(name, e.FALSE)
         return flag if isinstance(flag, Expr) else e.FALSE
 
-    def aside(self, lift: Callable[[], Any]) -> _Outcome:
+    def aside(self, lift: Callable[[], Any], given: Expr = e.TRUE) -> _Outcome:
         """Lift something into a block of its own, and then put every name back as it was."""
-        saved = self.block, self._trail, self._forked, self.events
+        saved = self.block, self._trail, self._forked, self.events, self.conditions
         self.block, self._trail, self._forked = [], [], e.serial()
+        self.assume(given)
         try:
             value, dead = lift(), False
         except Dead:
             value, dead = None, True
         names = {(frame, name): frame.names[name] for frame, name, _ in self._trail}
-        outcome = _Outcome(self.block, value, names, self.events, dead, self.flag(RETURNED) is e.TRUE)
+        returned = self.flag(RETURNED) is e.TRUE
+        outcome = _Outcome(self.block, value, names, self.events, dead, returned, self.conditions)
         for frame, name, old in reversed(self._trail):
             frame.names[name] = old
-        self.block, self._trail, self._forked, self.events = saved
+        self.block, self._trail, self._forked, self.events, self.conditions = saved
         return outcome
 
     def branch(self, condition: Expr, then: Callable[[], Any], otherwise: Callable[[], Any] = lambda: None) -> Any:
@@ -185,7 +218,7 @@ class Builder:
         if isinstance(condition, Const):
             return then() if condition.value else otherwise()
         condition = self.bind(condition)
-        yes, no = self.aside(then), self.aside(otherwise)
+        yes, no = self.aside(then, condition), self.aside(otherwise, e.negation(condition))
         if yes.block or no.block:
             self.emit(If(condition, yes.block, no.block))
         if yes.dead and no.dead:
@@ -194,7 +227,7 @@ class Builder:
             survivor = no if yes.dead else yes
             for (frame, name), value in survivor.names.items():
                 self.name(name, value, frame)
-            self.events = survivor.events
+            self.events, self.conditions = survivor.events, survivor.conditions
             return survivor.value
         self._join_events(yes, no)
         for key in {**yes.names, **no.names}:
@@ -222,8 +255,15 @@ class Builder:
         self, fold: Fold, produce: Callable[[Callable[[Expr], None]], None], result: Callable[[], t.Type]
     ) -> Var:
         """Fold what `produce` yields. `result` is asked for the type once the items are known."""
-        self.gathers.append(e.serial())
-        outcome = self.aside(lambda: produce(lambda value: self.emit(Yield(value))))
+        born = e.serial()
+
+        def give(value: Expr) -> None:
+            if self.gathers[-1] != born:
+                self.refuse("a loop that can end early cannot yield", "Filter with `if`, or return a list.")
+            self.emit(Yield(value))
+
+        self.gathers.append(born)
+        outcome = self.aside(lambda: produce(give))
         self.gathers.pop()
         for (frame, name), value in outcome.names.items():
             if frame is self.facts:

@@ -3,7 +3,10 @@
 import ast
 import dataclasses
 import inspect
+import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum
 from functools import cache
 from types import FunctionType, MethodType
 from typing import Any, get_origin
@@ -12,17 +15,17 @@ from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Expr, Kind, Op
 from geeg.refine.ir.statements import Change, Write
 from geeg.refine.lift import attributes, blocks, library, operators, terms
-from geeg.refine.lift.builder import RESULT, RETURNED, Builder
+from geeg.refine.lift.builder import RESULT, RETURNED, Builder, Purpose
 from geeg.refine.lift.conversions import coerced, erased
-from geeg.refine.lift.memory import constant, read, record
+from geeg.refine.lift.memory import constant, path, read, record
 from geeg.refine.lift.source import Definition, definition_of
-from geeg.refine.lift.values import Callee, Frame, Keywords, Plain, Ref, Static, Stream, Value, holds_mutable
+from geeg.refine.lift.values import Callee, Frame, Keywords, Plain, Ref, Static, Stream, Value, holds_mutable, refs_in
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import flaw, function_annotations, type_of
 from geeg.spec.language.declarations import parameters_of
 from geeg.spec.language.errors import ModelError, Span, span_of_class, span_of_function
 from geeg.spec.language.marks import Role, role_of
-from geeg.spec.language.node import Port
+from geeg.spec.language.node import Node, Port
 from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import ABSENT, State, model_of
 
@@ -50,6 +53,11 @@ def _call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str,
         return _instance(b, known, arguments, keywords)
     name = getattr(known, "__name__", type(known).__name__)
     b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
+
+
+def recipe(b: Builder, name: str, *arguments: Value) -> Value:
+    """Call a part of Python's library that is written in the language."""
+    return _inline(b, getattr(library.rare("recipes"), name), list(arguments), {})
 
 
 def bound(b: Builder, signature: inspect.Signature, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Any:
@@ -80,7 +88,8 @@ def _inline(b: Builder, function: FunctionType, arguments: list[Value], keywords
     code, name = function.__code__, function.__name__
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise ModelError(f"`{name}` is async", span_of_function(function), "A step is atomic: use a plain `def`.")
-    if function.__globals__.get("__name__", "").partition(".")[0] in library.STANDARD:
+    is_installed = code.co_filename.startswith((os.path.dirname(inspect.__file__), "<frozen"))
+    if is_installed and function.__globals__.get("__name__", "").partition(".")[0] in sys.stdlib_module_names:
         b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
     values = bound(b, inspect.signature(function, follow_wrapped=False), arguments, keywords)
     result = _run(b, definition_of(function), Frame(function), values)
@@ -116,6 +125,8 @@ def _run(b: Builder, node: Definition, frame: Frame, values: dict[str, Value]) -
     frame.names, frame.local, frame.node, frame.definition = dict(values), assigned.union(values), node, node
     if frame.parent is None:
         frame.receiver = next(iter(values.values()), None)
+        if next(iter(values), None) == "self" and b.purpose is Purpose.ACTION:
+            _keep_apart(b, *values.values())
 
     def run(consume: Callable[[Value], None] | None = None) -> Value:
         frame.consume = consume
@@ -131,6 +142,15 @@ def _run(b: Builder, node: Definition, frame: Frame, values: dict[str, Value]) -
         b.name(RETURNED, e.FALSE, frame)
 
     return Stream(generate, once=True) if is_generator else run()
+
+
+def _keep_apart(b: Builder, receiver: Value, *arguments: Value) -> None:
+    """A node is never handed a part of the state that is not its own."""
+    if isinstance(receiver, Ref) and issubclass(receiver.place.type.cls, Node):
+        own = path(read(b, receiver))
+        for given in (path(read(b, ref)) for ref in refs_in(arguments)):
+            if given.root is b.state and not own.covers(given):
+                b.refuse("a node knows only its own fields", "Send it a message, or pass it a copy.")
 
 
 @cache
@@ -156,6 +176,10 @@ def assigned_in(nodes: Sequence[ast.AST]) -> Iterator[str]:
             yield node.id
         elif isinstance(node, ast.FunctionDef | ast.MatchAs | ast.MatchStar) and node.name:
             yield node.name
+
+
+def mentioned_in(nodes: Sequence[ast.AST]) -> set[str]:
+    return {inner.id for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
 def _opaque(b: Builder, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -196,6 +220,11 @@ def _instance(b: Builder, cls: Any, arguments: list[Value], keywords: dict[str, 
     if issubclass(cls, Sort):
         hint = "Make it a Final field that __init__ takes as a parameter."
         b.refuse(f"a model cannot name one {cls.__name__}: a sort has no literals", hint)
+    if issubclass(cls, Enum) and len(arguments) == 1 and not keywords and not flaw(cls):
+        if cls._missing_.__func__ is Enum._missing_.__func__:  # type: ignore[attr-defined]
+            return recipe(b, "member_with_value", Static(cls), arguments[0])
+    elif dataclasses.is_dataclass(cls) and not vars(cls).get("__init__"):
+        b.refuse(f"a {cls.__name__} cannot be built in a model", "Declare it with @dataclass(frozen=True).")
     if reason := flaw(cls) or (None if dataclasses.is_dataclass(cls) else "Name the member"):
         b.refuse(f"a {cls.__name__} cannot be built in a model", f"{reason}.")
     values = bound(b, inspect.signature(cls), arguments, keywords)
@@ -203,6 +232,14 @@ def _instance(b: Builder, cls: Any, arguments: list[Value], keywords: dict[str, 
         if field.default_factory is not dataclasses.MISSING and isinstance(values[field.name], Static):
             values[field.name] = call(b, Static(field.default_factory), [], {})
     return record(b, cls, {field.name: values[field.name] for field in dataclasses.fields(cls)})
+
+
+def _identities(known: Any) -> Iterator[int]:
+    """The identity of each mutable container in a Python value."""
+    if isinstance(known, t.MUTABLE):
+        yield id(known)
+        for inner in known.values() if isinstance(known, dict) else known:
+            yield from _identities(inner)
 
 
 def machine(b: Builder, cls: type[State], arguments: list[Value], keywords: dict[str, Value]) -> Ref:
@@ -217,6 +254,8 @@ def machine(b: Builder, cls: type[State], arguments: list[Value], keywords: dict
             try:
                 start = machine(b, field.type.cls, [], {}) if field.default is ABSENT else constant(b, field.default)
                 value = coerced(b, read(b, start), place.type)
+                if len(set(found := list(_identities(field.default)))) < len(found):
+                    b.refuse("one mutable container would be stored in two places", "Build each in a comprehension.")
             except ModelError as error:
                 where = span_of_class(cls, field.name) if field.default is not ABSENT else error.span
                 raise ModelError(error.message, where, error.hint) from None

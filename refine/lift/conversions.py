@@ -91,9 +91,8 @@ def converted(b: Builder, expr: Expr, target: t.Type) -> tuple[Expr, Expr]:
     if not isinstance(expr.type, t.Union):
         option = _target_for(expr.type, target)
         if option is None:
-            if expr.type.cls is tuple and any(_alike(expr.type, other) for other in t.variants(target)):
-                if isinstance(expr.type, t.Seq):
-                    b.refuse(f"a {expr.type} of unknown length is used as a {target}", "Build it from its items.")
+            if isinstance(expr.type, t.Seq) and any(_alike(expr.type, other) for other in t.variants(target)):
+                b.refuse(f"a {expr.type} of unknown length is used as a {target}", "Build it from its items.")
             return e.FALSE, e.default(target)
         fits, value = _converted_alike(b, expr, option)
         return fits, e.inject(value, target)
@@ -129,6 +128,9 @@ def _converted_alike(b: Builder, expr: Expr, target: t.Type) -> tuple[Expr, Expr
         return e.TRUE, e.default(target)
     if source.parts == target.parts:
         return e.TRUE, Op(Kind.CAST, target, expr)
+    if isinstance(expr, Op) and expr.kind is Kind.LITERAL:
+        pairs = [converted(b, arg, target.parts[0]) for arg in expr.args]
+        return e.conjunction(*(fits for fits, _ in pairs)), Op(Kind.LITERAL, target, *(value for _, value in pairs))
     return _converted_items(b, b.bind(expr), target)
 
 

@@ -38,7 +38,7 @@ def check_loop(statement: For, loop: Loop, state: Var) -> None:
 def _disturbs(write: Write, statement: For) -> bool:
     path, source = written_by(write), path_of(statement.source)
     if source is None or not isinstance(statement.source.type, t.Map):
-        return any(read.path.overlaps(path) for read in read_by(statement))
+        return any(affects(write, read) for read in read_by(statement))
     depth = len(source.steps) + 1
     if not source.overlaps(path) or _is_below(write, depth):
         return False
@@ -48,16 +48,18 @@ def _disturbs(write: Write, statement: For) -> bool:
 def _is_below(write: Write, depth: int) -> bool:
     """Whether a write leaves alone the presence of the key that is `depth` steps down."""
     steps = len(written_by(write).steps)
-    if steps != depth or write.change in (Change.ASSIGN, Change.INSERT, Change.REMOVE):
+    if steps != depth or write.change in (Change.INSERT, Change.REMOVE):
         return steps > depth
-    return not (isinstance(write.place, Op) and write.place.args[0].type.cls is Counter)
+    holder = write.place.args[0].type if isinstance(write.place, Op) else t.NEVER
+    return isinstance(holder, t.Seq) if write.change is Change.ASSIGN else holder.cls is not Counter
+
+
+def affects(write: Write, read: Read) -> bool:
+    return read.path.overlaps(written_by(write)) and not (read.shallow and _is_below(write, len(read.path.steps)))
 
 
 def _sees(read: Read, write: Write, loop: Loop) -> bool:
-    path = written_by(write)
-    if not read.path.overlaps(path) or (read.shallow and _is_below(write, len(read.path.steps))):
-        return False
-    return not (loop.distinct and _apart(read.path, path, loop))
+    return affects(write, read) and not (loop.distinct and _apart(read.path, written_by(write), loop))
 
 
 def _clashes(a: Write, b: Write, loop: Loop) -> bool:
@@ -92,7 +94,7 @@ def determines(keys: Iterable[Expr], target: Expr) -> bool:
     known, waiting = [], list(keys)
     while waiting:
         known.append(key := e.resolved(waiting.pop()))
-        if isinstance(key, Op) and key.kind in (Kind.MAKE, Kind.INJECT):
+        if isinstance(key, Op) and key.kind in (Kind.MAKE, Kind.INJECT, Kind.AS):
             waiting += key.args
 
     def is_known(expr: Expr) -> bool:

@@ -1,6 +1,7 @@
 """Subscripts: reading, writing and deleting the items of dicts, queues and tuples."""
 
 from collections import Counter, deque
+from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op
@@ -8,8 +9,8 @@ from geeg.refine.ir.statements import Change
 from geeg.refine.lift import operators, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.conversions import coerced
-from geeg.refine.lift.memory import literal, part, read, settle_type, shallow, store, writable, write
-from geeg.refine.lift.values import Static, Value
+from geeg.refine.lift.memory import literal, make_room, part, read, shallow, store, writable, write
+from geeg.refine.lift.values import Ref, Static, Value, holds_mutable
 from geeg.spec.language import types as t
 
 
@@ -25,11 +26,13 @@ def _item(b: Builder, whole: Value, key: Value) -> Value:
     if isinstance(whole, tuple) or (isinstance(kind, t.Record) and kind.cls is tuple):
         values, index = streams.of(b, whole).items or (), operators.number(b, key)
         if isinstance(index, Const):
-            return values[index.value] if -len(values) <= index.value < len(values) else b.fail("IndexError")
+            at: int = index.value
+            return values[at] if -len(values) <= at < len(values) else b.fail("IndexError")
         whole = shallow(b, literal(b, tuple, [read(b, value) for value in values]))
     expr = read(b, whole)
     if isinstance(expr.type, t.Seq):
-        return part(b, whole, e.item(expr, position(b, expr, key)))
+        index = position(b, expr, key)
+        return part(b, whole, e.item(expr, _from_start(b, expr, index) if holds_mutable(expr.type.item) else index))
     if expr.type is t.NONE:
         b.fail("TypeError: None has no items")
     if not isinstance(expr.type, t.Map):
@@ -58,9 +61,21 @@ def position(b: Builder, sequence: Expr, key: Value) -> Expr:
     return index
 
 
+def _from_start(b: Builder, sequence: Expr, index: Expr) -> Expr:
+    """An index that is not negative: no other means the same item, and a push leaves it alone."""
+    if any(index is loop.var and loop.counts_up for loop in b.loops):
+        return index
+    return b.bind(e.choice(e.less(index, e.integer(0)), e.arithmetic(Kind.ADD, index, e.size(sequence)), index))
+
+
 def sliced(b: Builder, whole: Value, start: Value, stop: Value, step: Value) -> Value:
+    result: Value = operators.split(b, whole, lambda one: _sliced(b, one, start, stop, step))
+    return result
+
+
+def _sliced(b: Builder, whole: Value, start: Value, stop: Value, step: Value) -> Value:
     bounds = [None if bound is e.NONE else b.bind(operators.number(b, bound)) for bound in (start, stop, step)]
-    known = [bound.value if isinstance(bound, Const) else bound for bound in bounds]
+    known: list[Any] = [bound.value if isinstance(bound, Const) else bound for bound in bounds]
     kind = operators.type_of(b, whole)
     if isinstance(whole, tuple) or (isinstance(kind, t.Record) and kind.cls is tuple):
         values = streams.of(b, whole).items or ()
@@ -68,6 +83,8 @@ def sliced(b: Builder, whole: Value, start: Value, stop: Value, step: Value) -> 
             return values[slice(*known)]
         whole = shallow(b, literal(b, tuple, [read(b, value) for value in values]))
     expr = read(b, whole)
+    if expr.type is t.NONE:
+        b.fail("TypeError: None has no items")
     if not isinstance(expr.type, t.Seq) or expr.type.cls is deque:
         b.refuse(f"a {expr.type} cannot be sliced", "Only a list or a tuple can: write list(queue)[1:].")
     if known == [None, None, -1]:
@@ -82,17 +99,25 @@ def between(sequence: Expr, start: Expr, stop: Expr | None = None) -> Expr:
 
 
 def copy_of(b: Builder, container: Value) -> Value:
-    return shallow(b, read(b, container))
+    """`copy.copy(container)`."""
+
+    def copy(one: Value) -> Value:
+        return shallow(b, read(b, one)) if isinstance(one, Ref) else one
+
+    result: Value = operators.split(b, container, copy)
+    return result
 
 
 def slot(b: Builder, whole: Value, key: Value, value_type: t.Type) -> Expr:
     """The place of an item that is about to be assigned."""
     place = writable(b, whole)
     if isinstance(place.type, t.Seq):
-        return e.item(place, position(b, place, key))
+        make_room(b, whole, value_type)
+        index = position(b, place, key)
+        return e.item(place, _from_start(b, place, index) if b.loops or holds_mutable(place.type.item) else index)
     if not isinstance(place.type, t.Map):
         b.refuse(f"a {place.type} has no items to assign", "Only dicts, queues and lists do.")
-    settle_type(b, whole, read(b, key).type, t.INT if place.type.cls is Counter else value_type)
+    make_room(b, whole, operators.hashable(b, key).type, t.INT if place.type.cls is Counter else value_type)
     return e.item(place, b.bind(coerced(b, read(b, key), place.type.parts[0])))
 
 
@@ -122,6 +147,6 @@ def discard(b: Builder, place: Expr, key: Value) -> None:
 def remove_at(b: Builder, place: Expr, index: Expr) -> None:
     if isinstance(index, Const) and index.value in (0, -1):
         return write(b, Change.POP if index.value else Change.POP_LEFT, place)
-    index = b.bind(e.choice(e.less(index, e.integer(0)), e.arithmetic(Kind.ADD, index, e.size(place)), index))
+    index = _from_start(b, place, index)
     rest = between(place, e.arithmetic(Kind.ADD, index, e.integer(1)))
     write(b, Change.ASSIGN, place, Op(Kind.JOIN, place.type, between(place, e.integer(0), index), rest), in_place=True)

@@ -1,34 +1,49 @@
 """The functions that a model may call without showing their source: built-ins, and a few standard ones."""
 
+import ast
 import copy
 import dataclasses
 import inspect
-import itertools
-import sys
 import typing
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op
-from geeg.refine.ir.statements import Check, Fold, walk
-from geeg.refine.lift import attributes, calls, intrinsics, items, operators, streams
+from geeg.refine.ir.statements import Fold
+from geeg.refine.lift import attributes, intrinsics, items, operators, streams
 from geeg.refine.lift.builder import Builder
-from geeg.refine.lift.loops import loop
-from geeg.refine.lift.memory import fresh, merged, read, record, shallow
-from geeg.refine.lift.values import Either, Ref, Static, Stream, Value, holds_mutable
+from geeg.refine.lift.memory import LONGEST_UNROLLED, path, read, record, shallow
+from geeg.refine.lift.values import Either, Ref, Static, Stream, Value, holds_mutable, refs_in
 from geeg.spec.language import prelude
 from geeg.spec.language import types as t
+from geeg.spec.language.state import model_of
 
-STANDARD = sys.stdlib_module_names
 Model = Callable[..., Any]
+
+_ELSEWHERE = {
+    **dict.fromkeys(["max", "min", "sorted"], "ordering"),
+    **dict.fromkeys(["enumerate", "filter", "iter", "map", "next", "reversed", "zip"], "iterators"),
+    **dict.fromkeys(["chain", "from_iterable", "combinations", "pairwise", "permutations", "product"], "iterators"),
+}
+"""The modules that are imported only when a model needs them, by the names of their functions."""
 
 
 def model_for(function: Any) -> Model | None:
     """What stands for a function while lifting. It takes the builder, and then the function's own parameters."""
-    return _models().get(function) if isinstance(function, typing.Hashable) else None
+    if not isinstance(function, typing.Hashable):
+        return None
+    home = _ELSEWHERE.get(getattr(function, "__name__", ""))
+    models: dict[Any, Model] = _models() if home is None else rare(home).MODELS
+    return models.get(function)
+
+
+def rare(name: str) -> ModuleType:
+    return import_module(f"geeg.refine.lift.{name}")
 
 
 def apply(b: Builder, model: Model, name: str, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
@@ -63,12 +78,16 @@ def _len(b: Builder, value: Value, /) -> Expr:
 
 def _range(b: Builder, /, *bounds: Value) -> Stream:
     numbers = [b.bind(operators.number(b, bound)) for bound in bounds]
-    if len(numbers) in (1, 2):
-        return streams.counting(b, *[e.integer(0), *numbers][-2:])
+    if len(numbers) in (1, 2) or (len(numbers) == 3 and e.same(numbers[2], e.integer(1))):
+        return streams.counting(b, *[e.integer(0), *numbers[:2]][-2:])
     known = [n.value for n in numbers if isinstance(n, Const)]
-    if len(known) != 3 or not known[2] or len(range(*known)) > streams.LONGEST_UNROLLED:
-        b.refuse("a range with a step must be short and constant", "Filter a plain range with `if`.")
-    stream = streams.fixed(tuple(map(e.integer, range(*known))), distinct=True)
+    if len(known) == len(numbers) == 3 and known[2] and len(range(*known)) <= LONGEST_UNROLLED:
+        stream = streams.fixed(tuple(map(e.integer, range(*known))), distinct=True)
+    elif len(numbers) == 3 and e.same(numbers[2], e.integer(-1)):
+        low, high = (e.arithmetic(Kind.ADD, n, e.integer(1)) for n in numbers[1::-1])
+        stream = rare("iterators").backwards(b, streams.counting(b, low, high))
+    else:
+        b.refuse("a range with a step other than 1 or -1 must be short and constant", "Filter a plain range with `if`.")
     stream.view = "list"
     return stream
 
@@ -76,41 +95,6 @@ def _range(b: Builder, /, *bounds: Value) -> Stream:
 def _quantifier(is_any: bool, b: Builder, source: Value, /) -> Expr:
     stream = streams.of(b, source)
     return (b.any if is_any else b.all)(lambda give: stream.each(lambda item: give(operators.truth(b, item))))
-
-
-def _extreme(fold: Fold, b: Builder, /, *values: Value, default: Value | None = None) -> Value:
-    stream = streams.of(b, values[0] if len(values) == 1 else values)
-    if stream.items:
-        best = stream.items[0]
-        for other in stream.items[1:]:
-            pair = (other, best) if fold is Fold.MIN else (best, other)
-            best = merged(b, operators.precedes(b, *pair, strictly=True), other, best)
-        return best
-    options = streams.collect(b, frozenset, stream)
-
-    def pick() -> Expr:
-        return streams.Gathered(b, fold, streams.of(b, options), lambda kind: _ordered(b, kind)).var
-
-    result: Value = b.branch(
-        operators.truth(b, options), pick, lambda: b.fail("ValueError") if default is None else default
-    )
-    return result
-
-
-def _ordered(b: Builder, kind: t.Type) -> t.Type:
-    is_record = isinstance(kind, t.Record) and (kind.cls is tuple or kind.cls.__dataclass_params__.order)
-    if not (is_record or kind in (t.INT, t.BOOL, t.NEVER) or (isinstance(kind, t.Identifier) and kind.cls.ordered)):
-        b.refuse(
-            f"values of type {kind} have no order", "Only integers, sorts with ordered=True and tuples of them do."
-        )
-    for inner in kind.parts:
-        _ordered(b, inner)
-    return kind
-
-
-def sorted_(b: Builder, source: Value, /, *, reverse: Value = e.FALSE) -> Value:
-    got = streams.Gathered(b, Fold.SORTED, streams.of(b, source), lambda kind: t.Seq(list, _ordered(b, kind), None))
-    return fresh(b, e.choice(operators.truth(b, reverse), Op(Kind.REVERSED, got.var.type, got.var), got.var))
 
 
 def _sum(b: Builder, source: Value, /, start: Value | None = None) -> Expr:
@@ -133,10 +117,12 @@ def _container(cls: type, b: Builder, source: Value = (), /) -> Value:
     if isinstance(source, Either) or isinstance(operators.type_of(b, source), t.Union):
         result: Value = operators.split(b, source, lambda one: _container(cls, b, one))
         return result
-    kind = operators.type_of(b, source)
+    kind = operators.type_of(b, source := () if source is e.NONE and cls is Counter else source)
     if isinstance(kind, t.Map) and cls in (dict, Counter):
         if cls is Counter and kind.value not in (t.INT, t.NEVER):
             b.refuse("a Counter's values are integers", "Use a dict.")
+        if kind.key is t.NEVER:
+            return streams.collect(b, cls, streams.fixed(()))
         b.sees_zero_counts |= kind.cls is not cls
         return shallow(b, Op(Kind.CAST, t.Map(cls, kind.key, kind.value), read(b, source)))
     return streams.collect(b, cls, streams.of(b, source))
@@ -146,121 +132,6 @@ def _from_keys(b: Builder, keys: Value, value: Value = e.NONE, /) -> Value:
     if isinstance(value, Ref):
         b.refuse("one mutable container would be stored under every key", "Use a dict comprehension.")
     return streams.collect(b, dict, streams.mapped(streams.of(b, keys), lambda key: (key, value)))
-
-
-def _reversed(b: Builder, source: Value, /) -> Stream:
-    if not isinstance(operators.type_of(b, source), t.Seq) and not isinstance(source, tuple | Static | Expr):
-        if not (isinstance(source, Stream) and source.view == "range"):
-            b.refuse("only a queue, a list, a tuple or a range can be reversed", "Use sorted(..., reverse=True).")
-    whole = streams.in_order(b, source)
-    if isinstance(whole, tuple):
-        return streams.once(streams.fixed(whole[::-1]))
-    kind = read(b, whole).type
-    return streams.once(
-        streams.of(b, shallow(b, Op(Kind.REVERSED, kind, read(b, whole))))
-        if holds_mutable(kind.parts[0])
-        else Stream(lambda consume: loop(b, Op(Kind.REVERSED, kind, read(b, whole)), consume))
-    )
-
-
-def _enumerate(b: Builder, source: Value, /, start: Value | None = None) -> Stream:
-    first = None if start is None else b.bind(operators.number(b, start))
-
-    def shifted(pair: Any) -> Value:
-        return pair if first is None else (e.arithmetic(Kind.ADD, first, pair[0]), pair[1])
-
-    return streams.mapped(streams.numbered(b, source), shifted)
-
-
-def _zip(b: Builder, /, *sources: Value, strict: Value = e.FALSE) -> Stream:
-    wholes = [streams.in_order(b, source) for source in sources]
-    sizes = [_len(b, whole) for whole in wholes]
-    uneven = e.disjunction(*(e.negation(e.equal(size, sizes[0])) for size in sizes[1:]))
-    b.branch(e.conjunction(operators.truth(b, strict), uneven), lambda: b.fail("ValueError: zip() of unequal lengths"))
-    shortest = read(b, _extreme(Fold.MIN, b, tuple(sizes))) if sizes else e.integer(0)
-    born = len(b.events)
-
-    def row(index: Value) -> Value:
-        if len(b.events) > born and any(isinstance(whole, Ref) for whole in wholes):
-            b.refuse("this zip is used after a write", "Zip copies, as in zip(tuple(a), tuple(b)).")
-        return tuple(items.item(b, whole, index) for whole in wholes)
-
-    return streams.mapped(streams.counting(b, e.integer(0), shortest), row)
-
-
-def _pairwise(b: Builder, source: Value, /) -> Stream:
-    whole = streams.collect(b, tuple, streams.of(b, streams.in_order(b, source)))
-    return _zip(b, whole, items.sliced(b, whole, e.integer(1), e.NONE, e.NONE))
-
-
-def _pairs_only(b: Builder, count: Value) -> None:
-    if not e.same(read(b, count), e.integer(2)):
-        b.refuse("only pairs are in the language", "Use nested `for` clauses.")
-
-
-def _combinations(b: Builder, source: Value, /, r: Value) -> Stream:
-    _pairs_only(b, r)
-    whole = streams.in_order(b, source, "Use permutations(items, 2), which gives both orders.")
-    if isinstance(whole, tuple):
-        return streams.once(streams.fixed(tuple(itertools.combinations(whole, 2))))
-    expr = read(b, whole)
-    if holds_mutable(expr.type.parts[0]):
-        b.refuse("these pairs would share containers with the state", "Take pairs of indexes.")
-    pairs = b.bind(Op(Kind.PAIRS, t.Seq(tuple, t.tuple_of(expr.type.parts * 2), None), expr))
-    return streams.once(streams.of(b, pairs))
-
-
-def _permutations(b: Builder, source: Value, /, r: Value) -> Stream:
-    _pairs_only(b, r)
-    stream = streams.of(b, source)
-    if stream.items is not None:
-        return streams.once(streams.fixed(tuple(itertools.permutations(stream.items, 2))))
-    pool = streams.collect(b, frozenset if stream.distinct else tuple, stream)
-    rows = streams.of(b, pool) if stream.distinct else streams.numbered(b, pool)
-
-    def each(consume: Callable[[Value], None]) -> None:
-        def give(x: Any, y: Any) -> None:
-            same = operators.equals(b, x, y) if stream.distinct else operators.equals(b, x[0], y[0])
-            b.branch(e.negation(same), lambda: consume((x, y) if stream.distinct else (x[1], y[1])))
-
-        rows.each(lambda x: rows.each(lambda y: give(x, y)))
-
-    return Stream(each, once=True)
-
-
-def _product(b: Builder, /, *sources: Value, repeat: Value | None = None) -> Stream:
-    if repeat is not None and not isinstance(repeat, Const):
-        b.refuse("`repeat` must be a constant", "Use nested `for` clauses.")
-    pools = [streams.of(b, streams.collect(b, tuple, streams.of(b, source))) for source in sources]
-    pools *= 1 if repeat is None else repeat.value
-
-    def each(consume: Callable[[Value], None], row: tuple[Value, ...] = ()) -> None:
-        if len(row) == len(pools):
-            return consume(row)
-        pools[len(row)].each(lambda value: each(consume, (*row, value)))
-
-    return Stream(each, once=True)
-
-
-def _next(b: Builder, source: Value, default: Value | None = None, /) -> Value:
-    if not (isinstance(source, Stream) and source.once):
-        b.refuse("next needs an iterator", "Pass a generator expression.")
-    found = first_of(b, streams.of(b, source))
-    result: Value = b.branch(
-        operators.truth(b, found),
-        lambda: items.item(b, found, e.integer(0)),
-        lambda: b.fail("StopIteration") if default is None else default,
-    )
-    return result
-
-
-def first_of(b: Builder, stream: Stream) -> Value:
-    """All of a stream, of which Python would compute only the first item."""
-    start = len(b.block)
-    found = streams.in_order(b, stream, "Take the item as a parameter, or use min(...).")
-    if any(isinstance(statement, Check) for statement in walk(b.block[start:])):
-        b.refuse("a search for the first match cannot also look things up or raise", "Filter into a list first.")
-    return found
 
 
 def _distinct(b: Builder, source: Value, /) -> Expr:
@@ -284,12 +155,37 @@ def _replace(b: Builder, original: Value, /, **changes: Value) -> Value:
     def replace(one: Value) -> Value:
         expr = b.bind(read(b, one))
         kind = expr.type
-        if not dataclasses.is_dataclass(kind.cls) or not isinstance(kind, t.Record) or set(changes) - set(kind.names):
+        if type(kind) is not t.Record or kind.cls is tuple or set(changes) - set(kind.names):
             b.fail(f"TypeError: a {kind} has no such fields to replace")
-        return record(b, kind.cls, {name: e.get(expr, index) for index, name in enumerate(kind.names)} | changes)
+        return record(b, kind.cls, {name: changes.get(name, e.get(expr, at)) for at, name in enumerate(kind.names)})
 
     result: Value = operators.split(b, original, replace)
     return result
+
+
+def _deep_copy(b: Builder, value: Value, /) -> Value:
+    """A deep copy of something that holds one container twice holds one copy twice."""
+    refs = list(refs_in(value))
+    paths = [path(read(b, ref)) for ref in refs]
+    is_repeated = any(x.overlaps(y) for at, x in enumerate(paths) for y in paths[:at]) and isinstance(value, tuple)
+    if is_repeated or any(ref.borrowed for ref in refs):
+        b.refuse("this shares containers, and so might its copy", "Copy each one, as in {k: set(v) for ...}.")
+    return intrinsics.copied(b, value)
+
+
+def _type(b: Builder, value: Value, /) -> Value:
+    def exactly(one: Value) -> Value:
+        kind = read(b, one).type
+        if kind is t.INT or isinstance(kind, t.Set | t.Map | t.Seq):
+            b.refuse(f"a value of type {kind} may belong to a subclass", "Use isinstance.")
+        return Static(model_of(kind.cls).runs_as if isinstance(kind, t.Object) else kind.cls)
+
+    result: Value = operators.split(b, value, exactly)
+    return result
+
+
+def _print(b: Builder, /, *values: Value, sep: Value = e.NONE, end: Value = e.NONE, flush: Value = e.FALSE) -> None:
+    operators.show(b, values)
 
 
 def _text(b: Builder, value: Value) -> str:
@@ -309,32 +205,20 @@ def _models() -> dict[Any, Model]:
         any: partial(_quantifier, True),
         bool: lambda b, value=e.FALSE, /: operators.truth(b, value),
         divmod: _divmod,
-        enumerate: _enumerate,
         getattr: lambda b, value, name, /: attributes.attribute(b, value, _text(b, name)),
         int: lambda b, value, /: operators.number(b, value),
         isinstance: lambda b, value, classes, /: operators.is_instance(b, value, classes),
-        iter: lambda b, source, /: streams.once(streams.of(b, source)),
         len: _len,
-        max: partial(_extreme, Fold.MAX),
-        min: partial(_extreme, Fold.MIN),
-        next: _next,
-        print: lambda b, /, *values: None,
+        pow: lambda b, base, exp: operators.binary(b, ast.Pow(), base, exp),
+        print: _print,
         range: _range,
-        reversed: _reversed,
         setattr: lambda b, target, name, value, /: attributes.assign(b, target, _text(b, name), value),
-        sorted: sorted_,
         sum: _sum,
-        zip: _zip,
-        map: lambda b, f, source, /: streams.mapped(streams.of(b, source), lambda x: calls.call(b, f, [x], {})),
+        type: _type,
         dict.fromkeys: _from_keys,
-        copy.copy: lambda b, value, /: items.copy_of(b, value) if isinstance(value, Ref) else value,
-        copy.deepcopy: intrinsics.copied,
+        copy.copy: lambda b, value, /: items.copy_of(b, value),
+        copy.deepcopy: _deep_copy,
         dataclasses.replace: _replace,
-        itertools.chain: lambda b, /, *sources: streams.chained([streams.of(b, source) for source in sources]),
-        itertools.combinations: _combinations,
-        itertools.pairwise: _pairwise,
-        itertools.permutations: _permutations,
-        itertools.product: _product,
         typing.assert_never: lambda b, value, /: b.fail("AssertionError: assert_never"),
         typing.cast: lambda b, kind, value, /: value,
         prelude.distinct: _distinct,

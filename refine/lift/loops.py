@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from geeg.refine.ir import expressions as e
-from geeg.refine.ir.expressions import Expr, Kind, Op, Var
+from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.statements import For
 from geeg.refine.lift.builder import Builder, Loop
 from geeg.refine.lift.independence import check_loop
@@ -17,9 +17,10 @@ def loop(b: Builder, source: Expr, body: Callable[[Expr], object], *, ordered: b
         return
     born, borrowed = e.serial(), len(b.borrowed_reads)
     is_seq = isinstance(source.type, t.Seq)
-    counts_up = isinstance(known := e.resolved(source), Op) and known.kind is Kind.RANGE
+    low = known.args[0] if isinstance(known := e.resolved(source), Op) and known.kind is Kind.RANGE else None
     var = Var(source.type.parts[0], "item")
-    entry = Loop(var, is_seq if ordered is None else ordered, not is_seq or counts_up, born)
+    counts_up = isinstance(low, Const) and low.value >= 0
+    entry = Loop(var, is_seq if ordered is None else ordered, not is_seq or low is not None, counts_up, born)
     b.loops.append(entry)
     outcome = b.aside(lambda: body(var))
     b.loops.pop()
@@ -30,6 +31,8 @@ def loop(b: Builder, source: Expr, body: Callable[[Expr], object], *, ordered: b
     if any(event.path.root.born < when < born for when in b.borrowed_reads[borrowed:] for event in events):
         b.refuse("this loop writes while it reads containers through a shallow copy", "Read them where they are.")
     b.events += events
+    while b.deferred and not b.loops:
+        b.deferred.pop()[2]()
     for (frame, name), value in outcome.names.items():
         if not (value is e.NONE is frame.names.get(name)):
             b.name(name, Unusable(f"`{name}` depends on which item a loop saw last", "Use a comprehension."), frame)

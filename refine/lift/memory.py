@@ -8,15 +8,16 @@ from typing import Any
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.places import Path, links, path_of
-from geeg.refine.ir.statements import Change, Let, Write, walk
-from geeg.refine.lift.builder import Builder, Event, Purpose
-from geeg.refine.lift.conversions import coerced, joined, joined_all, widened
+from geeg.refine.ir.statements import Change, Write
+from geeg.refine.lift.builder import Builder, Event, Purpose, Widened
+from geeg.refine.lift.conversions import coerced, joined, joined_all, rebuilt, widened
 from geeg.refine.lift.values import Either, Ref, Static, Stream, Unusable, Value, holds_mutable
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import flaw
 from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import model_of
 
+LONGEST_UNROLLED = 32
 SHARED = "it shares containers with something else"
 _COPY = "Store a copy, as in `set(...)` or `copy.deepcopy(...)`."
 
@@ -64,10 +65,7 @@ def read(b: Builder, value: Value) -> Expr:
         case Expr():
             return value
         case Ref():
-            place = place_of(b, value)
-            if isinstance(place, Var) and t.NEVER in place.type.parts:
-                b.facts.names["read while empty", place] = e.TRUE
-            return place
+            return place_of(b, value)
         case tuple():
             items = [read(b, item) for item in value]
             return Op(Kind.MAKE, t.tuple_of(item.type for item in items), *items)
@@ -106,11 +104,50 @@ def merged(b: Builder, condition: Expr, then: Value, otherwise: Value) -> Value:
     return Either(condition, then, otherwise)
 
 
-def fresh(b: Builder, expr: Expr, *, borrowed: bool = False, frozen: str = "") -> Value:
+def fresh(b: Builder, expr: Expr, *, borrowed: bool = False, frozen: str = "", name: str = "") -> Value:
     """A new object with this value."""
     if not holds_mutable(expr.type):
         return b.pin(expr)
-    return Ref(b.variable(expr), frozen=frozen or (SHARED if borrowed else ""), borrowed=borrowed)
+    return Ref(local(b, expr, name), frozen=frozen or (SHARED if borrowed else ""), borrowed=borrowed)
+
+
+def local(b: Builder, expr: Expr, name: str = "") -> Var:
+    """A mutable variable, whose type is wide enough for whatever is put in it later."""
+    nodes: list[Any] = [frame.node for frame in b.frames if frame.node]
+    site = (name, expr.type, *((node.lineno, node.col_offset) for node in nodes))
+    var = b.variable(widened(b, expr, b.widths.get(site, expr.type)))
+    b.sites[var] = site
+    return var
+
+
+def widen(b: Builder, place: Expr, kind: t.Type) -> None:
+    """Let a place of no declared type hold values of another type too."""
+    root, wanted = path(place).root, joined(place.type, kind)
+    if root not in b.sites or wanted is place.type or isinstance(place.type, t.Object):
+        return
+    for link in reversed(links(place)):
+        holder = link.args[0].type
+        if isinstance(holder, t.Object):
+            return
+        parts = list(holder.parts)
+        parts[link.detail if link.kind is Kind.GET else -1 if link.kind is Kind.ITEM else parts.index(link.type)] = (
+            wanted
+        )
+        wanted = rebuilt(holder, tuple(parts))
+    b.widths[b.sites[root]] = wanted
+    raise Widened
+
+
+def make_room(b: Builder, container: Value, *parts: t.Type) -> None:
+    """A local that began as `set()` or `[1]` takes on the type of what is put in it."""
+    if isinstance(container, Ref) and not container.frozen:
+        place = place_of(b, container)
+        widen(b, place, rebuilt(place.type, parts))
+
+
+def current(b: Builder, value: Value) -> Value:
+    """A new name for a container, which no earlier write can put in doubt."""
+    return Ref(place_of(b, value), frozen=value.frozen) if isinstance(value, Ref) and not value.frozen else value
 
 
 def shallow(b: Builder, expr: Expr) -> Value:
@@ -196,7 +233,7 @@ def owned(b: Builder, value: Value, kind: t.Type) -> Expr:
 
 def store(b: Builder, place: Expr, value: Value) -> None:
     """Assign a value to a place. Names for a container that is stored follow it to its new home."""
-    if isinstance(value, Ref) and path(place) == path(place_of(b, value)):
+    if isinstance(value, Ref) and e.same(place, place_of(b, value)):
         return
     known = len(b.events)
     expr = b.pin(owned(b, value, place.type))
@@ -207,27 +244,9 @@ def store(b: Builder, place: Expr, value: Value) -> None:
         b.events += (move._replace(when=e.serial(), new_home=place if whole else None),)
 
 
-def settle_type(b: Builder, container: Value, *parts: t.Type) -> None:
-    """A local that began as `set()` or `{}` takes the type of the first thing put in it."""
-    var = place_of(b, container) if isinstance(container, Ref) else None
-    if isinstance(var, Var) and var.type.parts[0] is t.NEVER:
-        if ("read while empty", var) in b.facts.names:
-            b.refuse("the type of this container is not known", "Annotate it, as in `seen: set[Item] = set()`.")
-        kind = var.type
-        var.type = t.Seq(kind.cls, parts[0], None) if isinstance(kind, t.Seq) else type(kind)(kind.cls, *parts)
-
-
-def repair_defaults(block: list[Any]) -> None:
-    """Give each empty container the type that its variable settled on."""
-    for statement in walk(block):
-        if isinstance(statement, Let) and statement.var.type is not statement.value.type:
-            assert isinstance(statement.value, Op)
-            statement.value.kind, statement.value.args, statement.value.type = Kind.DEFAULT, (), statement.var.type
-
-
 def constant(b: Builder, known: Any) -> Value:
     """A Python object that a model mentions: a literal, a global, a default."""
-    cls = type(known)
+    cls: Any = type(known)
     if known is None or cls is bool:
         return e.NONE if known is None else e.boolean(known)
     if cls in (int, str, bytes):
@@ -241,10 +260,13 @@ def constant(b: Builder, known: Any) -> Value:
         return (
             Unusable(f"{cls.__name__} is not in the language", reason) if reason else Const(t.Enumeration(cls), known)
         )
-    if dataclasses.is_dataclass(cls) and not isinstance(known, t.Type) and not flaw(cls):
+    if hasattr(cls, "__dataclass_fields__") and not isinstance(known, t.Type) and not flaw(cls):
         return record(b, cls, {f.name: constant(b, getattr(known, f.name)) for f in dataclasses.fields(cls)})
     if cls in (*t.MUTABLE, frozenset) and getattr(known, "maxlen", None) is None:
-        return fresh(b, _container(b, known), frozen="it belongs to a module or a class")
+        value = fresh(b, _container(b, known), frozen="it belongs to a module or a class")
+        if isinstance(value, Ref) and cls is list and len(known) <= LONGEST_UNROLLED:
+            value.items = tuple(constant(b, item) for item in known)
+        return value
     return Static(known)
 
 

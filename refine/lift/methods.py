@@ -7,37 +7,46 @@ from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Expr, Kind, Op
-from geeg.refine.ir.statements import Change, Fold
-from geeg.refine.lift import items, library, operators, streams
+from geeg.refine.ir.places import read_by
+from geeg.refine.ir.statements import Change, Fold, walk
+from geeg.refine.lift import calls, items, library, operators, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.conversions import coerced
-from geeg.refine.lift.memory import fresh, owned, part, read, settle_type, writable, write
-from geeg.refine.lift.values import Callee, Either, Ref, Stream, Value
+from geeg.refine.lift.memory import current, fresh, make_room, owned, part, path, read, writable, write
+from geeg.refine.lift.values import Callee, Either, Ref, Stream, Value, holds_mutable
 from geeg.spec.language import types as t
 from geeg.spec.language.prelude import Cycle
 
 _ORDER_DEPENDENT = {(set, "pop"), (dict, "popitem"), (Counter, "popitem"), (Counter, "most_common")}
+_ONE = e.integer(1)
 
 
 def method(b: Builder, container: Value, name: str) -> Value:
     is_view = isinstance(container, Stream) and container.view in ("keys", "items")
-    cls = type({}.keys()) if is_view else read(b, container).type.cls
+    cls: Any = type({}.keys()) if is_view else read(b, container).type.cls
     if (cls, name) in _ORDER_DEPENDENT:
         hint = "Take the item as a parameter of the action, and require that it is there."
         b.refuse(f"the result of {cls.__name__}.{name} depends on the order of a set or dict", hint)
-    table = _SET if is_view else next(table for classes, table in _TABLES if cls in classes)
+    table = _SET if is_view else _TABLES[cls]
     if name not in table or not hasattr(cls, name):
         known = ", ".join(sorted(name for name in table if hasattr(cls, name)))
         b.refuse(f"{cls.__name__}.{name} is not in the language", f"It has: {known}.")
-    return Callee(lambda arguments, keywords: library.apply(b, table[name], name, [container, *arguments], keywords))
+    return Callee(
+        lambda arguments, keywords: library.apply(b, table[name], name, [container, *arguments], keywords),
+        merges=table is _SET and name in ("union", "update", "difference", "difference_update"),
+    )
+
+
+def replace_contents(b: Builder, container: Value, contents: Value) -> None:
+    make_room(b, container, *read(b, contents).type.parts)
+    place = writable(b, container)
+    write(b, Change.ASSIGN, place, coerced(b, read(b, contents), place.type), in_place=True)
 
 
 def _clear(b: Builder, container: Value, /) -> None:
     place = writable(b, container)
     if place.type.parts[0] is not t.NEVER:
         write(b, Change.ASSIGN, place, e.default(place.type), in_place=True)
-    else:
-        read(b, container)
 
 
 def _stable(b: Builder, source: Value) -> Stream:
@@ -48,7 +57,7 @@ def _stable(b: Builder, source: Value) -> Stream:
 
 def _adding(change: Change) -> Callable[..., None]:
     def add(b: Builder, container: Value, value: Value, /) -> None:
-        settle_type(b, container, read(b, value).type)
+        make_room(b, container, (operators.hashable if change is Change.INSERT else read)(b, value).type)
         place = writable(b, container)
         write(b, change, place, b.pin(owned(b, value, place.type.parts[0])))
 
@@ -68,7 +77,6 @@ def _for_each(change: Callable[[Builder, Value, Value], None]) -> Callable[..., 
 
 
 def _discard(b: Builder, container: Value, value: Value, /) -> None:
-    read(b, container)
     items.discard(b, writable(b, container), value)
 
 
@@ -88,8 +96,7 @@ def _algebra(op: ast.operator) -> Callable[..., Value]:
 
 def _in_place(op: ast.operator) -> Callable[..., None]:
     def apply(b: Builder, container: Value, /, *others: Value) -> None:
-        result, place = read(b, _algebra(op)(b, container, *others)), writable(b, container)
-        write(b, Change.ASSIGN, place, coerced(b, result, place.type), in_place=True)
+        replace_contents(b, container, _algebra(op)(b, container, *others))
 
     return apply
 
@@ -113,8 +120,9 @@ def _get(b: Builder, mapping: Value, key: Value, default: Value = e.NONE, /) -> 
 def _pop_key(b: Builder, mapping: Value, key: Value, default: Value | None = None, /) -> Value:
     def take() -> Value:
         value = items.item(b, mapping, key)
+        kept = fresh(b, read(b, value)) if b.loops and isinstance(value, Ref) else value
         items.discard(b, writable(b, mapping), key)
-        return value
+        return current(b, kept)
 
     present = operators.contains(b, mapping, key)
     result: Value = b.branch(present, take, lambda: b.fail("KeyError") if default is None else default)
@@ -122,15 +130,16 @@ def _pop_key(b: Builder, mapping: Value, key: Value, default: Value | None = Non
 
 
 def _set_default(b: Builder, mapping: Value, key: Value, default: Value = e.NONE, /) -> Value:
-    settle_type(b, mapping, read(b, key).type, read(b, default).type)
     b.branch(e.negation(operators.contains(b, mapping, key)), lambda: items.assign(b, mapping, key, default))
     return items.item(b, mapping, key)
 
 
 def _update(sign: int) -> Callable[..., None]:
     def update(b: Builder, mapping: Value, other: Value, /) -> None:
-        if isinstance(other, Either):
+        if isinstance(other, Either) or isinstance(operators.type_of(b, other), t.Union):
             operators.split(b, other, lambda one: update(b, mapping, one))
+            return
+        if other is e.NONE and read(b, mapping).type.cls is Counter:
             return
         is_counter, is_map = writable(b, mapping).type.cls is Counter, isinstance(operators.type_of(b, other), t.Map)
 
@@ -173,7 +182,7 @@ def _pop_at(b: Builder, sequence: Value, index: Value) -> Value:
 
 
 def _insert(b: Builder, sequence: Value, index: Value, value: Value, /) -> None:
-    settle_type(b, sequence, read(b, value).type)
+    make_room(b, sequence, read(b, value).type)
     at, place = b.bind(operators.number(b, index)), writable(b, sequence)
     middle = Op(Kind.LITERAL, place.type, b.pin(owned(b, value, place.type.parts[0])))
     front = Op(Kind.JOIN, place.type, items.between(place, e.integer(0), at), middle)
@@ -201,9 +210,15 @@ def _reverse(b: Builder, sequence: Value, /) -> None:
     write(b, Change.ASSIGN, place, Op(Kind.REVERSED, place.type, read(b, sequence)), in_place=True)
 
 
-def _sort(b: Builder, sequence: Value, /, *, reverse: Value = e.FALSE) -> None:
-    result = read(b, library.sorted_(b, sequence, reverse=reverse))
-    write(b, Change.ASSIGN, writable(b, sequence), result, in_place=True)
+def _sort(b: Builder, sequence: Value, /, *, key: Value = e.NONE, reverse: Value = e.FALSE) -> None:
+    unsorted, start = sequence if key is e.NONE else items.copy_of(b, sequence), len(b.block)
+    result, own = library.rare("ordering").sorted_(b, unsorted, key=key, reverse=reverse), path(writable(b, sequence))
+    seen = (found.path for statement in walk(b.block[start:]) for found in read_by(statement))
+    if key is not e.NONE and any(map(own.overlaps, seen)):
+        b.refuse("a list looks empty to the key by which it is being sorted", "Assign sorted(...) instead.")
+    if holds_mutable(read(b, result).type.parts[0]):
+        b.refuse("a list of containers cannot be sorted in place", "Sort their indexes.")
+    replace_contents(b, sequence, result)
 
 
 def _round_the_ring(kind: Kind, count: int) -> Callable[..., Expr]:
@@ -218,23 +233,26 @@ def _round_the_ring(kind: Kind, count: int) -> Callable[..., Expr]:
 
 
 _COMMON: dict[str, Callable[..., Any]] = {"clear": _clear, "copy": lambda b, container, /: items.copy_of(b, container)}
-_SET = _COMMON | {
+_SET: dict[str, Callable[..., Any]] = {
+    **_COMMON,
     "add": _adding(Change.INSERT),
     "discard": _discard,
     "remove": _remove,
     "update": _for_each(_adding(Change.INSERT)),
     "difference_update": _for_each(_discard),
     "intersection_update": _in_place(ast.BitAnd()),
-    "symmetric_difference_update": _in_place(ast.BitXor()),
+    "symmetric_difference_update": lambda b, container, other, /: _in_place(ast.BitXor())(b, container, other),
     "union": _algebra(ast.BitOr()),
     "intersection": _algebra(ast.BitAnd()),
     "difference": _algebra(ast.Sub()),
-    "symmetric_difference": _algebra(ast.BitXor()),
+    "symmetric_difference": lambda b, container, other, /: _algebra(ast.BitXor())(b, container, other),
     "isdisjoint": _is_disjoint,
     "issubset": lambda b, small, large, /: operators.is_subset(b, small, operators.as_set(b, large)),
     "issuperset": lambda b, large, small, /: operators.is_subset(b, small, large),
 }
-_MAP = _COMMON | {
+_MAP: dict[str, Callable[..., Any]] = {
+    **_COMMON,
+    "elements": lambda b, counter, /: calls.recipe(b, "elements", counter),
     "get": _get,
     "pop": _pop_key,
     "setdefault": _set_default,
@@ -245,7 +263,9 @@ _MAP = _COMMON | {
     "values": lambda b, mapping, /: streams.view(b, mapping, "values"),
     "items": lambda b, mapping, /: streams.view(b, mapping, "items"),
 }
-_SEQ = _COMMON | {
+_SEQ: dict[str, Callable[..., Any]] = {
+    **_COMMON,
+    "rotate": lambda b, queue, steps=_ONE, /: calls.recipe(b, "rotate", queue, operators.number(b, steps)),
     "append": _adding(Change.PUSH),
     "appendleft": _adding(Change.PUSH_LEFT),
     "extend": _for_each(_adding(Change.PUSH)),
@@ -260,4 +280,9 @@ _SEQ = _COMMON | {
     "sort": _sort,
 }
 _RING = {"after": _round_the_ring(Kind.AFTER, 1), "between": _round_the_ring(Kind.BETWEEN, 3)}
-_TABLES = [((set, frozenset), _SET), ((dict, Counter), _MAP), ((deque, list, tuple), _SEQ), ((Cycle,), _RING)]
+_TABLES: dict[type, dict[str, Callable[..., Any]]] = {
+    **dict.fromkeys((set, frozenset), _SET),
+    **dict.fromkeys((dict, Counter), _MAP),
+    **dict.fromkeys((deque, list, tuple), _SEQ),
+    Cycle: _RING,
+}

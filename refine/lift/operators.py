@@ -9,13 +9,15 @@ from typing import Any
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op
 from geeg.refine.ir.statements import Fold
-from geeg.refine.lift import streams
+from geeg.refine.lift import calls, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.conversions import converted, joined, widened
 from geeg.refine.lift.loops import loop
 from geeg.refine.lift.memory import fresh, part, read, shallow
-from geeg.refine.lift.values import Either, Ref, Static, Stream, Value
+from geeg.refine.lift.values import Callee, Either, Ref, Static, Stream, Unusable, Value, holds_mutable
 from geeg.spec.language import types as t
+
+_STANDARD = ("builtins", "collections", "enum", "geeg.spec.language")
 
 
 def type_of(b: Builder, value: Value) -> t.Type | None:
@@ -89,14 +91,16 @@ def number(b: Builder, value: Value) -> Expr:
 
 
 def equals(b: Builder, left: Value, right: Value) -> Expr:
+    if isinstance(left, Either) and isinstance(right, Static):
+        return read(b, split(b, left, lambda one: equals(b, one, right)))
     if isinstance(left, Static) and isinstance(right, Static) and all(isinstance(v.known, type) for v in (left, right)):
         return e.boolean(left.known is right.known)
     x, y = (
         read(b, as_set(b, v) if isinstance(v, Stream) and v.view in ("keys", "items") else v) for v in (left, right)
     )
     for kind in (x.type, y.type):
-        for inner in t.within(kind) if kind.parts else ():
-            if isinstance(inner, t.Object) and "geeg." not in inner.cls.__eq__.__module__:
+        for inner in t.within(kind) if holds_mutable(kind) else ():
+            if isinstance(inner, t.Object) and _own_method(inner.cls, "__eq__", "__ne__"):
                 b.refuse(f"{inner} has an == of its own", "Compare its fields.")
     if not isinstance(x.type, t.Union) and isinstance(y.type, t.Union):
         x, y = y, x
@@ -108,6 +112,26 @@ def equals(b: Builder, left: Value, right: Value) -> Expr:
     return b.pin(e.equal(widened(b, x, kind), widened(b, y, kind)))
 
 
+def _own_method(cls: type, *names: str) -> str | None:
+    """The first of these methods that a user has written for a class."""
+    for base in (base for base in cls.__mro__ if not base.__module__.startswith(_STANDARD)):
+        for name in (name for name in names if name in vars(base)):
+            code = getattr(inspect.unwrap(vars(base)[name]), "__code__", None)
+            if code is None or code.co_filename != "<string>":  # That is where dataclasses put what they generate.
+                return name
+    return None
+
+
+def show(b: Builder, value: Value) -> None:
+    """Turning a value into text does nothing else, unless its class says how."""
+    if isinstance(value, tuple | Either):
+        for inner in value if isinstance(value, tuple) else (value.then, value.otherwise):
+            show(b, inner)
+    for kind in t.within(type_of(b, value) or t.NONE):
+        if name := _own_method(kind.cls, "__repr__", "__str__", "__format__"):
+            b.refuse(f"{kind} has a {name} of its own, which could raise or write", "Show its fields instead.")
+
+
 def identical(b: Builder, left: Value, right: Value) -> Expr:
     """`is`, where it means the same as `==`."""
     if isinstance(left, Either) or isinstance(right, Either):
@@ -117,7 +141,7 @@ def identical(b: Builder, left: Value, right: Value) -> Expr:
         return e.boolean(left.known is right.known)
     kinds = [type_of(b, left), type_of(b, right)]
     if t.NONE in kinds and None in kinds:
-        read(b, next((v for v in (left, right) if not isinstance(v, Static | Stream | tuple | Expr)), e.NONE))
+        read(b, next((v for v in (left, right) if isinstance(v, Unusable)), e.NONE))
         return e.FALSE
     sides = [set(t.variants(read(b, value).type)) for value in (left, right)]
     singletons = [all(v in (t.NONE, t.BOOL) or isinstance(v, t.Enumeration) for v in side) for side in sides]
@@ -127,6 +151,8 @@ def identical(b: Builder, left: Value, right: Value) -> Expr:
 
 
 def contains(b: Builder, container: Value, value: Value) -> Expr:
+    if isinstance(container, Static) and isinstance(container.known, range):
+        container = streams.of(b, container)
     if isinstance(container, Stream) and container.view == "keys" and container.source is not None:
         container = container.source
     if isinstance(container, Stream) and container.view == "range" and isinstance(container.source, tuple):
@@ -154,11 +180,15 @@ def contains(b: Builder, container: Value, value: Value) -> Expr:
 
 def key_for(b: Builder, container: Expr, value: Value) -> tuple[Expr, Expr]:
     """Whether a value can be a key of a set or map at all, and that key."""
-    key = read(b, value)
-    if any(t.is_mutable(kind) for kind in t.within(key.type)):
-        b.refuse(f"a {key.type} cannot be hashed", "Use a frozenset or a tuple.")
-    fits, key = converted(b, key, container.type.parts[0])
+    fits, key = converted(b, hashable(b, value), container.type.parts[0])
     return b.pin(fits), b.bind(key)
+
+
+def hashable(b: Builder, value: Value) -> Expr:
+    key = read(b, value)
+    if holds_mutable(key.type):
+        b.refuse(f"a {key.type} cannot be hashed", "Use a frozenset or a tuple.")
+    return key
 
 
 def as_set(b: Builder, value: Value) -> Value:
@@ -186,6 +216,9 @@ def _precedes(b: Builder, left: Value, right: Value, strictly: bool) -> Expr:
     x, y = read(b, left), read(b, right)
     if t.NONE in (x.type, y.type):
         b.fail("TypeError: None has no order")
+    if x.type.cls is y.type.cls is Counter:
+        within = read(b, _on_counts(b, "counts_are_within", left, right))
+        return e.conjunction(within, e.negation(equals(b, left, right))) if strictly else within
     if isinstance(x.type, t.Record) and x.type.cls is y.type.cls and isinstance(y.type, t.Record):
         if x.type.cls is tuple or getattr(getattr(x.type.cls, "__dataclass_params__", None), "order", False):
             return _lexicographic(b, b.bind(x), b.bind(y), 0, strictly)
@@ -195,6 +228,14 @@ def _precedes(b: Builder, left: Value, right: Value, strictly: bool) -> Expr:
         hint = "Only integers, sorts with ordered=True, tuples of them and sets have an order."
         b.refuse(f"{x.type} and {y.type} cannot be ordered", hint)
     return e.less(x, y) if strictly else e.negation(e.less(y, x))
+
+
+def _on_counts(b: Builder, recipe: str, *arguments: Value) -> Value:
+    """Counters' operators treat a zero as they treat a missing key."""
+    saw = b.sees_zero_counts
+    result = calls.recipe(b, recipe, *arguments)
+    b.sees_zero_counts = saw
+    return result
 
 
 def _lexicographic(b: Builder, x: Expr, y: Expr, index: int, strictly: bool) -> Expr:
@@ -246,7 +287,9 @@ def binary(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
 
 def _binary(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
     if _is_set(b, left) and _is_set(b, right):
-        return set_algebra(b, op, left, right)
+        return set_algebra(
+            b, op, streams.collect(b, set, streams.of(b, left)) if isinstance(right, Stream) else left, right
+        )
     if isinstance(left, tuple) and isinstance(right, tuple) and isinstance(op, ast.Add):
         return left + right
     x, y = read(b, left), read(b, right)
@@ -255,11 +298,13 @@ def _binary(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(op, ast.Add) and x.type.cls is y.type.cls and (x.type.cls is tuple or isinstance(x.type, t.Seq)):
         kind = joined(joined(t.Seq(x.type.cls, t.NEVER, None), x.type), y.type)
         return shallow(b, Op(Kind.JOIN, kind, widened(b, x, kind), widened(b, y, kind)))
-    if isinstance(op, ast.Mult) and isinstance(x.type, t.Seq) and isinstance(y, Const) and y.value <= _LARGEST_REPEAT:
-        repeated, x = e.default(x.type), b.bind(x)
-        for _ in range(y.value):
-            repeated = Op(Kind.JOIN, x.type, repeated, x)
-        return shallow(b, repeated)
+    if isinstance(op, ast.Mult):
+        for items, kind, times in ((left, x.type, y), (right, y.type, x)):
+            if times.type in (t.INT, t.BOOL) and (isinstance(kind, t.Seq) or kind.cls is tuple):
+                return _repeated(b, items, number(b, times))
+    if x.type.cls is y.type.cls is Counter and isinstance(op, ast.Add | ast.Sub | ast.BitOr | ast.BitAnd):
+        pick = {ast.BitOr: Static(max), ast.BitAnd: Static(min)}.get(type(op))
+        return _on_counts(b, "combined_counts", pick or Callee(lambda pair, _: binary(b, op, *pair)), left, right)
     if isinstance(op, ast.BitOr) and x.type.cls is y.type.cls is dict:
         both = [streams.view(b, side, "items") for side in (left, right)]
         return streams.collect(b, dict, streams.chained(both))
@@ -270,6 +315,27 @@ def _binary(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
     if not {x.type, y.type} <= {t.INT, t.BOOL}:
         b.refuse(f"this operator does not apply to {x.type} and {y.type}", "See the language reference.")
     return _arithmetic(b, op, number(b, x), number(b, y))
+
+
+def _repeated(b: Builder, items: Value, times: Expr) -> Value:
+    expr = b.bind(read(b, items))
+    if not isinstance(times, Const) or times.value > _LARGEST_REPEAT:
+        return calls.recipe(b, "repeated", Static(expr.type.cls), items, times)
+    if not isinstance(expr.type, t.Seq):
+        return (streams.of(b, items).items or ()) * int(times.value)
+    repeated = e.default(expr.type)
+    for _ in range(times.value):
+        repeated = Op(Kind.JOIN, expr.type, repeated, expr)
+    return shallow(b, repeated)
+
+
+def signed(b: Builder, value: Value, *, negative: bool) -> Value:
+    """`-value` or `+value`."""
+    kind = type_of(b, value)
+    zero = streams.collect(b, Counter, streams.fixed(())) if kind and kind.cls is Counter else None
+    if zero is not None:
+        return binary(b, ast.Sub() if negative else ast.Add(), zero, value)
+    return e.arithmetic(Kind.SUBTRACT, e.integer(0), number(b, value)) if negative else number(b, value)
 
 
 def _arithmetic(b: Builder, op: ast.operator, x: Expr, y: Expr) -> Expr:

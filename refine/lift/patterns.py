@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Expr
@@ -34,47 +35,38 @@ def _all(
     b.frame.node = pattern
 
     def provided(condition: Expr, more: Callable[[], Sequence[tuple[ast.pattern, Value]]] = tuple) -> Expr:
-        result: Expr = b.branch(condition, lambda: _all(b, [*more(), *rest], captures, done), lambda: e.FALSE)
-        return result
+        return read(b, b.branch(condition, lambda: _all(b, [*more(), *rest], captures, done), lambda: e.FALSE))
 
     match pattern:
         case ast.MatchValue():
             return provided(operators.equals(b, value, terms.evaluate(b, pattern.value)))
         case ast.MatchSingleton():
             return provided(operators.identical(b, value, constant(b, pattern.value)))
-        case ast.MatchAs():
-            inner = [(pattern.pattern, value)] if pattern.pattern else []
-            return _all(b, [*inner, *rest], captures | ({pattern.name: value} if pattern.name else {}), done)
+        case ast.MatchAs() | ast.MatchStar():
+            nested = [(pattern.pattern, value)] if isinstance(pattern, ast.MatchAs) and pattern.pattern else []
+            return _all(b, [*nested, *rest], captures | ({pattern.name: value} if pattern.name else {}), done)
         case ast.MatchOr(patterns=[first, *others]):
             taken = _all(b, [(first, value)], {}, lambda _: e.TRUE)
             later = others[0] if len(others) == 1 else ast.copy_location(ast.MatchOr(others), pattern)
-            result: Expr = b.branch(
-                taken,
-                lambda: _all(b, [(first, value), *rest], captures, done),
-                lambda: _all(b, [(later, value), *rest], captures, done),
-            )
-            return result
+            sides = (partial(_all, b, [(side, value), *rest], captures, done) for side in (first, later))
+            return read(b, b.branch(taken, *sides))
         case ast.MatchClass():
             cls = terms.evaluate(b, pattern.cls)
-            result = operators.split(
-                b,
-                value,
-                lambda one: provided(operators.is_instance(b, one, cls), lambda: _fields(b, pattern, cls, one)),
-            )
-            return result
-        case ast.MatchSequence(patterns=inner_patterns) if not any(
-            isinstance(p, ast.MatchStar) for p in inner_patterns
-        ):
-            count = len(inner_patterns)
+
+            def of_class(one: Value) -> Expr:
+                return provided(operators.is_instance(b, one, cls), lambda: _fields(b, pattern, cls, one))
+
+            return read(b, operators.split(b, value, of_class))
+        case ast.MatchSequence(patterns=inner):
+            star = next((at for at, each in enumerate(inner) if isinstance(each, ast.MatchStar)), None)
 
             def of_sequence(one: Value) -> Expr:
                 return provided(
-                    _has_length(b, one, count),
-                    lambda: list(zip(inner_patterns, streams.unpacked(b, one, count), strict=True)),
+                    _has_length(b, one, len(inner), is_open=star is not None),
+                    lambda: list(zip(inner, streams.unpacked(b, one, len(inner), star), strict=True)),
                 )
 
-            result = operators.split(b, value, of_sequence)
-            return result
+            return read(b, operators.split(b, value, of_sequence))
     b.refuse("this kind of pattern is not in the language", "Test the container with `if`.")
 
 
@@ -90,10 +82,9 @@ def _fields(b: Builder, pattern: ast.MatchClass, cls: Value, value: Value) -> li
     return [(each, attributes.attribute(b, value, name)) for each, name in zip(inner, names, strict=True)]
 
 
-def _has_length(b: Builder, value: Value, count: int) -> Expr:
-    if isinstance(value, tuple):
-        return e.boolean(len(value) == count)
-    expr = read(b, value)
-    if isinstance(expr.type, t.Seq):
-        return b.pin(e.equal(operators.length(b, expr), e.integer(count)))
-    return e.boolean(expr.type.cls is tuple and len(expr.type.parts) == count)
+def _has_length(b: Builder, value: Value, count: int, *, is_open: bool) -> Expr:
+    kind = read(b, value).type
+    if not isinstance(kind, t.Seq) and kind.cls is not tuple:
+        return e.FALSE
+    size = streams.size(b, value) if isinstance(kind, t.Seq) else e.integer(len(kind.parts))
+    return e.less(e.integer(count - 2), size) if is_open else e.equal(size, e.integer(count))

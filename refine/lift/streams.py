@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import EnumType
 from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
-from geeg.refine.ir.statements import Block, Fold, Gather, If, Yield
+from geeg.refine.ir.statements import Block, Check, Fold, Gather, If, Require, Yield, walk
 from geeg.refine.ir.statements import For as ForStatement
 from geeg.refine.lift import attributes, calls, items, operators
-from geeg.refine.lift.builder import Builder, Purpose
+from geeg.refine.lift.builder import Builder, Event, Purpose
 from geeg.refine.lift.conversions import joined_all, widened
 from geeg.refine.lift.independence import determines, is_unvarying
 from geeg.refine.lift.loops import loop
-from geeg.refine.lift.memory import constant, fresh, part, read, shallow
-from geeg.refine.lift.values import Either, Ref, Static, Stream, Value, holds_mutable
+from geeg.refine.lift.memory import LONGEST_UNROLLED, constant, fresh, part, path, read, shallow
+from geeg.refine.lift.values import Either, Ref, Static, Stream, Value, holds_mutable, refs_in
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import type_of
 from geeg.spec.language.node import Node
 from geeg.spec.language.sorts import SortMeta
 
 Consumer = Callable[[Value], None]
-LONGEST_UNROLLED = 32
+UNORDERED = "the result here can depend on the order of a set or dict"
 
 
 def fixed(values: tuple[Value, ...], *, distinct: bool = False) -> Stream:
@@ -68,8 +68,52 @@ def counting(b: Builder, low: Expr, high: Expr) -> Stream:
     return stream
 
 
+def known_items(b: Builder, value: Value) -> tuple[Value, ...] | None:
+    """The items of a tuple, a short range or the like. They cannot change, and taking them does nothing."""
+    is_constant = isinstance(value, Ref) and value.items is not None
+    if is_constant or isinstance(value, tuple | Static) or (isinstance(value, Stream) and value.items is not None):
+        return _of(b, value).items if not (isinstance(value, Stream) and value.once) else None
+    return None
+
+
+def watch(b: Builder, container: Value) -> Callable[[], None]:
+    """An iterator holds a position in its container, which means nothing once the container has changed."""
+    born, paths = e.serial(), [path(read(b, ref)) for ref in _refs(container)]
+
+    def check() -> None:
+        if any(event.when > born and event.path.overlaps(each) for event in b.events for each in paths):
+            b.refuse("this iterator was made before a write to its container", "Use it at once, or collect it first.")
+
+    return check
+
+
+def _refs(value: Value | None) -> Iterator[Ref]:
+    if isinstance(value, Either):
+        yield from (*_refs(value.then), *_refs(value.otherwise))
+    elif isinstance(value, Stream):
+        yield from _refs(value.source)
+    elif isinstance(value, Ref) and value.items is None:
+        yield value
+
+
 def of(b: Builder, value: Value) -> Stream:
     """What `for x in value` goes through."""
+    stream = _of(b, value)
+    if not any(_refs(value)):
+        return stream
+
+    def each(consume: Consumer) -> None:
+        watched.check()
+        stream.each(consume)
+
+    watched = Stream(each, items=stream.items, distinct=stream.distinct, source=stream.source, view=stream.view)
+    watched.check = watch(b, value)
+    return watched
+
+
+def _of(b: Builder, value: Value) -> Stream:
+    if isinstance(value, Ref) and value.items is not None:
+        return fixed(value.items)
     if isinstance(value, Stream):
         if value.once:
             if ("used", value) in b.facts.names or (b.loops and value.born < b.loops[-1].born):
@@ -133,11 +177,15 @@ def _qualities(ref: Ref) -> dict[str, Any]:
 class Gathered:
     """What a stream yields: the variable that folds it, the type of its items, and what is known of them."""
 
-    def __init__(self, b: Builder, fold: Fold, stream: Stream, result: Callable[[t.Type], t.Type]) -> None:
+    def __init__(
+        self, b: Builder, fold: Fold, stream: Stream, result: Callable[[t.Type], t.Type], since: int | None = None
+    ) -> None:
+        """A container that was made after `since`, and for one item alone, moves into the result."""
         self.ordered, self.borrowed = True, False
         self._b, self._fold, self._depth, self._yields = b, fold, len(b.loops), list[Expr]()
-        self._mark = e.serial()
+        self._since, self._moves = since or e.serial(), list[Event]()
         self.var = b.gather(fold, lambda give: stream.each(lambda item: give(self._note(item))), lambda: t.NEVER)
+        b.events += tuple(self._moves) if since else ()
         self.item = joined_all([expr.type for expr in self._yields])
         self.var.type = result(self.item)
         statement = b.block[-1]
@@ -152,8 +200,7 @@ class Gathered:
         unordered = [entry for entry in loops if not entry.ordered]
         self.ordered = self.ordered and not unordered
         if holds_mutable(expr.type):
-            self.borrowed = self.borrowed or not _is_new(b, item, loops[-1].born if loops else self._mark)
-            self._mark = e.serial()
+            self._take(item, loops[-1].born if loops else self._since)
         if self._fold is Fold.MAP:
             if expr.type.cls is not tuple or len(expr.type.parts) != 2 or not isinstance(expr.type, t.Record):
                 b.refuse("a dict is built from (key, value) pairs", "Use a dict comprehension.")
@@ -163,6 +210,16 @@ class Gathered:
                 b.refuse("two items may give the same key, and then the order of a set or dict decides", hint)
         self._yields.append(expr)
         return expr
+
+    def _take(self, item: Value, since: int) -> None:
+        b = self._b
+        for ref in refs_in(item):
+            place = read(b, ref)
+            if isinstance(place, Var) and place.born > since and not ref.frozen:
+                self._moves.append(Event(e.serial(), path(place), b.span(), unseats=True))
+                b.events += (self._moves[-1],)
+            else:
+                self.borrowed = True
 
     def _widen(self, block: Block) -> None:
         """Give every yield the type of them all."""
@@ -179,19 +236,7 @@ class Gathered:
         b.block = outer
 
 
-def _is_new(b: Builder, value: Value, since: int) -> bool:
-    """Whether every container in a value was made after some moment, so that nothing else has a name for it."""
-    if isinstance(value, tuple):
-        return all(_is_new(b, item, since) for item in value)
-    if isinstance(value, Either):
-        return _is_new(b, value.then, since) and _is_new(b, value.otherwise, since)
-    if isinstance(value, Ref):
-        place = read(b, value)
-        return isinstance(place, Var) and place.born > since and not value.frozen
-    return True
-
-
-def collect(b: Builder, cls: Any, stream: Stream) -> Value:
+def collect(b: Builder, cls: Any, stream: Stream, since: int | None = None) -> Value:
     """`set(stream)`, `deque(stream)` and so on."""
     if cls is tuple and stream.flat:
         values: list[Value] = []
@@ -199,6 +244,7 @@ def collect(b: Builder, cls: Any, stream: Stream) -> Value:
         return tuple(values)
     source = operators.type_of(b, stream.source) if stream.source is not None and not stream.view else None
     if stream.source is not None and source is not None:
+        stream.check()
         if isinstance(source, t.Set) and cls in (set, frozenset):
             return shallow(b, Op(Kind.CAST, t.Set(cls, source.item), read(b, stream.source)))
         if isinstance(source, t.Seq) and cls not in (set, frozenset, dict, Counter):
@@ -207,9 +253,9 @@ def collect(b: Builder, cls: Any, stream: Stream) -> Value:
         fold = Fold.COUNT if cls is Counter else Fold.SET
         got = Gathered(b, fold, stream, lambda item: t.Map(cls, item, t.INT) if cls is Counter else t.Set(cls, item))
     elif cls is dict:
-        got = Gathered(b, Fold.MAP, stream, lambda pair: t.Map(cls, *(pair.parts or (t.NEVER, t.NEVER))))
+        got = Gathered(b, Fold.MAP, stream, lambda pair: t.Map(cls, *(pair.parts or (t.NEVER, t.NEVER))), since)
     else:
-        got = Gathered(b, Fold.SEQ, stream, lambda item: t.Seq(cls, item, None))
+        got = Gathered(b, Fold.SEQ, stream, lambda item: t.Seq(cls, item, None), since)
         if not got.ordered:
             return _listing(b, cls, got, stream.distinct)
     if not isinstance(got.var.type, t.Seq) and holds_mutable(got.var.type.parts[0]):
@@ -245,6 +291,10 @@ def mapped(stream: Stream, change: Callable[[Value], Value]) -> Stream:
     return Stream(lambda consume: stream.each(lambda item: consume(change(item))), once=True, flat=stream.flat)
 
 
+def size(b: Builder, sequence: Value) -> Expr:
+    return e.integer(len(sequence)) if isinstance(sequence, tuple) else b.pin(operators.length(b, read(b, sequence)))
+
+
 def count(b: Builder, stream: Stream) -> Expr:
     return total(b, mapped(stream, lambda _: e.integer(1)))
 
@@ -255,8 +305,34 @@ def in_order(b: Builder, value: Value, hint: str = "Use a queue or a list, or so
         return value
     listed = collect(b, tuple, of(b, value))
     if isinstance(listed, Stream):
-        b.refuse("the result here can depend on the order of a set or dict", hint)
+        b.refuse(UNORDERED, hint)
     return listed
+
+
+def first_of(b: Builder, stream: Stream) -> Value | None:
+    """A sequence that begins with a stream's first item, or None if the order of a set or dict would decide.
+
+    Python goes no further than that item. So the sequence is gathered without the stream's checks and guards, and a
+    second pass, which stops there, makes them.
+    """
+    start = len(b.block)
+    found = collect(b, tuple, Stream(stream.each))
+    if isinstance(found, Stream):
+        del b.block[start:]
+        return None
+    if any(isinstance(statement, Check | Require) for statement in walk(b.block[start:])):
+        b.block[start:] = _unchecked(b.block[start:])
+        b.any(lambda give: stream.each(lambda _: give(e.TRUE)))
+    return found
+
+
+def _unchecked(block: Block) -> Block:
+    for statement in block:
+        for inner in (statement.then, statement.otherwise) if isinstance(statement, If) else ():
+            inner[:] = _unchecked(inner)
+        if isinstance(statement, ForStatement | Gather):
+            statement.body[:] = _unchecked(statement.body)
+    return [statement for statement in block if not isinstance(statement, Check | Require)]
 
 
 def numbered(b: Builder, value: Value) -> Stream:
@@ -280,8 +356,8 @@ def unpacked(b: Builder, value: Value, count: int, star: int | None = None) -> t
             b.check(b.pin(e.equal(operators.length(b, read(b, one)), e.integer(1))), "ValueError: not one item")
             return (Gathered(b, Fold.ONLY, of(b, one), lambda _: kind.item).var,)
         whole = in_order(b, one)
-        size = e.integer(len(whole)) if isinstance(whole, tuple) else b.pin(operators.length(b, read(b, whole)))
-        fits = e.equal(size, e.integer(count)) if star is None else e.less(e.integer(count - 2), size)
+        length = size(b, whole)
+        fits = e.equal(length, e.integer(count)) if star is None else e.less(e.integer(count - 2), length)
         if fits is not e.TRUE:
             b.check(fits, "ValueError: the wrong number of values to unpack")
         if star is None:

@@ -6,11 +6,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from geeg.refine.ir import expressions as e
-from geeg.refine.ir.expressions import Const, Expr, Kind
+from geeg.refine.ir.expressions import Const, Expr
 from geeg.refine.lift import attributes, blocks, calls, items, operators, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.memory import constant, fresh, literal, read
-from geeg.refine.lift.values import UNBOUND, Cell, Either, Frame, Keywords, Plain, Static, Stream, Unusable, Value
+from geeg.refine.lift.values import (
+    UNBOUND,
+    Callee,
+    Cell,
+    Either,
+    Frame,
+    Keywords,
+    Plain,
+    Static,
+    Stream,
+    Unusable,
+    Value,
+)
 from geeg.spec.language import types as t
 
 _TEXT = Unusable("a formatted string is only for a guard's or an assertion's reason", "Strings have only == here.")
@@ -32,6 +44,8 @@ def _evaluate(b: Builder, node: ast.expr) -> Value:
         case ast.Attribute():
             return attributes.attribute(b, evaluate(b, node.value), _mangled(b, node.attr))
         case ast.Constant():
+            if isinstance(node.value, float | complex):
+                b.refuse("a float is not a value in a model", "Use integers, in a smaller unit if need be.")
             return constant(b, node.value)
         case ast.Call():
             return _call(b, node)
@@ -47,8 +61,7 @@ def _evaluate(b: Builder, node: ast.expr) -> Value:
         case ast.UnaryOp(op=ast.Not()):
             return e.negation(test(b, node.operand))
         case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-            n = operators.number(b, evaluate(b, node.operand))
-            return e.arithmetic(Kind.SUBTRACT, e.integer(0), n) if isinstance(node.op, ast.USub) else n
+            return operators.signed(b, evaluate(b, node.operand), negative=isinstance(node.op, ast.USub))
         case ast.BinOp():
             return operators.binary(b, node.op, evaluate(b, node.left), evaluate(b, node.right))
         case ast.IfExp():
@@ -58,7 +71,8 @@ def _evaluate(b: Builder, node: ast.expr) -> Value:
         case ast.Tuple() | ast.List() | ast.Set():
             return _display(b, {ast.Tuple: tuple, ast.List: list, ast.Set: set}[type(node)], node.elts)
         case ast.Dict():
-            return streams.collect(b, dict, streams.chained([_entries(b, *kv) for kv in zip(node.keys, node.values)]))  # noqa: B905
+            since, entries = e.serial(), [_entries(b, *entry) for entry in zip(node.keys, node.values, strict=True)]
+            return streams.collect(b, dict, streams.chained(entries), since)
         case ast.GeneratorExp():
             return _comprehension(b, node.elt, node.generators)
         case ast.ListComp() | ast.SetComp():
@@ -89,6 +103,11 @@ def test(b: Builder, node: ast.expr) -> Expr:
     result = operators.truth(b, value)
     b.frame.node = outer
     return result
+
+
+def iterable(b: Builder, node: ast.expr) -> Value:
+    """An expression of which only the items matter, so that a list in brackets is as good as a tuple."""
+    return _display(b, tuple, node.elts) if isinstance(node, ast.List) else evaluate(b, node)
 
 
 def _mangled(b: Builder, name: str) -> str:
@@ -137,14 +156,25 @@ def _may_be_unbound(value: Value) -> bool:
 
 
 def _named(b: Builder, name: str, value: Value) -> Value:
-    owner = b.frame
-    while owner.is_comprehension and owner.parent is not None:
-        owner = owner.parent
-    if owner is not b.frame:
-        b.frame.local |= {name}
-        owner.names[name] = Unusable(f"`{name}` depends on which item a comprehension saw last", "Use another name.")
-    blocks.bind(b, name, value)
+    if b.frame.is_comprehension:
+        b.name(name, value)
+    else:
+        blocks.bind(b, name, value)
     return value
+
+
+def _forget(b: Builder, names: Sequence[str], frame: Frame) -> None:
+    for name in names:
+        if isinstance(frame.names.get(name), Cell):
+            b.refuse(_stale(name).problem, _stale(name).hint)
+        frame.names[name] = _stale(name)
+    if frame.is_comprehension and frame.parent is not None:
+        _forget(b, names, frame.parent)
+
+
+def _stale(name: str) -> Unusable:
+    """A name that `:=` binds in a comprehension belongs to the function, and keeps its value from item to item."""
+    return Unusable(f"`{name}` depends on which item a comprehension saw last", "Use another name.")
 
 
 def _either(b: Builder, is_or: bool, nodes: Sequence[ast.expr], lift: Callable[[Builder, ast.expr], Value]) -> Value:
@@ -159,9 +189,7 @@ def _either(b: Builder, is_or: bool, nodes: Sequence[ast.expr], lift: Callable[[
 
 
 def _compare(b: Builder, left: Value, ops: Sequence[ast.cmpop], rights: Sequence[ast.expr]) -> Expr:
-    node = rights[0]
-    is_listing = len(ops) == 1 and isinstance(ops[0], ast.In | ast.NotIn) and isinstance(node, ast.List)
-    right = _display(b, tuple, node.elts) if is_listing else evaluate(b, node)  # type: ignore[attr-defined]
+    right = (iterable if len(ops) == 1 and isinstance(ops[0], ast.In | ast.NotIn) else evaluate)(b, rights[0])
     holds = operators.compare(b, ops[0], left, right)
     if len(ops) > 1:
         holds = b.branch(holds, lambda: _compare(b, right, ops[1:], rights[1:]), lambda: e.FALSE)
@@ -174,7 +202,11 @@ def _call(b: Builder, node: ast.Call) -> Value:
         proxy = Plain(super)
         proxy.attributes = {"self": b.frame.receiver, "after": look_up(b, "__class__")}
         return proxy
-    arguments = _display(b, tuple, node.args)
+    match callee, node.args:
+        case Callee(merges=True), [ast.Starred(value=groups)]:
+            arguments: Value = (calls.recipe(b, "flattened", evaluate(b, groups)),)
+        case _:
+            arguments = _display(b, tuple, node.args)
     if not isinstance(arguments, tuple):
         b.refuse("the number of these arguments is not known", "Pass the container itself.")
     keywords: dict[str, Value] = {}
@@ -187,7 +219,7 @@ def _call(b: Builder, node: ast.Call) -> Value:
 
 
 def _display(b: Builder, cls: type, nodes: Sequence[ast.expr]) -> Value:
-    parts = []
+    since, parts = e.serial(), []
     for node in nodes:
         if not isinstance(node, ast.Starred):
             parts.append(streams.fixed((evaluate(b, node),)))
@@ -195,10 +227,10 @@ def _display(b: Builder, cls: type, nodes: Sequence[ast.expr]) -> Value:
             stream = streams.of(b, evaluate(b, node.value))
             parts.append(streams.of(b, streams.collect(b, set if cls is set and not stream.flat else tuple, stream)))
     if any(part.items is None for part in parts):
-        return streams.collect(b, cls, streams.chained(parts))
+        return streams.collect(b, cls, streams.chained(parts), since)
     values = tuple(value for part in parts for value in part.items or ())
     if cls is tuple or not all(isinstance(value, Expr) for value in values):
-        return streams.collect(b, cls, streams.fixed(values))
+        return streams.collect(b, cls, streams.fixed(values), since)
     return fresh(b, literal(b, cls, [read(b, value) for value in values]))
 
 
@@ -210,16 +242,20 @@ def _entries(b: Builder, key: ast.expr | None, value: ast.expr) -> Stream:
 
 def _comprehension(b: Builder, element: ast.expr, clauses: list[ast.comprehension]) -> Stream:
     """As in Python, only the first iterable is evaluated at once."""
-    parent, first = b.frame, streams.of(b, evaluate(b, clauses[0].iter))
+    parent, first = b.frame, streams.of(b, iterable(b, clauses[0].iter))
     where = parent.node
+    named = [list(calls.assigned_in([element, *clauses[index:]])) for index in range(len(clauses))]
 
     def each(consume: Callable[[Value], None]) -> None:
         frame = Frame(parent.function, parent)
-        frame.local = frozenset(calls.assigned_in([clause.target for clause in clauses]))
+        frame.local = frozenset([*named[0], *calls.assigned_in([clause.target for clause in clauses])])
         frame.node, frame.is_comprehension = where, True
+        _forget(b, named[0], parent)
 
         def enter(index: int, item: Value) -> None:
             with b.within(frame):
+                for name in named[index]:
+                    b.name(name, _stale(name))
                 blocks.assign(b, clauses[index].target, item)
                 passing(index, clauses[index].ifs)
 
@@ -227,9 +263,9 @@ def _comprehension(b: Builder, element: ast.expr, clauses: list[ast.comprehensio
             if tests:
                 b.branch(test(b, tests[0]), lambda: passing(index, tests[1:]))
             elif index + 1 < len(clauses):
-                streams.of(b, evaluate(b, clauses[index + 1].iter)).each(lambda item: enter(index + 1, item))
+                streams.of(b, iterable(b, clauses[index + 1].iter)).each(lambda item: enter(index + 1, item))
             else:
-                consume(evaluate(b, element))
+                consume(_narrowed(b, evaluate(b, element)))
 
         first.each(lambda item: enter(0, item))
 
@@ -238,11 +274,19 @@ def _comprehension(b: Builder, element: ast.expr, clauses: list[ast.comprehensio
     return Stream(each, once=True, flat=flat, distinct=first.distinct and keeps_items)
 
 
+def _narrowed(b: Builder, value: Value) -> Value:
+    """An optional value, as one that is not None if the conditions before it say so."""
+    options = t.variants(value.type) if isinstance(value, Expr) else ()
+    if isinstance(value, Expr) and len(options) == 2 and t.NONE in options and b.rules_out(e.is_variant(value, t.NONE)):
+        return e.as_variant(value, options[options[0] is t.NONE])
+    return value
+
+
 def _formatted(b: Builder, node: ast.JoinedStr) -> Value:
     """The text does not matter, but what goes into it can raise."""
     fields: list[Any] = [field for field in node.values if isinstance(field, ast.FormattedValue)]
     for field in fields:
-        evaluate(b, field.value)
+        operators.show(b, evaluate(b, field.value))
         if field.format_spec is not None:
             b.refuse("a format specification is not in the language", "Remove what follows the colon.")
-    return _TEXT if fields else Const(t.STR, "".join(part.value for part in node.values))  # type: ignore[attr-defined, misc]
+    return _TEXT if fields else Const(t.STR, "".join(map(ast.literal_eval, node.values)))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
 from types import FunctionType
 from typing import Any, TypeAlias
 
@@ -21,6 +22,8 @@ class Ref:
         self.borrowed = borrowed
         """Whether it is a copy that, in Python, would share its parts with the original."""
         self.born = serial() if born is None else born
+        self.items: tuple[Value, ...] | None = None
+        """The items of a module's or a class's short list."""
 
 
 class Static:
@@ -62,13 +65,17 @@ class Stream:
         self.source, self.view = source, view
         """The container that it shows, and whether as "keys", "values", "items", "range" or a "list"."""
         self.born = serial()
+        self.check: Callable[[], None] = lambda: None
+        """Refuses it if its container has changed since Python began to go through it."""
 
 
 class Callee:
     """Something callable that exists only while lifting: a bound method, a lambda, a container's method."""
 
-    def __init__(self, call: Callable[[list[Value], dict[str, Value]], Value]) -> None:
+    def __init__(self, call: Callable[[list[Value], dict[str, Value]], Value], *, merges: bool = False) -> None:
         self.call = call
+        self.merges = merges
+        """Whether it treats several iterables as it would treat all their items in one."""
 
 
 class Plain:
@@ -100,6 +107,10 @@ class Unusable:
         self.problem, self.hint = problem, hint
 
 
+class Pool(Unusable):
+    """A local name that holds a least or greatest value, which is known only once its loop has ended."""
+
+
 UNBOUND = Static("unbound")
 
 Value: TypeAlias = (
@@ -123,11 +134,22 @@ class Frame:
         self.born = serial()
         self.returned_flows: list[Any] = []
         """What the paths that have returned did, which matters again only once the call is over."""
+        self.updates: dict[ast.AST, Callable[[], None]] = {}
+        """How to lift the statements that accumulate in the current loop."""
+        module = "" if function is None else function.__globals__.get("__name__", "")
+        self.is_language = function is None or module.startswith("geeg.spec.language")
+        self.is_library = self.is_language or module == "geeg.refine.lift.recipes"
 
-    @property
-    def is_library(self) -> bool:
-        return self.function is None or self.function.__globals__.get("__name__", "").startswith("geeg.spec.language")
+
+def refs_in(value: Value | None) -> Iterator[Ref]:
+    """The containers that a value names."""
+    if isinstance(value, Ref):
+        yield value
+    elif isinstance(value, tuple | Either):
+        for inner in value if isinstance(value, tuple) else (value.then, value.otherwise):
+            yield from refs_in(inner)
 
 
+@cache
 def holds_mutable(kind: t.Type) -> bool:
     return t.is_mutable(kind) or any(map(holds_mutable, kind.parts))
