@@ -118,6 +118,8 @@ def _narrowed(node: ast.expr, names: dict[str, Any], bound: dict[str, Any]) -> a
     match node:
         case ast.BoolOp(ast.And(), operands):
             return _narrowed(next(operand for operand in operands if not value(operand)), names, bound)
+        case ast.BoolOp(ast.Or(), [*_, conclusion]):  # As in `not premise or all(...)`.
+            return node if (inner := _narrowed(conclusion, names, bound)) is conclusion else inner
         case ast.IfExp(test, body, otherwise):
             return _narrowed(body if value(test) else otherwise, names, bound)
         case ast.Call(ast.Name("all"), [ast.GeneratorExp() | ast.ListComp() as loop]):

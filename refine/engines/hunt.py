@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from itertools import count
 from math import inf, prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.judge import Judge
@@ -18,6 +17,10 @@ from geeg.refine.ir.program import Program
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Cycle, Sort
 from geeg.spec.language import types as t
+from geeg.spec.language.model import Model
+
+if TYPE_CHECKING:
+    from geeg.refine.engines.stateful import Campaign
 
 _TURN = 0.25
 """The unit of time in which engines and scopes take turns at first. Later turns are longer."""
@@ -25,16 +28,20 @@ _TURN = 0.25
 _SHORTENING = 4.0
 """Seconds spent on finding a shorter run than one that fails."""
 
+_CROSS_CHECK, _WITNESSING = 1.5, 10.0
+"""Seconds spent on a machine that is proved, and the most if some action has not been seen by then."""
+
 _MANY = 1_000_000
 
 
 class _Ground:
-    """One scope, and how far its search has got."""
+    """One scope, and how far its search and its random runs have got."""
 
     def __init__(self, hunt: "Hunt", scope: Scope, *, bounded: bool = False) -> None:
         self.scope, self._hunt = scope, hunt
         judge, zeros = Judge(hunt.model, scope), hunt.program.sees_zero_counts
         self.search = Search(judge, hunt.sightings, zeros=zeros, deadlock=hunt.deadlock, bounded=bounded)
+        self._campaign: Campaign | None = None
 
     def explore(self, limits: Limits, most_steps: float = inf) -> Result | None:
         """Search on, and give the violation if there is one."""
@@ -43,6 +50,29 @@ class _Ground:
         except LimitReached:
             return None
         return run and violation(self._hunt.model, self.scope, run, deadlock=self._hunt.deadlock, shortest=True)
+
+    def walk(self, limits: Limits, runs: int = _MANY) -> Result | None:
+        """Make more random runs, and give the shrunk violation if there is one."""
+        from geeg.refine.engines.stateful import Campaign
+
+        hunt, run = self._hunt, None
+        with suppress(LimitReached):
+            limits.check()
+            if self._campaign is None:
+                judge = Judge(hunt.model, Sampled(self.scope, _literals(hunt.model), hunt.seed))
+                self._campaign = Campaign(
+                    judge, hunt.sightings, limits, seed=hunt.seed, steps=STEPS, deadlock=hunt.deadlock
+                )
+            self._campaign.limits = limits
+            run = self._campaign.run(runs) if self._campaign.starts else None
+        if self._campaign is None or run is None:
+            return None
+        run = self._campaign.shrunk(run, Limits(_SHORTENING, limits.progress))
+        return violation(hunt.model, self._campaign.judge.scope, run, deadlock=hunt.deadlock)
+
+    @property
+    def runs(self) -> int:
+        return self._campaign.runs if self._campaign else 0
 
 
 class Hunt:
@@ -53,7 +83,6 @@ class Hunt:
         self.sightings = Sightings(self.model)
         self._home = _Ground(self, scope, bounded=True)
         self._grounds = [self._home]
-        self._runs, self._seeds = 0, count(seed)
 
     @property
     def looked(self) -> bool:
@@ -75,16 +104,22 @@ class Hunt:
         """The actions and `@reachable`s that an exhausted search shows to be unreachable."""
         return self.sightings.unwitnessed if self.complete or (self.looked and self._home.search.uncut) else []
 
-    def survey(self, limits: Limits) -> Result | None:
-        """Cross-check a proof, and look for witnesses. Gives a violation if there is one after all."""
-        home = self._home
-        found = home.explore(limits.within(limits.remaining * 0.6))
-        if not found and (not home.search.exhausted or (self.sightings.unwitnessed and not home.search.uncut)):
-            found = self._walk(home, limits, RUNS if home.search.exhausted or not self.deadlock else _MANY)
-        for change in (1, -1, -2, 2, 3) if home.search.exhausted and home.scope.sizes else ():
+    def survey(self, limits: Limits, dead: Collection[str]) -> Result | None:
+        """Cross-check a proof, and look for witnesses unless some are known to be `dead`. Gives any violation."""
+        home, search = self._home, self._home.search
+        first = limits if self.deadlock else limits.within(_CROSS_CHECK)
+        rest = limits.within(0 if dead else _WITNESSING)
+        found = home.explore(first.within(first.remaining * 0.6))
+        if not found and not search.exhausted:
+            found = home.walk(first, _MANY if self.deadlock else RUNS)
+        while not found and self.sightings.unwitnessed and not search.uncut and not rest.reached:
+            found, runs = home.walk(rest, 20), home.runs
+            if not runs or (search.exhausted and runs >= RUNS):
+                break
+        for change in (1, -1, -2, 2, 3) if search.exhausted and home.scope.sizes else ():
             if not found and self.sightings.unwitnessed:  # It may just need other sizes.
                 other = _Ground(self, _resized(home.scope, change), bounded=True)
-                found = other.explore(limits.within(limits.remaining / 2))
+                found = other.explore(rest.within(_CROSS_CHECK))
         return found and self._shortened(found, limits)
 
     def pursue(self, proof: Result, limits: Limits) -> Result | None:
@@ -96,13 +131,14 @@ class Hunt:
         else:
             self._home = next(ground for ground in self._grounds if ground.scope.sizes == self._home.scope.sizes)
         found, turn = proof if proof.verdict is Verdict.VIOLATED else None, _TURN
-        while not found and limits.remaining and not self.complete:
+        while not found and not limits.reached and not self.complete:
             if not (open_grounds := [ground for ground in self._grounds if not ground.search.exhausted]):
                 break
             for rank, ground in enumerate(open_grounds, 1):  # The smaller a scope, the more a second there covers.
                 found = found or ground.explore(limits.within(2 * turn / rank))
-            for rank, ground in enumerate((g for g in open_grounds if not g.search.exhausted), 1):
-                found = found or self._walk(ground, limits.within(2 * turn / rank), _MANY)
+            for ground in dict.fromkeys([open_grounds[0], *open_grounds[-2:]]):  # Size matters less to a random run.
+                if not found and not ground.search.exhausted:
+                    found = ground.walk(limits.within(2 * turn))
             turn *= 1.5
         return found and self._shortened(found, limits)
 
@@ -111,8 +147,8 @@ class Hunt:
         if self.looked and result.counterexample is None:
             result.states, result.depth = self._home.search.figures()
             result.scope, result.limits = self._home.scope, self._home.scope.limits(self.model)
-        if self._runs:
-            result.runs, result.seed = self._runs, self.seed
+        if runs := sum(ground.runs for ground in self._grounds):
+            result.runs, result.seed = runs, self.seed
         clear = dict.fromkeys(repr(g.scope) for g in self._grounds if g.search.exhausted and g.search.cleared >= 0)
         if clear:
             result.notes.append("a search was exhausted" + " and".join(f" at {sizes}" for sizes in clear if sizes))
@@ -128,28 +164,7 @@ class Hunt:
         near = [base | {sort: base[sort] + 1} for base in (small, ones) for sort in small]
         for sizes in [small, *sorted([ones, *near, home.sizes, both], key=lambda sizes: prod(sizes.values()))]:
             yield Scope(sizes, home.bound, values)
-        yield _resized(Scope(both, home.bound, values | self._literals()), 1)
-
-    def _literals(self) -> set[int]:
-        """The integers in the code, if a parameter could take them."""
-        kinds = (kind for parameter in parameters_in(self.model) for kind in t.within(parameter.type))
-        wanted = any(isinstance(kind, t.Int) and not t.is_finite(kind) for kind in kinds)
-        return {n for n in literals_of(self.model) if isinstance(n, int)} if wanted else set()
-
-    def _walk(self, ground: _Ground, limits: Limits, runs: int) -> Result | None:
-        from geeg.refine.engines.stateful import Campaign
-
-        seed, campaign, run = next(self._seeds), None, None
-        judge = Judge(self.model, Sampled(ground.scope, self._literals(), seed))
-        with suppress(LimitReached):
-            limits.check()
-            campaign = Campaign(judge, self.sightings, limits, seed=seed, steps=STEPS, deadlock=self.deadlock)
-            run = campaign.run(runs) if campaign.starts else None
-        self._runs += campaign.runs if campaign else 0
-        if campaign is None or run is None:
-            return None
-        run = campaign.shrunk(run, Limits(_SHORTENING, limits.progress))
-        return violation(self.model, judge.scope, run, deadlock=self.deadlock)
+        yield _resized(Scope(both, home.bound, values | _literals(self.model)), 1)
 
     def _shortened(self, found: Result, limits: Limits) -> Result:
         """Search for a shorter run: first with no more values than this one uses, and then in the other scopes."""
@@ -170,6 +185,13 @@ class Hunt:
             elif found.scope and _name(ground.scope) == _name(found.scope) and not found.shortest:
                 found.shortest = ground.search.exhausted or ground.search.cleared >= steps - 1
         return found
+
+
+def _literals(model: Model) -> set[int]:
+    """The integers in the code, if a parameter could take them."""
+    kinds = (kind for parameter in parameters_in(model) for kind in t.within(parameter.type))
+    wanted = any(isinstance(kind, t.Int) and not t.is_finite(kind) for kind in kinds)
+    return {n for n in literals_of(model) if isinstance(n, int)} if wanted else set()
 
 
 def _identifiers(value: Any) -> Iterator[Sort]:

@@ -28,6 +28,11 @@ class Limits:
         """Seconds until the deadline; infinite if there is none."""
         return max(0.0, self.deadline - monotonic())
 
+    @property
+    def reached(self) -> bool:
+        """Whether time or memory has run out."""
+        return not self.remaining or _peak_memory() - self._peak > self.memory
+
     def within(self, seconds: float) -> "Limits":
         """The limits for one part of the work, which ends no later than the whole."""
         part = Limits(min(seconds, self.remaining), self.progress, self.memory)
@@ -38,10 +43,10 @@ class Limits:
         """Report progress, and raise `LimitReached` if time or memory has run out."""
         if status and self.progress is not None:
             self.progress(status)
-        if monotonic() >= self.deadline:
+        if self.reached:
+            if self.remaining:
+                raise LimitReached(f"the memory limit of {self.memory >> 20} MB was reached")
             raise LimitReached(f"the time limit of {self.timeout:.3g} s was reached")
-        if _peak_memory() - self._peak > self.memory:
-            raise LimitReached(f"the memory limit of {self.memory >> 20} MB was reached")
 
 
 def _peak_memory() -> int:

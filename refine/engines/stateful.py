@@ -12,13 +12,14 @@ from typing import Any, ClassVar
 import hypothesis
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.guard import no_start, pointless
 from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.laws import unlawful
 from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.odds import Odds
 from geeg.refine.engines.sampling import Sampled, literals_of
 from geeg.refine.engines.scope import Scope, Sizes
 from geeg.refine.engines.shrink import shrink
@@ -29,7 +30,7 @@ from geeg.spec.language import Machine, ModelError, Violation
 from geeg.spec.language.model import Model
 from geeg.spec.language.state import model_of
 
-_BURST = 50
+_BURST = 100
 SHRINKING = 10.0
 """The most seconds that shrinking takes."""
 
@@ -49,6 +50,7 @@ class Campaign:
         self.judge, self.sightings, self.limits = judge, sightings, limits
         self.seed, self.steps, self.deadlock = seed, steps, deadlock
         self.starts = starts(judge, limits, seed)
+        self.odds = Odds(judge, self.starts)
         self.runs = 0
         """How many have ended. Hypothesis breaks some off, and those do not count."""
         self._wanted = 0
@@ -56,12 +58,12 @@ class Campaign:
 
     def machine(self, runs: int) -> type["_Driver"]:
         driver: Any = type(self.judge.model.name, (_Driver,), {"campaign": self})
-        driver.TestCase.settings = settings(runs, stateful_step_count=1 + -(-self.steps // _BURST))
+        driver.TestCase.settings = settings(runs, stateful_step_count=-(-self.steps // _BURST))
         return driver  # type: ignore[no-any-return]
 
     def run(self, runs: int) -> Run | None:
-        """Make that many runs, and give the first that fails. Raises `LimitReached`."""
-        driver, self._wanted = hypothesis.seed(self.seed)(self.machine(2 * runs)), runs
+        """Make that many more runs, and give the first that fails. Raises `LimitReached`."""
+        driver, self._wanted = hypothesis.seed(self.seed)(self.machine(2 * runs)), self.runs + runs
         with suppress(_Over):
             try:
                 run_state_machine_as_test(driver, settings=driver.TestCase.settings)
@@ -72,38 +74,38 @@ class Campaign:
     def shrunk(self, run: Run, limits: Limits) -> Run:
         return shrink(self.judge, run, limits, deadlock=self.deadlock)
 
-    def ended(self, failing: Run | None) -> None:
-        self.runs, self.failing = self.runs + 1, failing
-        if failing or self.runs == self._wanted:
+    def ended(self, run: Run, *, failed: bool) -> None:
+        self.runs, self.failing = self.runs + 1, run if failed else None
+        if failed or self.runs == self._wanted:
             raise _Over
+        self.odds.learn(self.sightings.firings, Run(run.initial, run.calls[: self.steps // 2]))
 
 
 class _Driver(RuleBasedStateMachine):
     campaign: ClassVar[Campaign]
 
-    @initialize(seed=_SEEDS)
-    def start(self, seed: bytes) -> None:
+    def __init__(self) -> None:
+        super().__init__()
         campaign = self.campaign
-        self._walk = Walk(campaign.judge, campaign.sightings, deadlock=campaign.deadlock)
-        self._random = Random(seed + campaign.runs.to_bytes(8))  # Hypothesis likes to draw a seed again.
+        self._walk = Walk(campaign.judge, campaign.sightings, campaign.odds, deadlock=campaign.deadlock)
         self._left = campaign.steps
-        with self._judged():
-            self._begin()
 
     @rule(seed=_SEEDS)
     def take_steps(self, seed: bytes) -> None:
-        """From a final state it starts again."""
-        self._random.seed(seed + self._random.randbytes(8))
+        """The first firing starts the run, and from a final state it starts again."""
+        campaign, walk = self.campaign, self._walk
+        random = Random(b"%b %d %d %d" % (seed, campaign.seed, campaign.runs, self._left))  # Hypothesis repeats seeds.
         with self._judged():
+            if self._left == campaign.steps:
+                opening = campaign.odds.opening(random)
+                self._left -= len(opening.calls)
+                walk.begin(opening, random)
             for _ in range(min(_BURST, self._left)):
-                if not self._walk.step(self._random):
-                    self._begin()
+                if not walk.step(random):
+                    walk.begin(Run(random.choice(campaign.starts), ()), random)
                 self._left -= 1
                 if not self._left:
-                    return self.campaign.ended(None)
-
-    def _begin(self) -> None:
-        self._walk.begin(self._random.choice(self.campaign.starts), self._random)
+                    return campaign.ended(walk.run(), failed=False)
 
     @contextmanager
     def _judged(self) -> Iterator[None]:
@@ -116,15 +118,15 @@ class _Driver(RuleBasedStateMachine):
             pass
         else:
             return
-        campaign.ended(self._walk.run())
+        campaign.ended(self._walk.run(), failed=True)
 
 
 class _Explained(Campaign):
-    """Under pytest, the error itself holds the counterexample."""
+    """Under pytest, the error itself holds the counterexample. Hypothesis must be able to repeat a run, so none learns."""
 
-    def ended(self, failing: Run | None) -> None:
-        if failing:
-            run = self.shrunk(failing, Limits(SHRINKING))
+    def ended(self, run: Run, *, failed: bool) -> None:
+        if failed:
+            run = self.shrunk(run, Limits(SHRINKING))
             raise _error(violation(self.judge.model, self.judge.scope, run, deadlock=self.deadlock))
 
 

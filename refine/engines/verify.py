@@ -12,11 +12,8 @@ from geeg.refine.lift import lift
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine
 
-CROSS_CHECK = 2.0
-"""Seconds for which the finite engines look at a machine that is proved."""
-
-HUNT = 20.0
-"""Seconds for which they look for a bug in one that is not, unless there is a time limit to use up."""
+HUNT = 40.0
+"""Seconds for which the finite engines look for a bug in a machine that is not proved, unless there is a time limit."""
 
 
 @engine
@@ -39,10 +36,8 @@ def verify(
     scope = Scope.of(model, sizes, bound, program.sorts, program.literals)
     if vacuous := pointless(model, program.checks_something or deadlock):
         return vacuous
-    if pointless(model, program.checks_something):
-        proof = Result(
-            model.name, Verdict.PROVED
-        )  # Only deadlock is at stake, and `_passed` leaves that to the search.
+    if pointless(model, program.checks_something):  # Only deadlock is at stake, which `_passed` leaves to the search.
+        proof = Result(model.name, Verdict.PROVED)
     else:
         share = None if timeout is None else limits.remaining * 0.8
         proof = prove(cls, sizes=sizes, bound=bound, timeout=share, progress=progress, jobs=jobs)
@@ -51,8 +46,8 @@ def verify(
     hunt = Hunt(program, scope, deadlock=deadlock, seed=seed)
     budget = limits.within(HUNT if timeout is None else timeout)
     if proof.verdict is Verdict.PROVED:
-        result = hunt.survey(budget if deadlock else limits.within(CROSS_CHECK))
-        if result is not None and proof.notes and result.counterexample and not deadlock:
+        result = hunt.survey(budget, proof.dead)
+        if result and result.counterexample and result.counterexample.failure.claim != "deadlock":
             result.notes.append("The prover had accepted this model. Please report that, with the model.")
     else:
         result = hunt.pursue(proof, budget)

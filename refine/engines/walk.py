@@ -10,6 +10,7 @@ from typing import Any
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import REFUSED, Arguments, Fault, Judge, heads
 from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.odds import Odds
 from geeg.refine.engines.probes import can_step
 from geeg.refine.results import Call, Run
 from geeg.spec.language import Journal
@@ -25,8 +26,6 @@ _PATIENCE = 12
 """A run ends when this many steps in a row, and one more for each action, have changed nothing."""
 
 _STARTS = 256
-_WEIGHTS = (0.02, 0.2, 1.0, 1.0, 5.0)
-"""A run gives each action one of these. Starving some and favouring others reaches states that a fair mix misses."""
 
 
 def starts(judge: Judge, limits: Limits, seed: int) -> list[Arguments]:
@@ -50,8 +49,8 @@ def starts(judge: Judge, limits: Limits, seed: int) -> list[Arguments]:
 class Walk:
     """One run. Its methods raise `Fault` when the model fails, and `run` is then the run that did."""
 
-    def __init__(self, judge: Judge, sightings: Sightings, *, deadlock: bool) -> None:
-        self._judge, self._sightings, self._deadlock = judge, sightings, deadlock
+    def __init__(self, judge: Judge, sightings: Sightings, odds: Odds, *, deadlock: bool) -> None:
+        self._judge, self._sightings, self._odds, self._deadlock = judge, sightings, odds, deadlock
         self._initial: Arguments = ()
         self._calls: list[tuple[str, Arguments]] = []
         self._machine: Any = None
@@ -62,12 +61,18 @@ class Walk:
     def run(self) -> Run:
         return Run(self._initial, tuple(map(Call._make, self._calls)))
 
-    def begin(self, initial: Arguments, random: Random) -> None:
-        judge, fair = self._judge, random.random() < 0.25
-        self._initial, self._calls = initial, []
-        self._weights = [1.0 if fair else random.choice(_WEIGHTS) for _ in self._options]
-        self._machine = judge.build(initial)
+    def begin(self, opening: Run, random: Random) -> None:
+        """The states on the way through the opening were checked by the run that found it."""
+        judge = self._judge
+        self._initial, self._calls = opening.initial, []
+        self._weights, self._likely = self._odds.weights(random), self._odds.arguments(random)
+        self._machine = judge.build(opening.initial)
         self._journal = Journal(self._machine)
+        for name, arguments in opening.calls:
+            self._calls.append((name, arguments))
+            if judge.take(self._machine, judge.actions[name], arguments) is REFUSED:
+                self._calls.pop()
+            self._journal.commit()
         self._arrive()
 
     def step(self, random: Random) -> bool:
@@ -90,7 +95,7 @@ class Walk:
     def _try(self, place: int, chance: Callable[[], float], most: float) -> bool:
         """Take a call of one action, if one is enabled among the `most` that are tried."""
         (action, tails), machine, take = self._options[place], self._machine, self._judge.take
-        drawn = heads(machine, action)
+        drawn, tails = heads(machine, action), tails if most == inf else self._likely[place]
         width = len(tails)
         count = len(drawn) * width
         number = int(chance() * count)

@@ -81,6 +81,11 @@ def test_a_counterexample_names_the_line_the_conjunct_and_each_change():
     assert result["trace"][0] == {"call": "light(Room(0))", "changes": {"lit": "{Room(0)}"}, "returned": None}
 
 
+def test_an_implication_is_blamed_on_its_conclusion():
+    write(lamp=LAMP.partition("return")[0] + "return not self.lit or all(r in self.lit for r in Room)")
+    assert results("explore", "lamp.py")[1][0]["conjunct"] == "r in self.lit, where r = Room(1)"
+
+
 @pytest.mark.parametrize(
     ("text", "arguments", "words"),
     [

@@ -2,10 +2,11 @@ import itertools
 import re
 from collections import defaultdict
 from fractions import Fraction
-from typing import Final
+from typing import Annotated, Final
 
 import pytest
 import specimens as s
+from annotated_types import Interval
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 from jugs import Jugs
 from traps import ImpossibleAssumption, LifoRefinesFifo
@@ -111,6 +112,25 @@ class Flaky(Machine):
     @action
     def look(self) -> None:
         assert next(ticks) != 5
+
+
+class Gauntlet(Machine):
+    """At even odds, a step gets further once in 600 tries."""
+
+    stage: int = 0
+
+    @action
+    def give_up(self) -> None:
+        self.stage = 0
+
+    @action
+    def advance(self, objection: Annotated[int, Interval(ge=1, le=300)] | None) -> None:
+        self.stage = self.stage + 1 if objection is None else 0
+        assert self.stage < 25
+
+
+def test_it_reaches_what_even_odds_would_miss():
+    assert calls(geeg.test(Gauntlet)) == ["advance(None)"] * 25
 
 
 def test_it_runs_any_python():

@@ -144,13 +144,31 @@ class FreshNumber(Machine):
     def put(self, n: Fresh[int]) -> None: ...
 
 
+class Awaited(Machine):
+    @action
+    async def put(self) -> None: ...
+
+
+class Yielding(Machine):
+    @invariant
+    def fine(self):
+        yield False
+
+
 class Dangling(Machine):
     n: "Nowhere"  # noqa: F821
 
 
 @pytest.mark.parametrize(
     ("cls", "words"),
-    [(Unset, "no initial value"), (Untyped, "type of its own"), (FreshNumber, "Fresh"), (Dangling, "Nowhere")],
+    [
+        (Unset, "no initial value"),
+        (Untyped, "type of its own"),
+        (FreshNumber, "Fresh"),
+        (Dangling, "Nowhere"),
+        (Awaited, "async"),
+        (Yielding, "generator"),
+    ],
 )
 def test_a_wrong_declaration_is_refused_at_its_place(cls, words):
     with pytest.raises(ModelError, match=words) as caught:
