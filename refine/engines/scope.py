@@ -20,6 +20,9 @@ Sizes = Mapping[Any, int]
 SMALL = 2
 """The bound on a parameter that has no other."""
 
+LARGEST = 10_000
+"""The greatest size that can be asked for."""
+
 MOST = 2_000_000
 """The most values that are ever listed."""
 
@@ -55,8 +58,8 @@ class Scope:
             if not named:
                 names = ", ".join(sorted(sort.__name__ for sort in chosen)) or "none"
                 raise ModelError(f"{model.name} has no sort called {key}", None, f"Its sorts are: {names}.")
-            if size < 1:
-                raise ModelError(f"{named[0].__name__} cannot have size {size}", None, "A sort has at least 1 value.")
+            if not 1 <= size <= LARGEST:
+                raise ModelError(f"{named[0].__name__} cannot have size {size}", None, f"Give 1 to {LARGEST:,}.")
             chosen |= {sort: size for sort in named if sort in chosen}
         if bound is not None and bound < 0:
             raise ModelError(f"the bound cannot be {bound}", None, "Give 0 or more.")

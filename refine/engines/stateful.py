@@ -122,7 +122,7 @@ class _Driver(RuleBasedStateMachine):
 
 
 class _Explained(Campaign):
-    """Under pytest, the error itself holds the counterexample. Hypothesis must be able to repeat a run, so none learns."""
+    """Under pytest, the error holds the counterexample. Hypothesis must be able to repeat a run, so none learns."""
 
     def ended(self, run: Run, *, failed: bool) -> None:
         if failed:

@@ -14,6 +14,9 @@ def main() -> int:
         return _report(sys.argv[1:])
     except KeyboardInterrupt:
         return INTERRUPTED
+    except OSError as error:
+        print(f"geeg: the report cannot be written: {error}", file=sys.stderr)
+        return 2
     finally:
         gc.freeze()  # Spares the collection at exit.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib.util import decode_source, find_spec, module_from_spec, spec_from_file_location
 from types import CodeType, ModuleType
 
 from geeg.spec.language import ModelError
@@ -19,7 +19,13 @@ class _SourceLoader(SourceFileLoader):
     """Python trusts a .pyc of the right size and second, so it can miss a quick edit."""
 
     def get_code(self, fullname: str) -> CodeType:
-        return self.source_to_code(self.get_data(self.path), self.path)
+        source = self.get_data(self.path)
+        try:
+            decode_source(source)  # `compile` lets stray bytes pass in a comment, and then no tool can read the file.
+        except (SyntaxError, UnicodeDecodeError) as error:
+            line = 1 + source.count(b"\n", 0, getattr(error, "start", 0))
+            raise ModelError("the file is not UTF-8 text", Span(self.path, line), "Save it as UTF-8.") from None
+        return self.source_to_code(source, self.path)
 
 
 class _SourceFinder:

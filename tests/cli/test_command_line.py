@@ -100,6 +100,7 @@ def test_an_implication_is_blamed_on_its_conclusion():
         (LAMP, ["lamp.py::Room"], "no machine `Room`"),
         (LAMP, ["lamp.py", "--size", "Hall=2"], "no sort called Hall"),
         (LAMP, ["lamp.py", "--size", "Room=0"], "1 or more"),
+        (LAMP, ["lamp.py", "--size", "Room=100000000"], "cannot have size"),
         (LAMP, ["lamp.py", "--timeout", "nan"], "seconds"),
         (LAMP, ["lamp.py", "--fast"], "--fast"),
         (LAMP, [], "needs a target"),
@@ -123,6 +124,19 @@ def test_a_file_as_windows_saves_it():
     write(lamp="\ufeff" + BROKEN.replace("\n", "\r\n"))
     _, [result] = results("explore", "lamp.py")
     assert (result["steps"], result["conjunct"]) == (2, "len(self.lit) < 2")
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("latin-1", 15), ("utf-16", 1)])
+def test_a_file_that_python_cannot_read_is_refused(folder, encoding, line):
+    (folder / "lamp.py").write_text(f"{LAMP}# café\n", encoding)
+    assert results("explore", "lamp.py")[1][0]["message"] == f"lamp.py:{line}: the file is not UTF-8 text"
+
+
+def test_a_report_that_cannot_be_written_is_no_success():
+    write(lamp=LAMP)
+    with open("lamp.py") as unwritable:
+        done = subprocess.run([*GEEG, "explore", "lamp.py"], stdout=unwritable, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and done.stderr.startswith("geeg: the report cannot be written")
 
 
 def test_a_target_gives_only_the_machines_that_it_defines():
