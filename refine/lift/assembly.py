@@ -25,9 +25,6 @@ from geeg.spec.language.state import State, model_of
 _STACK = 10_000
 """Each inlined call and each branch takes several of the lifter's own frames."""
 
-_ATTEMPTS = 60
-"""How often a routine is lifted while the types of its locals widen."""
-
 
 def lift(cls: type[State]) -> Program:
     """A machine's IR. Whatever is outside the language raises a `ModelError` that says where."""
@@ -82,7 +79,7 @@ class _Assembly:
             calls.admit(parameter.type, where)
         variables = tuple(Var(erased(parameter.type), parameter.name) for parameter in parameters)
         widths: dict[Any, t.Type] = {}
-        for _ in range(_ATTEMPTS):
+        while True:
             b = Builder(self.state, purpose, where, merged)
             b.widths = widths
             try:
@@ -94,8 +91,6 @@ class _Assembly:
             except Widened:
                 continue
             break
-        else:
-            raise ModelError("the type of a local container keeps growing", where(), "Do not put it inside itself.")
         self.builders.append(b)
         return Routine(name, variables, tuple(parameter.type for parameter in parameters), b.block, result, source)
 

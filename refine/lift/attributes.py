@@ -127,9 +127,9 @@ def field_of(b: Builder, machine: Value, name: str) -> tuple[Expr, Field]:
     return e.get(writable(b, machine), kind.names.index(name)), model_of(kind.cls).fields[name]
 
 
-def check_range(b: Builder, place: Expr, field: Field) -> None:
+def check_range(b: Builder, place: Expr, field: Field, stored: Value | None = None) -> None:
     if has_own_range(field):
-        value = part(b, Ref(place), place)
+        value = stored if isinstance(stored, Expr) and stored.type is place.type else part(b, Ref(place), place)
         b.check(intrinsics.conforms(b, value, Static(field.type)), f"`{field.name}` leaves its declared range")
 
 
@@ -151,4 +151,4 @@ def _assign(b: Builder, machine: Value, name: str, value: Value) -> None:
         store(b, place, value)
     if owner in b.building and b.facts.names["unset", owner, name] is not e.FALSE:
         b.name(("unset", owner, name), e.FALSE, b.facts)
-    check_range(b, place, field)
+    check_range(b, place, field, value)

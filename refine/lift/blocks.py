@@ -147,14 +147,14 @@ def assign(b: Builder, target: ast.expr, value: Value) -> None:
             bind(b, target.id, value)
         case ast.Attribute():
             attributes.assign(b, terms.evaluate(b, target.value), target.attr, value)
-        case ast.Subscript() if not isinstance(target.slice, ast.Slice):
+        case ast.Subscript(slice=ast.Slice() as cut):
+            methods.splice(b, terms.evaluate(b, target.value), *terms.bounds(b, cut), value)
+        case ast.Subscript():
             items.assign(b, terms.evaluate(b, target.value), terms.evaluate(b, target.slice), value)
         case ast.Tuple() | ast.List():
             star = next((i for i, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None)
             for each, part in zip(target.elts, streams.unpacked(b, value, len(target.elts), star), strict=True):
                 assign(b, each.value if isinstance(each, ast.Starred) else each, part)
-        case _:
-            b.refuse("a slice cannot be assigned", "Build a new list, and assign that.")
 
 
 def _annotated(b: Builder, value: Value, annotation: ast.expr) -> Value:
@@ -207,7 +207,7 @@ def augment(b: Builder, target: ast.expr, op: ast.operator, operand: ast.expr) -
             return _increase_field(b, whole, target.attr, amount(attributes.field_of(b, whole, target.attr)[0]))
         return attributes.assign(b, whole, target.attr, combined(attributes.attribute(b, whole, target.attr)))
     if not isinstance(target, ast.Subscript) or isinstance(target.slice, ast.Slice):
-        b.refuse("a slice cannot be assigned", "Build a new list, and assign that.")
+        b.refuse("a slice cannot be changed with an operator", "Assign to it with =.")
     whole, key = terms.evaluate(b, target.value), terms.evaluate(b, target.slice)
     kind = operators.type_of(b, whole)
     if adds and isinstance(kind, t.Map) and kind.value is t.INT:
@@ -287,7 +287,9 @@ def _raise(b: Builder, error: ast.expr | None) -> None:
 
 
 def _delete(b: Builder, target: ast.expr) -> None:
-    if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
+    if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice):
+        assign(b, target, ())
+    elif isinstance(target, ast.Subscript):
         items.delete(b, terms.evaluate(b, target.value), terms.evaluate(b, target.slice))
     elif isinstance(target, ast.Name) and not isinstance(b.frame.names.get(target.id), Cell | Pool):
         terms.look_up(b, target.id)

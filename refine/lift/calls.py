@@ -30,6 +30,7 @@ from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import ABSENT, State, model_of
 
 _DEEPEST_RECURSION = 12
+_LIBRARY = os.path.dirname(inspect.__file__)
 
 
 def call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -49,10 +50,16 @@ def _call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str,
         return call(b, Static(known.__func__), [constant(b, known.__self__), *arguments], keywords)
     if isinstance(known, FunctionType):
         return (_opaque if role_of(known) is Role.OPAQUE else _inline)(b, known, arguments, keywords)
-    if isinstance(known, type):
+    if isinstance(known, type) and not _is_standard(known.__module__):
         return _instance(b, known, arguments, keywords)
     name = getattr(known, "__name__", type(known).__name__)
     b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
+
+
+def _is_standard(module: str) -> bool:
+    """Whether a module is Python's own, and not a model's file of the same name."""
+    file = getattr(sys.modules.get(module), "__file__", None) or _LIBRARY
+    return module.partition(".")[0] in sys.stdlib_module_names and file.startswith(_LIBRARY)
 
 
 def recipe(b: Builder, name: str, *arguments: Value) -> Value:
@@ -88,8 +95,7 @@ def _inline(b: Builder, function: FunctionType, arguments: list[Value], keywords
     code, name = function.__code__, function.__name__
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise ModelError(f"`{name}` is async", span_of_function(function), "A step is atomic: use a plain `def`.")
-    is_installed = code.co_filename.startswith((os.path.dirname(inspect.__file__), "<frozen"))
-    if is_installed and function.__globals__.get("__name__", "").partition(".")[0] in sys.stdlib_module_names:
+    if _is_standard(function.__globals__.get("__name__", "")):
         b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
     values = bound(b, inspect.signature(function, follow_wrapped=False), arguments, keywords)
     result = _run(b, definition_of(function), Frame(function), values)
@@ -223,7 +229,7 @@ def _instance(b: Builder, cls: Any, arguments: list[Value], keywords: dict[str, 
     if issubclass(cls, Enum) and len(arguments) == 1 and not keywords and not flaw(cls):
         if cls._missing_.__func__ is Enum._missing_.__func__:  # type: ignore[attr-defined]
             return recipe(b, "member_with_value", Static(cls), arguments[0])
-    elif dataclasses.is_dataclass(cls) and not vars(cls).get("__init__"):
+    elif hasattr(cls, "__dataclass_fields__") and "__init__" not in vars(cls):
         b.refuse(f"a {cls.__name__} cannot be built in a model", "Declare it with @dataclass(frozen=True).")
     if reason := flaw(cls) or (None if dataclasses.is_dataclass(cls) else "Name the member"):
         b.refuse(f"a {cls.__name__} cannot be built in a model", f"{reason}.")

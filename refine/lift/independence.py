@@ -36,13 +36,14 @@ def check_loop(statement: For, loop: Loop, state: Var) -> None:
 
 
 def _disturbs(write: Write, statement: For) -> bool:
+    """Whether a write can change which items a loop has. Adding the item in hand does not."""
     path, source = written_by(write), path_of(statement.source)
-    if source is None or not isinstance(statement.source.type, t.Map):
+    if source is None or isinstance(statement.source.type, t.Seq):
         return any(affects(write, read) for read in read_by(statement))
     depth = len(source.steps) + 1
     if not source.overlaps(path) or _is_below(write, depth):
         return False
-    return write.change is Change.REMOVE or not source.plus(statement.var).covers(path)
+    return write.change is Change.REMOVE or len(path.steps) < depth or not must_meet(path.steps[-1], statement.var)
 
 
 def _is_below(write: Write, depth: int) -> bool:

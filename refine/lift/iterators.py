@@ -90,6 +90,17 @@ def _pairwise(b: Builder, source: Value, /) -> Stream:
     return _by_index(b, [source], neighbours)
 
 
+def _islice(b: Builder, source: Value, first: Value, second: Value | None = None, /) -> Stream:
+    start, stop = (e.NONE, first) if second is None else (first, second)
+    for bound in (bound for bound in (start, stop) if bound is not e.NONE):
+        b.check(e.negation(e.less(operators.number(b, bound), e.integer(0))), "ValueError: a negative index")
+
+    def cut(wholes: list[Value]) -> Stream:
+        return streams.of(b, items.sliced(b, streams.collect(b, tuple, streams.of(b, wholes[0])), start, stop, e.NONE))
+
+    return _by_index(b, [source], cut)
+
+
 def backwards(b: Builder, source: Value) -> Stream:
     """The items of a sequence or a range, from the last to the first."""
     whole = streams.in_order(b, source)
@@ -193,6 +204,7 @@ MODELS: dict[Any, Callable[..., Any]] = {
     itertools.chain: lambda b, /, *sources: streams.chained([streams.of(b, source) for source in sources]),
     itertools.chain.from_iterable: lambda b, groups, /: calls.recipe(b, "flattened", groups),
     itertools.combinations: _combinations,
+    itertools.islice: _islice,
     itertools.pairwise: _pairwise,
     itertools.permutations: _permutations,
     itertools.product: _product,

@@ -28,7 +28,8 @@ Model = Callable[..., Any]
 _ELSEWHERE = {
     **dict.fromkeys(["max", "min", "sorted"], "ordering"),
     **dict.fromkeys(["enumerate", "filter", "iter", "map", "next", "reversed", "zip"], "iterators"),
-    **dict.fromkeys(["chain", "from_iterable", "combinations", "pairwise", "permutations", "product"], "iterators"),
+    **dict.fromkeys(["chain", "from_iterable", "islice", "pairwise"], "iterators"),
+    **dict.fromkeys(["combinations", "permutations", "product"], "iterators"),
 }
 """The modules that are imported only when a model needs them, by the names of their functions."""
 

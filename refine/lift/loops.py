@@ -11,7 +11,9 @@ from geeg.refine.lift.values import Unusable
 from geeg.spec.language import types as t
 
 
-def loop(b: Builder, source: Expr, body: Callable[[Expr], object], *, ordered: bool | None = None) -> None:
+def loop(
+    b: Builder, source: Expr, body: Callable[[Expr], object], *, ordered: bool | None = None, distinct: bool = False
+) -> None:
     """Lift `body` once, for any item of a set or sequence or any key of a map."""
     if source.type.parts[0] is t.NEVER:
         return
@@ -20,7 +22,8 @@ def loop(b: Builder, source: Expr, body: Callable[[Expr], object], *, ordered: b
     low = known.args[0] if isinstance(known := e.resolved(source), Op) and known.kind is Kind.RANGE else None
     var = Var(source.type.parts[0], "item")
     counts_up = isinstance(low, Const) and low.value >= 0
-    entry = Loop(var, is_seq if ordered is None else ordered, not is_seq or low is not None, counts_up, born)
+    distinct = distinct or not is_seq or low is not None
+    entry = Loop(var, is_seq if ordered is None else ordered, distinct, counts_up, born)
     b.loops.append(entry)
     outcome = b.aside(lambda: body(var))
     b.loops.pop()

@@ -11,13 +11,14 @@ from geeg.refine.ir.places import Path, links, path_of
 from geeg.refine.ir.statements import Change, Write
 from geeg.refine.lift.builder import Builder, Event, Purpose, Widened
 from geeg.refine.lift.conversions import coerced, joined, joined_all, rebuilt, widened
-from geeg.refine.lift.values import Either, Ref, Static, Stream, Unusable, Value, holds_mutable
+from geeg.refine.lift.values import Either, Ref, Static, Stream, Unusable, Value, holds_mutable, refs_in
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import flaw
 from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import model_of
 
 LONGEST_UNROLLED = 32
+_DEEPEST_TYPE = 12
 SHARED = "it shares containers with something else"
 _COPY = "Store a copy, as in `set(...)` or `copy.deepcopy(...)`."
 
@@ -130,12 +131,17 @@ def widen(b: Builder, place: Expr, kind: t.Type) -> None:
         if isinstance(holder, t.Object):
             return
         parts = list(holder.parts)
-        parts[link.detail if link.kind is Kind.GET else -1 if link.kind is Kind.ITEM else parts.index(link.type)] = (
-            wanted
-        )
+        at = link.detail if link.kind is Kind.GET else -1 if link.kind is Kind.ITEM else parts.index(link.type)
+        parts[at] = wanted
         wanted = rebuilt(holder, tuple(parts))
+    if _depth(wanted) > _DEEPEST_TYPE:
+        b.refuse("the type of this container keeps growing", "Do not put a container inside itself.")
     b.widths[b.sites[root]] = wanted
     raise Widened
+
+
+def _depth(kind: t.Type) -> int:
+    return 1 + max(map(_depth, kind.parts), default=0)
 
 
 def make_room(b: Builder, container: Value, *parts: t.Type) -> None:
@@ -152,7 +158,11 @@ def current(b: Builder, value: Value) -> Value:
 
 def shallow(b: Builder, expr: Expr) -> Value:
     """A new container with the same items as an old one."""
-    return fresh(b, expr, borrowed=any(map(holds_mutable, expr.type.parts)))
+    copy = fresh(b, expr, borrowed=any(map(holds_mutable, expr.type.parts)))
+    original = path_of(expr.args[0] if isinstance(expr, Op) and expr.kind in (Kind.CAST, Kind.SLICE) else expr)
+    if isinstance(copy, Ref) and copy.borrowed and original and original.root is b.state:
+        copy.lender = original
+    return copy
 
 
 def part(b: Builder, whole: Value, expr: Expr) -> Value:
@@ -161,11 +171,18 @@ def part(b: Builder, whole: Value, expr: Expr) -> Value:
         return b.pin(expr)
     if not isinstance(whole, Ref):
         return fresh(b, expr, borrowed=True)
-    return Ref(expr, frozen=whole.frozen, borrowed=whole.borrowed, born=whole.born if whole.borrowed else None)
+    inner = Ref(expr, frozen=whole.frozen, borrowed=whole.borrowed, born=whole.born if whole.borrowed else None)
+    inner.lender = whole.lender if isinstance(whole.place, Var) else None
+    return inner
 
 
-def write(b: Builder, change: Change, place: Expr, value: Expr = e.NONE, *, in_place: bool = False) -> None:
-    """An assignment `in_place` gives a container new contents, so names for it go on naming it."""
+def write(
+    b: Builder, change: Change, place: Expr, value: Expr = e.NONE, *, in_place: bool = False, reuses: bool = False
+) -> None:
+    """An assignment `in_place` gives a container new contents, so names for it go on naming it.
+
+    One that `reuses` the old container's items leaves no name for it or for them that can be followed.
+    """
     target = path(place)
     gone = place if change is Change.ASSIGN and not in_place else None
     _permit(b, place, target, replaces=gone is not None)
@@ -173,7 +190,7 @@ def write(b: Builder, change: Change, place: Expr, value: Expr = e.NONE, *, in_p
     if change is Change.REMOVE and isinstance(place.type, t.Map):
         gone = e.item(place, value)
     if gone is not None and holds_mutable(gone.type):
-        home = None if b.loops else b.variable(gone)
+        home = None if b.loops or reuses else b.variable(gone)
         event = Event(e.serial(), path(gone), span, unseats=True, new_home=home)
     else:
         shifts = in_place or (isinstance(place.type, t.Seq) and change not in (Change.ASSIGN, Change.PUSH))
@@ -233,8 +250,12 @@ def owned(b: Builder, value: Value, kind: t.Type) -> Expr:
 
 def store(b: Builder, place: Expr, value: Value) -> None:
     """Assign a value to a place. Names for a container that is stored follow it to its new home."""
-    if isinstance(value, Ref) and e.same(place, place_of(b, value)):
+    if any(e.same(place, place_of(b, ref)) for ref in refs_in(value)) and not isinstance(value, tuple):
+        if isinstance(value, Either):
+            b.branch(value.condition, lambda: store(b, place, value.then), lambda: store(b, place, value.otherwise))
         return
+    if isinstance(value, Ref) and isinstance(value.place, Var) and value.lender and path(place).covers(value.lender):
+        return write(b, Change.ASSIGN, place, b.pin(coerced(b, read(b, value), place.type)), reuses=True)
     known = len(b.events)
     expr = b.pin(owned(b, value, place.type))
     b.events, moves = b.events[:known], b.events[known:]

@@ -189,6 +189,14 @@ def _insert(b: Builder, sequence: Value, index: Value, value: Value, /) -> None:
     write(b, Change.ASSIGN, place, Op(Kind.JOIN, place.type, front, items.between(place, at)), in_place=True)
 
 
+def splice(b: Builder, whole: Value, start: Value, stop: Value, step: Value, source: Value) -> None:
+    """`whole[start:stop] = source`."""
+    kind = operators.type_of(b, whole)
+    if kind is None or kind.cls is not list or step is not e.NONE or holds_mutable(kind.parts[0]):
+        b.refuse("only a plain slice of a list of values can be changed", "Build a new list, and assign that.")
+    replace_contents(b, whole, calls.recipe(b, "spliced", whole, start, stop, source))
+
+
 def _index(b: Builder, sequence: Value, value: Value, /) -> Expr:
     b.check(operators.contains(b, sequence, value), "ValueError")
 

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from geeg.refine.ir import expressions as e
-from geeg.refine.ir.expressions import Expr, Kind, Op
+from geeg.refine.ir.expressions import Kind, Op
 from geeg.refine.ir.statements import Fold
 from geeg.refine.lift import calls, operators, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.independence import determines
 from geeg.refine.lift.memory import fresh, merged, read
-from geeg.refine.lift.values import Static, Stream, Value
+from geeg.refine.lift.values import Ref, Static, Stream, Value
 from geeg.spec.language import types as t
 
 
@@ -82,8 +82,11 @@ def sorted_(b: Builder, source: Value, /, *, key: Value = e.NONE, reverse: Value
         options = _candidates(b, stream, key)
         name = "sorted_without_ties" if isinstance(options, Stream) else "sorted_stably"
         return calls.recipe(b, name, options, key, backwards)
-    rising: Expr = streams.Gathered(b, Fold.SORTED, stream, lambda kind: t.Seq(list, _ordered(b, kind), None)).var
-    return fresh(b, e.choice(backwards, Op(Kind.REVERSED, rising.type, rising), rising))
+    got = streams.Gathered(b, Fold.SORTED, stream, lambda kind: t.Seq(list, _ordered(b, kind), None))
+    result = fresh(b, e.choice(backwards, Op(Kind.REVERSED, got.var.type, got.var), got.var))
+    assert isinstance(result, Ref)
+    result.distinct = got.distinct
+    return result
 
 
 MODELS: dict[Any, Callable[..., Any]] = {

@@ -35,6 +35,12 @@ def repeated(cls: Function, items: Sequence[Any], times: int) -> Any:
     return cls(item for _ in range(times) for item in items)
 
 
+def spliced(items: list[Any], start: int | None, stop: int | None, source: Iterable[Any]) -> list[Any]:
+    front = [] if start is None else items[:start]
+    back = [] if stop is None else items[stop:] if start is None else items[max(len(front), len(items[:stop])) :]
+    return front + list(source) + back
+
+
 def filtered(test: Function | None, items: Iterable[Any]) -> Iterator[Any]:
     return (item for item in items if (item if test is None else test(item)))
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
+from geeg.refine.ir.places import Path
 from geeg.refine.ir.statements import Block, Check, Fold, Gather, If, Require, Yield, walk
 from geeg.refine.ir.statements import For as ForStatement
 from geeg.refine.lift import attributes, calls, items, operators
-from geeg.refine.lift.builder import Builder, Event, Purpose
+from geeg.refine.lift.builder import Builder, Event, Loop, Purpose
 from geeg.refine.lift.conversions import joined_all, widened
 from geeg.refine.lift.independence import determines, is_unvarying
 from geeg.refine.lift.loops import loop
@@ -146,7 +147,10 @@ def _of(b: Builder, value: Value) -> Stream:
 
 def view(b: Builder, container: Value, aspect: str) -> Stream:
     """A container's items, or a map's "keys", "values" or "items"."""
-    held = Ref(read(b, container), **_qualities(container)) if isinstance(container, Ref) else container
+    held = container
+    if isinstance(container, Ref):
+        held = Ref(read(b, container), **_qualities(container))
+        held.lender = container.lender
 
     def each(consume: Consumer) -> None:
         source = read(b, held)
@@ -164,7 +168,8 @@ def view(b: Builder, container: Value, aspect: str) -> Stream:
         if isinstance(source.type, t.Seq) and holds_mutable(source.type.item):
             numbered(b, held).each(lambda pair: consume(pair[1]))  # type: ignore[index]
         else:
-            loop(b, source, give)
+            was_distinct = isinstance(container, Ref) and container.distinct
+            loop(b, source, give, distinct=was_distinct and all(event.path.root is not source for event in b.events))
 
     is_seq = isinstance(operators.type_of(b, container), t.Seq)
     return Stream(each, distinct=not is_seq and aspect != "values", source=held, view=aspect)
@@ -181,7 +186,8 @@ class Gathered:
         self, b: Builder, fold: Fold, stream: Stream, result: Callable[[t.Type], t.Type], since: int | None = None
     ) -> None:
         """A container that was made after `since`, and for one item alone, moves into the result."""
-        self.ordered, self.borrowed = True, False
+        self.ordered, self.distinct, self.borrowed = True, True, False
+        self.lender: Path | None = None
         self._b, self._fold, self._depth, self._yields = b, fold, len(b.loops), list[Expr]()
         self._since, self._moves = since or e.serial(), list[Event]()
         self.var = b.gather(fold, lambda give: stream.each(lambda item: give(self._note(item))), lambda: t.NEVER)
@@ -199,8 +205,9 @@ class Gathered:
         loops = b.loops[self._depth :]
         unordered = [entry for entry in loops if not entry.ordered]
         self.ordered = self.ordered and not unordered
+        self.distinct = not self._yields and all(entry.distinct and determines([expr], entry.var) for entry in loops)
         if holds_mutable(expr.type):
-            self._take(item, loops[-1].born if loops else self._since)
+            self._take(item, loops)
         if self._fold is Fold.MAP:
             if expr.type.cls is not tuple or len(expr.type.parts) != 2 or not isinstance(expr.type, t.Record):
                 b.refuse("a dict is built from (key, value) pairs", "Use a dict comprehension.")
@@ -211,15 +218,18 @@ class Gathered:
         self._yields.append(expr)
         return expr
 
-    def _take(self, item: Value, since: int) -> None:
-        b = self._b
+    def _take(self, item: Value, loops: list[Loop]) -> None:
+        b, since = self._b, loops[-1].born if loops else self._since
         for ref in refs_in(item):
             place = read(b, ref)
             if isinstance(place, Var) and place.born > since and not ref.frozen:
                 self._moves.append(Event(e.serial(), path(place), b.span(), unseats=True))
                 b.events += (self._moves[-1],)
             else:
-                self.borrowed = True
+                root, steps = path(place)
+                is_once = len(loops) == 1 and loops[0].distinct and bool(steps) and steps[-1] is loops[0].var
+                lender = ref.lender if ref.frozen else Path(root, steps[:-1])
+                self.lender, self.borrowed = lender if is_once and not self.borrowed else None, True
 
     def _widen(self, block: Block) -> None:
         """Give every yield the type of them all."""
@@ -242,6 +252,9 @@ def collect(b: Builder, cls: Any, stream: Stream, since: int | None = None) -> V
         values: list[Value] = []
         stream.each(values.append)
         return tuple(values)
+    if cls in (list, tuple) and stream.view in ("values", "items") and isinstance(stream.source, Ref):
+        stream.check()
+        return _entries(b, stream.source, stream.view)
     source = operators.type_of(b, stream.source) if stream.source is not None and not stream.view else None
     if stream.source is not None and source is not None:
         stream.check()
@@ -257,13 +270,31 @@ def collect(b: Builder, cls: Any, stream: Stream, since: int | None = None) -> V
     else:
         got = Gathered(b, Fold.SEQ, stream, lambda item: t.Seq(cls, item, None), since)
         if not got.ordered:
-            return _listing(b, cls, got, stream.distinct)
+            return _listing(b, got, stream.distinct or got.distinct)
     if not isinstance(got.var.type, t.Seq) and holds_mutable(got.var.type.parts[0]):
         b.refuse(f"a {got.var.type.parts[0]} cannot be hashed", "Use a frozenset or a tuple.")
-    return fresh(b, got.var if got.item is not t.NEVER else e.default(got.var.type), borrowed=got.borrowed)
+    result = fresh(b, got.var if got.item is not t.NEVER else e.default(got.var.type), borrowed=got.borrowed)
+    if isinstance(result, Ref):
+        result.lender = got.lender
+    return result
 
 
-def _listing(b: Builder, cls: type, got: Gathered, distinct: bool) -> Stream:
+def _entries(b: Builder, mapping: Ref, aspect: str) -> Stream:
+    """`list(mapping.items())` or `list(mapping.values())`. Containers among the values stay where they are."""
+    place, born = read(b, mapping), mapping.born if mapping.borrowed else e.serial()
+    earlier = b.bind(place)
+    b.sees_zero_counts = b.sees_zero_counts or place.type.cls is Counter
+
+    def entry(key: Expr) -> Value:
+        value: Value = e.item(earlier, key)
+        if holds_mutable(place.type.parts[1]):
+            value = Ref(e.item(place, key), frozen=mapping.frozen, borrowed=mapping.borrowed, born=born)
+        return value if aspect == "values" else (key, value)
+
+    return Stream(lambda consume: loop(b, earlier, lambda key: consume(entry(key))), view="list")
+
+
+def _listing(b: Builder, got: Gathered, distinct: bool) -> Stream:
     """A list in the order of a set or dict. It can be looped over, counted and searched, and nothing else."""
     if holds_mutable(got.item):
         b.refuse("this list would share containers with the state", "Loop over the keys, and look each one up.")

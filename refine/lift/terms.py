@@ -52,8 +52,7 @@ def _evaluate(b: Builder, node: ast.expr) -> Value:
         case ast.Compare():
             return _compare(b, evaluate(b, node.left), node.ops, node.comparators)
         case ast.Subscript(slice=ast.Slice() as cut):
-            whole = evaluate(b, node.value)
-            return items.sliced(b, whole, *(evaluate(b, n) if n else e.NONE for n in (cut.lower, cut.upper, cut.step)))
+            return items.sliced(b, evaluate(b, node.value), *bounds(b, cut))
         case ast.Subscript():
             return items.item(b, evaluate(b, node.value), evaluate(b, node.slice))
         case ast.BoolOp():
@@ -103,6 +102,11 @@ def test(b: Builder, node: ast.expr) -> Expr:
     result = operators.truth(b, value)
     b.frame.node = outer
     return result
+
+
+def bounds(b: Builder, cut: ast.Slice) -> tuple[Value, Value, Value]:
+    start, stop, step = (evaluate(b, node) if node else e.NONE for node in (cut.lower, cut.upper, cut.step))
+    return start, stop, step
 
 
 def iterable(b: Builder, node: ast.expr) -> Value:

@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 from geeg.refine.ir.expressions import Expr, serial
+from geeg.refine.ir.places import Path
 from geeg.spec.language import types as t
 
 
@@ -24,6 +25,10 @@ class Ref:
         self.born = serial() if born is None else born
         self.items: tuple[Value, ...] | None = None
         """The items of a module's or a class's short list."""
+        self.distinct = False
+        """Whether it began as a sequence in which no item comes twice."""
+        self.lender: Path | None = None
+        """If it is borrowed, the container whose items it has, each at most once."""
 
 
 class Static:

@@ -6,6 +6,8 @@ from collections import Counter, deque
 from itertools import count
 from types import ModuleType
 
+from geeg.refine.engines.judge import Judge
+from geeg.refine.engines.scope import Scope
 from geeg.spec.language import Cycle, Refused
 from geeg.spec.language import types as t
 from geeg.spec.language.primitives import record
@@ -107,3 +109,19 @@ def compare_at_random(program, routine, rng, tries):
         state = None if routine is program.initialiser else sample(program.model.type, rng)
         outcomes.append(compare(program, routine, state, tuple(sample(kind, rng) for kind in routine.domains)))
     return outcomes
+
+
+def compare_along_runs(program, rng, tries):
+    """The states of some random runs. On each call and each claim along them, the two agree."""
+    scope, states, state = Scope.of(program.model, values=program.literals), [], None
+    judge = Judge(program.model, scope)
+    for _ in range(tries):
+        routine = rng.choice(program.actions) if state is not None and rng.random() > 0.02 else program.initialiser
+        starts = routine is program.initialiser
+        calls = list(scope.arguments(program.model.parameters) if starts else judge.calls(state, routine.source))
+        outcome = compare(program, routine, None if starts else state, rng.choice(calls)) if calls else None
+        if isinstance(outcome, tuple):
+            states.append(state := unshared(outcome[0 if starts else 1]))
+            for claim in [*program.invariants, *program.assumptions, *program.reachables]:
+                compare(program, claim, state, rng.choice(scope.arguments(claim.source.parameters)))
+    return states

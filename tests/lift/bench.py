@@ -1,5 +1,6 @@
 """A machine with a field of every kind, on which a snippet of code runs as an action."""
 
+import re
 from pathlib import Path
 from textwrap import indent
 
@@ -59,6 +60,10 @@ class Part(Machine):
         self.level += 1
         return self.level
 
+    @action
+    def poke(self):
+        self.tags.clear()
+
 @opaque
 def scramble(n: int) -> int:
     return hash((n, 7)) % 5
@@ -113,13 +118,12 @@ def bench(code):
     """The machine for a snippet. What precedes a line `--` goes into the module, and `--self` into the class."""
     top, _, code = code.rpartition("\n--\n")
     members, _, body = code.rpartition("\n--self\n")
-    words = set(
-        "".join(letter if letter.isalnum() or letter == "." else " " for letter in members + " " + body).split()
-    )
-    used = {part for word in words for part in word.split(".")}
+    used = set(re.findall(r"\w+", f"{members} {body}"))
     fields = "\n".join(line for line in FIELDS.splitlines() if line.partition(":")[0] in used)
     formals = "".join(f", {name}: {kind}" for name, kind in PARAMETERS.items() if name in used)
     action = f"@action\ndef act(self{formals}):\n{indent(body, '    ')}"
-    return load(
-        f"{HEADER}\n{top}\n\nclass Bench(Machine):\n" + indent(f"{fields}\n{members}\n{action}\n", "    ")
-    ).Bench
+    return last_class(f"{top}\n\nclass Bench(Machine):\n" + indent(f"{fields}\n{members}\n{action}\n", "    "))
+
+
+def last_class(code):
+    return getattr(load(f"{HEADER}\n{code}\n"), re.findall(r"^class (\w+)", code, re.MULTILINE)[-1])

@@ -1,0 +1,1 @@
+"""Models as a programmer would write them from the language reference alone."""
