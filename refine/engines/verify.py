@@ -12,8 +12,8 @@ from geeg.refine.lift import lift
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine
 
-HUNT = 40.0
-"""Seconds for which the finite engines look for a bug in a machine that is not proved, unless there is a time limit."""
+_HUNT, _HUNT_EACH = 5.0, 2.0
+"""Without a time limit: seconds of searching a machine that is not proved, and how many more for each action."""
 
 
 @engine
@@ -44,7 +44,7 @@ def verify(
     if proof.verdict is Verdict.VACUOUS or (proof.verdict is Verdict.VIOLATED and not proof.steps):
         return proof
     hunt = Hunt(program, scope, deadlock=deadlock, seed=seed)
-    budget = limits.within(HUNT if timeout is None else timeout)
+    budget = limits.within(_HUNT + _HUNT_EACH * len(model.actions)) if timeout is None else limits
     if proof.verdict is Verdict.PROVED:
         result = hunt.survey(budget, proof.dead)
         if result and result.counterexample and result.counterexample.failure.claim != "deadlock":
