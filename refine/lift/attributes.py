@@ -1,6 +1,5 @@
 """Reads and writes attributes: fields, methods, properties, and what a step was lent."""
 
-import inspect
 from enum import Enum
 from types import FunctionType, ModuleType
 from typing import Any
@@ -97,8 +96,6 @@ def _of_member(b: Builder, member: Expr, name: str) -> Value:
 def _check_set(b: Builder, machine: Expr, name: str) -> None:
     unset = read(b, b.facts.names["unset", machine, name])
     if unset is not e.FALSE:
-        if hasattr(machine.type.cls, name):
-            b.refuse(f"`{name}` may be read before it is set", "Set it first.")
         b.check(e.negation(unset), f"AttributeError: `{name}` is not set yet")
 
 
@@ -122,8 +119,6 @@ def field_of(b: Builder, machine: Value, name: str) -> tuple[Expr, Field]:
         b.fail(f"AttributeError: a {kind} cannot be changed")
     if name not in kind.names:
         b.refuse(f"`{name}` is not a field of {kind}", f"Declare it in the class, as in `{name}: int = 0`.")
-    if inspect.isdatadescriptor(inspect.getattr_static(kind.cls, name, None)):
-        b.refuse(f"`{name}` is both a field and a property", "Rename one of them.")
     return e.get(writable(b, machine), kind.names.index(name)), model_of(kind.cls).fields[name]
 
 

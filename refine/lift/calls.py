@@ -98,11 +98,17 @@ def _inline(b: Builder, function: FunctionType, arguments: list[Value], keywords
     if _is_standard(function.__globals__.get("__name__", "")):
         b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
     values = bound(b, inspect.signature(function, follow_wrapped=False), arguments, keywords)
+    if (code.co_code, code.co_consts) == (_nothing.__code__.co_code, (None,)):  # That spares reading its file.
+        return e.NONE
     result = _run(b, definition_of(function), Frame(function), values)
     if role_of(function) is Role.STEP and result is not e.NONE:
         hint = "The abstract result is that of the last abstract action called. Remove the value from `return`."
         raise ModelError(f"the step `{name}` returns a value", span_of_function(function), hint)
     return result
+
+
+def _nothing() -> None:
+    pass
 
 
 def closure(b: Builder, node: Definition) -> Callee:
@@ -163,21 +169,27 @@ def _keep_apart(b: Builder, receiver: Value, *arguments: Value) -> None:
 def _scope_of(node: Definition) -> tuple[frozenset[str], bool]:
     """A function's local names, and whether it yields."""
     body = [node.body] if isinstance(node, ast.Lambda) else node.body
-    return frozenset(assigned_in(body)), any(isinstance(n, ast.Yield | ast.YieldFrom) for n in own_nodes(body))
+    nodes = own_nodes(body)
+    return frozenset(_bound_by(nodes)), any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in nodes)
 
 
-def own_nodes(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """Every node in some code, except inside its inner functions and its comprehensions' targets."""
-    for node in nodes:
-        yield node
+def own_nodes(nodes: Sequence[ast.AST]) -> list[ast.AST]:
+    """Every node in some code, parents first, except inside its inner functions and its comprehensions' targets."""
+    found = list(nodes)
+    for node in found:
         if isinstance(node, ast.comprehension):
-            yield from own_nodes([node.iter, *node.ifs])
-        elif not isinstance(node, ast.FunctionDef | ast.Lambda):
-            yield from own_nodes(list(ast.iter_child_nodes(node)))
+            found += [node.iter, *node.ifs]
+        elif not isinstance(node, ast.Name | ast.FunctionDef | ast.Lambda):
+            found += ast.iter_child_nodes(node)
+    return found
 
 
 def assigned_in(nodes: Sequence[ast.AST]) -> Iterator[str]:
-    for node in own_nodes(nodes):
+    return _bound_by(own_nodes(nodes))
+
+
+def _bound_by(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             yield node.id
         elif isinstance(node, ast.FunctionDef | ast.MatchAs | ast.MatchStar) and node.name:
@@ -256,12 +268,13 @@ def machine(b: Builder, cls: type[State], arguments: list[Value], keywords: dict
     for index, field in enumerate(model.fields.values()):
         place: Expr = e.get(var, index)
         b.facts.names["unset", var, field.name] = e.boolean(field.start is None)
+        if len(set(found := list(_identities(field.default)))) < len(found):
+            where = span_of_class(cls, field.name)
+            raise ModelError("one mutable container would be in two places", where, "Build each in a comprehension.")
         if field.default is not ABSENT or (field.start is not None and isinstance(field.type, t.Object)):
             try:
                 start = machine(b, field.type.cls, [], {}) if field.default is ABSENT else constant(b, field.default)
                 value = coerced(b, read(b, start), place.type)
-                if len(set(found := list(_identities(field.default)))) < len(found):
-                    b.refuse("one mutable container would be stored in two places", "Build each in a comprehension.")
             except ModelError as error:
                 where = span_of_class(cls, field.name) if field.default is not ABSENT else error.span
                 raise ModelError(error.message, where, error.hint) from None

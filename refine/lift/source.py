@@ -19,7 +19,8 @@ def definition_of(function: FunctionType) -> Definition:
     where = Span(code.co_filename, code.co_firstlineno)
     for _ in range(2):
         lines = linecache.getlines(code.co_filename, function.__globals__)
-        for node in _candidates("".join(lines), code.co_filename).get((code.co_name, code.co_firstlineno), ()):
+        found = _candidates("".join(lines), code.co_filename, code.co_name == "<lambda>")
+        for node in found.get((code.co_name, code.co_firstlineno), ()):
             if _compiles_to(node, code):
                 return node[0]
         linecache.checkcache(code.co_filename)  # The lines may be older than the function.
@@ -36,20 +37,19 @@ def span_of(node: Any, file: str) -> Span:
 
 
 @lru_cache(maxsize=64)
-def _candidates(text: str, file: str) -> dict[tuple[str, int], list[tuple[Definition, list[CodeType]]]]:
+def _candidates(text: str, file: str, lambdas: bool) -> dict[tuple[str, int], list[tuple[Definition, list[CodeType]]]]:
     """The definitions in a file by name and first line, each with the code that the file gives that name and line."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
-            module = compile(tree, file, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+            module = compile(text, file, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except (SyntaxError, ValueError):
         return {}
     codes: dict[tuple[str, int], list[CodeType]] = {}
     for code in _nested(module):
         codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)
     found: dict[tuple[str, int], list[tuple[Definition, list[CodeType]]]] = {}
-    has_lambdas = any(name == "<lambda>" for name, _ in codes)
-    for node in ast.walk(tree) if has_lambdas else _statements(tree):
+    for node in ast.walk(tree) if lambdas else _statements(tree):
         if isinstance(node, ast.FunctionDef | ast.Lambda):
             first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
             key = (getattr(node, "name", "<lambda>"), first)
