@@ -100,6 +100,10 @@ class Result:
     pairings: list[Pairing] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     laws: list[str] = field(default_factory=list)
+    obligations: int | None = None
+    """How many goals the solver proved. Those that simplify to nothing are not counted."""
+    undecidable: int | None = None
+    """How many of them were outside the decidable fragment."""
     seconds: float = 0.0
 
     @property

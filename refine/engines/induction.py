@@ -1,0 +1,183 @@
+"""One proof by induction: which queries are tried, in what order, and what their answers come to."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Self
+
+from geeg.refine.engines.guard import no_start
+from geeg.refine.engines.judge import Fault, Judge
+from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.scope import Scope
+from geeg.refine.ir.program import Program
+from geeg.refine.results import Call, Result, Run, Verdict
+from geeg.refine.smt.attempts import Attempts, Obligation, obligations_of
+from geeg.refine.smt.claims import Fact, Goal, Guess
+from geeg.refine.smt.obligations import Induction, Step
+from geeg.refine.smt.query import Effort
+from geeg.refine.smt.solvers import Solvers, cores
+from geeg.refine.smt.terms import FALSE, forall
+from geeg.spec.language import types as t
+
+if TYPE_CHECKING:
+    from geeg.refine.smt.finite import Example
+
+_QUICK, _PATIENT = 3.0, 20.0
+"""Seconds for a query at first, and once no counterexample has been found."""
+
+_GLANCE = 0.25
+"""Seconds for showing that something can never happen."""
+
+_SIZES = (1, 2, 3, 4, 6, 9)
+_LOOKING = 40.0
+"""Seconds after which no larger counterexample is looked for."""
+
+_STARTS = 5000
+"""The most initial choices that are listed, rather than left to the solver."""
+
+
+class Proof:
+    """Owns the solvers, so use it in a `with` block."""
+
+    def __init__(self, program: Program, scope: Scope, limits: Limits, jobs: int | None) -> None:
+        self.program, self.model, self.scope, self.limits = program, program.model, scope, limits
+        self.obligations: list[Obligation] = []
+        self.solvers = Solvers(jobs or min(cores(), 8), self._tick)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.solvers.close()
+
+    def _tick(self) -> None:
+        proved = self.limits.progress and sum(obligation.is_proved for obligation in self.obligations)
+        self.limits.check(f"{proved} of {len(self.obligations)} obligations proved")
+
+    def attempt(self, *, arrays: bool, find_dead: bool, unproved: frozenset[str] = frozenset()) -> Result:
+        self.induction = induction = Induction(self.program, arrays=arrays, unproved=unproved)
+        self.attempts, self.obligations = Attempts(induction, self.solvers), []
+        if failure := self._broken_law():
+            return failure
+        self._begin([induction.start])
+        self._begin(induction.steps())
+        hopes = obligations_of(
+            induction.start._replace(state=induction.state, lines=induction.impossibilities(actions=find_dead))
+        )
+        self.attempts.submit(hopes, Effort.NEAR, _GLANCE)
+        start = self._listed_start()
+        self.solvers.finish()
+        self._retry([o for o in self._open if o.is_cut], Effort.WIDE, _QUICK)
+        if wrong := {o.goal.name for o in self._open if isinstance(o.goal, Guess) and o.answer == "sat"}:
+            return self.attempt(arrays=arrays, find_dead=find_dead, unproved=unproved | wrong)
+        if self._open and (failure := self._counterexample(_SIZES[:2])):
+            return failure
+        self._retry([o for o in self._open if o.is_cut], Effort.WHOLE, _QUICK)
+        if self._open and (failure := self._counterexample(_SIZES[2:])):
+            return failure
+        for obligation in self._open:
+            for effort in (Effort.WIDE, Effort.WHOLE) if obligation.edges else (Effort.WHOLE,):
+                if not obligation.is_proved and (obligation.answer != "sat" or obligation.is_cut):
+                    self._retry([obligation], effort, _PATIENT)
+            if not obligation.is_proved:
+                from geeg.refine.engines.undecided import undecided
+
+                return undecided(self.model, obligation)
+        return (None if start else self._without_start()) or self._proved([o.goal.name for o in hopes if o.is_proved])
+
+    @property
+    def _open(self) -> list[Obligation]:
+        return [obligation for obligation in self.obligations if not obligation.is_proved]
+
+    def _begin(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            self.obligations += (new := obligations_of(step))
+            self.attempts.submit(new, Effort.NEAR, _QUICK)
+
+    def _retry(self, obligations: Sequence[Obligation], effort: Effort, seconds: float) -> None:
+        self.attempts.submit(obligations, effort, seconds)
+        self.solvers.finish()
+
+    def _proved(self, dead: list[str]) -> Result:
+        result = Result(self.model.name, Verdict.PROVED, "it holds for every size and every run", dead=dead)
+        result.obligations = len(self.obligations)
+        result.undecidable = sum(not obligation.is_decidable for obligation in self.obligations)
+        if unreachable := [claim.name for claim in self.model.reachables if claim.name in dead]:
+            from geeg.refine.engines.findings import never
+
+            never(result, self.model, unreachable, "")
+        return result
+
+    def _broken_law(self) -> Result | None:
+        """A proof assumes the laws, so they must be able to hold together, and must pass their tests."""
+        if not (laws := self.induction.laws):
+            return None
+        from geeg.refine.engines.laws import unlawful
+
+        stated = [law.states(Fact, forall(law.variables, law.as_law.formula)) for law in laws]
+        if self._is_contradictory(stated, _GLANCE):
+            message, hint = "the laws contradict each other", "No functions can obey them all."
+            return Result(self.model.name, Verdict.VACUOUS, message, stated[0].span, hint)
+        return unlawful(self.model, [law.routine.source for law in laws], self.scope)
+
+    def _is_contradictory(self, facts: list[Fact], seconds: float) -> bool:
+        [absurdity] = obligations_of(self.induction.start._replace(lines=[*facts, Goal(FALSE, "nothing")]))
+        self._retry([absurdity], Effort.WHOLE, seconds)
+        return absurdity.is_proved
+
+    def _listed_start(self) -> bool:
+        """Whether one of the first few choices builds an initial state on the Python classes."""
+        if self.scope.count(t.tuple_of(parameter.type for parameter in self.model.parameters)) > _STARTS:
+            return False
+        return any(self._builds(self.scope, given) for given in islice(self.scope.arguments(self.model.parameters), 50))
+
+    def _builds(self, scope: Scope, arguments: tuple[object, ...]) -> bool:
+        try:
+            with scope.universe():
+                return Judge(self.model, scope).build(arguments) is not None
+        except Fault:
+            return False
+
+    def _without_start(self) -> Result | None:
+        """The result of a proof for which the solver finds no initial state either."""
+        from geeg.refine.smt.finite import find
+
+        step = self.induction.start
+        facts = [line for line in step.lines if not isinstance(line, Goal)]
+        if self._is_contradictory(facts, _QUICK):
+            return no_start(self.model)
+        for size in _SIZES:
+            if (found := find(self.induction, step, facts, size, self.solvers)) and self._builds(
+                self._at(found), found.arguments
+            ):
+                return None
+        with self.scope.universe():
+            few = self.scope.count(t.tuple_of(parameter.type for parameter in self.model.parameters)) <= _STARTS
+        if few and any(self._builds(self.scope, given) for given in self.scope.arguments(self.model.parameters)):
+            return None
+        message = "every obligation holds, but no initial state could be built, so there may be none"
+        return Result(self.model.name, Verdict.UNKNOWN, message, hint="Give --size values at which one exists.")
+
+    def _at(self, example: "Example") -> Scope:
+        return Scope(example.sizes, self.scope.bound, self.scope.values | example.values)
+
+    def _counterexample(self, sizes: Sequence[int]) -> Result | None:
+        """A smallest step that breaks a claim, once it has broken it on the Python classes too."""
+        from geeg.refine.engines.replay import replay_run, replay_step
+        from geeg.refine.smt.finite import find
+
+        budget = Limits(_LOOKING)
+        for size in sizes:
+            for obligation in sorted(self._open, key=lambda obligation: obligation.answer != "sat"):
+                if isinstance(obligation.goal, Guess) or not budget.remaining:
+                    continue
+                step = obligation.step
+                if example := find(self.induction, step, obligation.denial(self.induction), size, self.solvers):
+                    scope, call = self._at(example), Call(step.routine.name, example.arguments)
+                    if step.state is None:
+                        found = replay_run(self.model, scope, Run(example.arguments, ()))
+                    else:
+                        found = replay_step(self.model, scope, example.state, call)
+                    if found is not None:
+                        return Result.failure(self.model.name, found, scope)
+                    obligation.is_spurious = True
+        return None

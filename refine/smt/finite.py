@@ -1,0 +1,113 @@
+"""Looks for a small finite model of a step, in which every symbol has its exact meaning."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from geeg.refine.smt import terms as m
+from geeg.refine.smt.binders import pooled
+from geeg.refine.smt.claims import Fact
+from geeg.refine.smt.decoding import Decoder, Lost
+from geeg.refine.smt.normal import Skolem
+from geeg.refine.smt.obligations import Induction, Step
+from geeg.refine.smt.query import Effort, Query
+from geeg.refine.smt.sequences import Ring
+from geeg.refine.smt.solvers import Solvers
+from geeg.refine.smt.terms import BOOL, INT, Sort, Symbol, Term, conj, forall, neg
+from geeg.refine.smt.values import Piece, Value, opened, sort_of
+from geeg.spec.language import types as t
+
+_SEARCH, _SHRINK = 8.0, 1.0
+"""Seconds for finding a model, and for each try at making it smaller."""
+
+_SHRINKS = 120
+
+
+class Example(NamedTuple):
+    """`state` is None for the start of a run. `values` are the integers and texts in the model."""
+
+    state: Any
+    arguments: tuple[Any, ...]
+    sizes: dict[Any, int]
+    values: set[int | str | bytes]
+
+
+def find(induction: Induction, step: Step, facts: Sequence[Fact], size: int, solvers: Solvers) -> Example | None:
+    """A smallest model of the facts with at most `size` values of each sort, and as many items in each queue."""
+
+    @cache
+    def pools(sort: Sort) -> list[Term]:
+        texts = len(induction.program.literals) if sort.origin in (t.STR, t.BYTES) else 0
+        return [Symbol(sort.name, sort)() for _ in range(2 * size if sort is INT else size + texts)]
+
+    def allows(formula: Term) -> bool:
+        """Keeps the formula if it can."""
+        with query.scope():
+            answer = solvers.ask(f"(push){query.add([Fact(formula, 'small')])}(check-sat)(pop)", _SHRINK)
+        if answer not in ("sat", "unsat", "unknown"):
+            raise Lost
+        return answer == "sat" and not solvers.ask(query.add([Fact(formula, "small")]), _SHRINK)
+
+    query = Query(induction.laws, Effort.WHOLE, pools)
+    values = [*step.arguments, *([step.state] if step.state else [])]
+    containers = [piece for value in values for piece in _containers(Piece((), m.TRUE, value, ()))]
+    bounded = conj(*(pooled(piece.variables, piece.guard, pools) for piece in containers))
+    mentions = conj(*_mentions([*values, *(piece.value for piece in containers)], containers))
+    solvers.reset()
+    if solvers.ask(query.add([*facts, Fact(conj(bounded, mentions), "finite")]) + "(check-sat)", _SEARCH) != "sat":
+        return None
+    try:
+        sorts = dict.fromkeys(term.sort for term in query.seen if term.sort.is_open)
+        for sort in sorted(sorts, key=lambda sort: sort.origin is None):
+            any(allows(query.within(sort, fewer)) for fewer in range(1, len(pools(sort))))
+        numbers = [term for term in query.seen if term.sort is INT and isinstance(term.op, Symbol) and not term.args]
+        wishes = [neg(piece.occurs) for piece in containers]
+        wishes += [
+            conj(m.less(m.integer(-limit), n), m.less(n, m.integer(limit))) for limit in (10, 3) for n in numbers
+        ]
+        for wish in [wish for wish in wishes if wish.op != "literal"][:_SHRINKS]:
+            allows(wish)
+        if solvers.ask("(check-sat)", _SEARCH) != "sat":
+            return None
+        return _example(Decoder(query, lambda command: solvers.ask(command, _SEARCH)), query, induction, step)
+    except Lost:
+        return None
+
+
+def _example(decoder: Decoder, query: Query, induction: Induction, step: Step) -> Example:
+    state, arguments = step.state and decoder.value(step.state), tuple(map(decoder.value, step.arguments))
+    for term in query.seen:  # An invariant's parameter has to be tried at the value that breaks it.
+        if isinstance(term.op, Skolem) and not term.args and (term.sort is INT or term.sort.origin in (t.STR, t.BYTES)):
+            decoder.scalar(term)
+    sizes = {sort: len(decoder.universe(sort_of(t.Identifier(sort)))) for sort in induction.program.sorts}
+    return Example(state, arguments, sizes, decoder.extra)
+
+
+def _containers(where: Piece) -> Iterator[Piece]:
+    """The items of each container in a value, at any depth."""
+    value = where.value
+    if isinstance(value.type, t.Record | t.Union):
+        for index in range(len(value.type.parts)) if value.boxes else ():
+            yield from _containers(where._replace(value=value.part(index)).where(value.holds(index)))
+    elif isinstance(value.type, t.Set | t.Seq | t.Map):
+        for piece in opened(value.box.members()):
+            inner = piece._replace(variables=where.variables + piece.variables).where(where.guard)
+            yield inner
+            yield from _containers(inner)
+
+
+def _mentions(values: Sequence[Value], pieces: Sequence[Piece]) -> Iterator[Term]:
+    """Formulas that say nothing, but bring in every symbol that these values are made of, with its facts."""
+    terms = [*(leaf for value in values for leaf in value.leaves), *(piece.guard for piece in pieces)]
+    terms += [
+        m.less(part[0], m.variable(part[0].sort)) for p in pieces for part in p.rank[:2] if isinstance(part, tuple)
+    ]
+    terms += [box.after(m.variable(box.variables[0].sort)) for v in values for box in v.boxes if isinstance(box, Ring)]
+    seen: dict[Term, None] = {}
+    uses = {use.op: use for term in terms for use in m.subterms(term, seen) if isinstance(use.op, Symbol)}
+    for symbol, use in uses.items():
+        assert isinstance(symbol, Symbol)
+        args = tuple(m.variable(arg.sort) for arg in use.args)
+        yield forall(args, Symbol("mention", BOOL)(symbol(*args)))
+    for text in (term for term in seen if term.op == "literal" and term.sort.is_open):
+        yield Symbol("mention", BOOL)(text)

@@ -1,0 +1,128 @@
+"""Turns a program into the obligations of a proof by induction."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import islice, product
+from typing import NamedTuple
+
+from geeg.refine.ir.expressions import Op
+from geeg.refine.ir.program import Program, Routine
+from geeg.refine.ir.statements import Check
+from geeg.refine.smt.arbitrary import arbitrary, in_range
+from geeg.refine.smt.claims import Claim, Fact, Goal, Guess
+from geeg.refine.smt.containers import blank
+from geeg.refine.smt.definitions import with_definitions
+from geeg.refine.smt.execution import Outcome, run
+from geeg.refine.smt.states import States, issuing
+from geeg.refine.smt.terms import TRUE, Term, conj, conjuncts, neg
+from geeg.refine.smt.values import Value
+
+
+class Step(NamedTuple):
+    """A call with any arguments from any `state`, or with no state the start of a run."""
+
+    routine: Routine
+    state: Value | None
+    arguments: list[Value]
+    lines: list[Fact]
+
+
+_INSTANCES = 16
+"""A claim about every container cannot be assumed as it stands, so it is assumed of up to this many."""
+
+
+class Induction:
+    """With `arrays`, sequences have indices. `unproved` names the guesses to leave out."""
+
+    def __init__(self, program: Program, *, arrays: bool, unproved: Collection[str] = ()) -> None:
+        self.program, self.arrays, self.unproved = program, arrays, unproved
+        self.invariants, self.assumptions, self.reachables, self.laws = (
+            [Claim(routine, program.state, arrays=arrays) for routine in routines]
+            for routines in (program.invariants, program.assumptions, program.reachables, program.laws)
+        )
+        self._start = self._call(program.initialiser, blank(program.state.type))
+        self.initial = self._start.outcome.result
+        states = States(program, self.initial, arrays=arrays)
+        while True:
+            self.state, self._definitions = with_definitions(states, self.invariants, program.sees_zero_counts)
+            self._calls = [self._call(action, self.state) for action in program.actions]
+            if states.stay_total([call.outcome.state for call in self._calls]):
+                break
+
+    @cached_property
+    def start(self) -> Step:
+        lines = self._start.lines()
+        for claim in self.assumptions:
+            lines += [claim.states(Goal, claim.is_safe(self.initial)), claim.states(Fact, claim.holds(self.initial))]
+        lines += [claim.states(Goal, claim.holds(self.initial)) for claim in self.invariants]
+        lines += self._guesses(self.initial)
+        return Step(self.program.initialiser, None, self._start.arguments, _needed(lines, ()))
+
+    @cached_property
+    def hypotheses(self) -> list[Fact]:
+        """What is known before every action."""
+
+        def compare(op: Op, a: Value, b: Value) -> Term | None:
+            return TRUE if op in self._definitions else None
+
+        constants = [line for line in self.start.lines if not isinstance(line, Goal)]
+        claims = [claim.states(Fact, claim.holds(self.state, compare=compare)) for claim in self.invariants]
+        return [*constants, *claims, *(Fact(*guess) for guess in self._guesses(self.state))]
+
+    def steps(self) -> Iterator[Step]:
+        for call in self._calls:
+            lines, after = [*self._instances(call.arguments), *call.lines()], call.outcome.state
+            lines += [c.states(Goal, c.holds(after)) for c in self.invariants if c.can_tell(self.state, after)]
+            lines += self._guesses(after) if after != self.state else []
+            yield Step(call.routine, self.state, call.arguments, _needed(lines, self.hypotheses))
+
+    def impossibilities(self, *, actions: bool) -> list[Fact]:
+        """That a `@reachable` never holds, or that an action is never enabled. None of these should be provable."""
+        goals = [claim.states(Goal, claim.holds(self.state, truth=False)) for claim in self.reachables]
+        for call in self._calls if actions else ():
+            goals.append(Goal(neg(conj(*(line.formula for line in call.lines()))), call.routine.name, call.routine))
+        return goals
+
+    def _call(self, routine: Routine, state: Value) -> "_Call":
+        arguments = [arbitrary(p.type, p.name, arrays=self.arrays) for p in routine.parameters]
+        return _Call(routine, arguments, run(routine, self.program.state, state, arguments))
+
+    def _instances(self, arguments: Sequence[Value]) -> Iterator[Fact]:
+        """Claims about every container, for the containers of this step and of the goals."""
+        at_hand = [value for value in (*arguments, *(own for c in self.invariants for own in c.own)) if value.boxes]
+        for claims, state in ((self.assumptions, self.initial), (self.invariants, self.state)):
+            for claim in (claim for claim in claims if any(own.boxes for own in claim.own)):
+                choices = [[v for v in at_hand if v.type is own.type] if own.boxes else [own] for own in claim.own]
+                for chosen in islice(product(*choices), _INSTANCES):
+                    yield claim.states(Fact, claim.holds(state, chosen))
+
+    def _guesses(self, state: Value) -> list[Fact]:
+        return [Guess(formula, name) for name, formula in issuing(state).items() if name not in self.unproved]
+
+
+class _Call(NamedTuple):
+    routine: Routine
+    arguments: list[Value]
+    outcome: Outcome
+
+    def lines(self) -> list[Fact]:
+        """A guard is a fact. A check is a goal, and then a fact."""
+        name = self.routine.name
+        lines = [Fact(conj(*map(in_range, self.arguments, self.routine.domains)), name, self.routine)]
+        for demand in self.outcome.demands:
+            statement, formula = demand.statement, demand.formula
+            if isinstance(statement, Check):
+                lines.append(Goal(formula, f"not {statement.error}", statement.span))
+            lines.append(Fact(formula, name, statement.span))
+        return lines
+
+
+def _needed(lines: Sequence[Fact], known: Sequence[Fact]) -> list[Fact]:
+    """Without the conjuncts that an earlier fact has stated."""
+    said, kept = {part for fact in known for part in conjuncts(fact.formula)}, []
+    for line in lines:
+        if parts := [part for part in conjuncts(line.formula) if part not in said]:
+            kept.append(line._replace(formula=conj(*parts)))
+        if not isinstance(line, Goal):
+            said.update(parts)
+    return kept

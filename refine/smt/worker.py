@@ -1,0 +1,35 @@
+"""A solver process. It runs each line of its input as SMT-LIB, and answers with one line.
+
+It calls Z3's library directly and imports nothing else, which saves a third of a small proof's time. It ends as
+soon as its input does, even in the middle of a query, so it never outlives the process that started it.
+"""
+
+import _thread
+import ctypes
+import os
+import sys
+from _queue import SimpleQueue
+
+
+def listen(requests: SimpleQueue[bytes]) -> None:
+    for line in sys.stdin.buffer:
+        requests.put(line)
+    os._exit(0)
+
+
+def serve(library: str) -> None:
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    _thread.start_new_thread(listen, (requests,))
+    z3 = ctypes.CDLL(library)
+    z3.Z3_mk_config.restype = z3.Z3_mk_context.restype = ctypes.c_void_p
+    z3.Z3_eval_smtlib2_string.restype = ctypes.c_char_p
+    context = ctypes.c_void_p(z3.Z3_mk_context(ctypes.c_void_p(z3.Z3_mk_config())))
+    z3.Z3_set_error_handler(context, None)  # Errors then come back as answers.
+    while True:
+        answer = z3.Z3_eval_smtlib2_string(context, requests.get())
+        sys.stdout.buffer.write(b" ".join(answer.split()) + b"\n")
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])
