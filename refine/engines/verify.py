@@ -40,7 +40,7 @@ def verify(
         proof = Result(model.name, Verdict.PROVED)
     else:
         share = None if timeout is None else limits.remaining * 0.8
-        proof = prove(cls, sizes=sizes, bound=bound, timeout=share, progress=progress, jobs=jobs)
+        proof = prove(cls, sizes=sizes, bound=bound, timeout=share, progress=progress, jobs=jobs, find_dead=True)
     if proof.verdict is Verdict.VACUOUS or (proof.verdict is Verdict.VIOLATED and not proof.steps):
         return proof
     hunt = Hunt(program, scope, deadlock=deadlock, seed=seed)

@@ -197,6 +197,7 @@ class Idle(Machine):
     @action
     def ring(self) -> None:
         require(self.armed)
+        self.armed = False
 
     @invariant
     def fine(self) -> bool:
@@ -207,6 +208,12 @@ class Hopeful(Idle):
     @reachable
     def alarm(self) -> bool:
         return self.armed
+
+
+class Disarmed(Idle):
+    @invariant
+    def safe(self) -> bool:
+        return not self.armed
 
 
 class NeedsFour(Collector):
@@ -223,7 +230,7 @@ class Weak(Collector):
 
     @action
     def ring(self) -> None:
-        self.rang = self.armed
+        self.rang, self.armed = self.armed, False
 
     @invariant
     def quiet(self) -> bool:
@@ -236,7 +243,7 @@ class WeakAndFinite(Machine):
 
     @action
     def ring(self) -> None:
-        self.rang = self.armed
+        self.rang, self.armed = self.armed, False
 
     @invariant
     def quiet(self) -> bool:

@@ -31,6 +31,11 @@ def test_a_proof_comes_with_its_witnesses():
     assert (result.verdict, result.states, result.unwitnessed) == ("proved", 288, [])
 
 
+def test_an_action_is_dead_at_every_size_only_if_z3_says_so():
+    assert geeg.verify(s.Disarmed).message == "`ring` can never happen"
+    assert geeg.verify(s.Idle).message == "`ring` can never happen at Item=3"
+
+
 def test_deadlock_is_never_called_proved_on_the_strength_of_induction():
     assert geeg.verify(s.Issuer, deadlock=True).verdict == "exhausted"
     assert geeg.verify(s.Collector, deadlock=True).verdict == "violated"
