@@ -3,6 +3,7 @@
 import linecache
 import sys
 from collections import Counter, deque
+from contextlib import contextmanager
 from itertools import count
 from types import ModuleType
 
@@ -27,7 +28,11 @@ def load(source):
     return module
 
 
-def unload(module):
+@contextmanager
+def loaded(source):
+    """The same, for a while."""
+    module = load(source)
+    yield module
     del sys.modules[module.__name__], linecache.cache[module.__file__]
 
 
