@@ -1,7 +1,7 @@
 """One proof by induction: which queries are tried, in what order, and what their answers come to."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Self
 
 from geeg.refine.engines.guard import no_start
@@ -9,14 +9,16 @@ from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
+from geeg.refine.lift import lift
 from geeg.refine.results import Call, Result, Run, Verdict
 from geeg.refine.smt.attempts import Attempts, Obligation, obligations_of
-from geeg.refine.smt.claims import Fact, Goal, Guess
-from geeg.refine.smt.obligations import Induction, Step
+from geeg.refine.smt.claims import Fact, Goal, Guess, Safety
+from geeg.refine.smt.obligations import Induction, Step, needs_indices
 from geeg.refine.smt.query import Effort
 from geeg.refine.smt.solvers import Solvers, cores
 from geeg.refine.smt.terms import FALSE, forall
 from geeg.spec.language import types as t
+from geeg.spec.language.state import model_of
 
 if TYPE_CHECKING:
     from geeg.refine.smt.finite import Example
@@ -41,6 +43,8 @@ class Proof:
     def __init__(self, program: Program, scope: Scope, limits: Limits, jobs: int | None) -> None:
         self.program, self.model, self.scope, self.limits = program, program.model, scope, limits
         self.obligations: list[Obligation] = []
+        self.settled: list[Obligation] = []
+        """The obligations of the lemmas."""
         self.solvers = Solvers(jobs or min(cores(), 8), self._tick)
 
     def __enter__(self) -> Self:
@@ -53,22 +57,52 @@ class Proof:
         proved = self.limits.progress and sum(obligation.is_proved for obligation in self.obligations)
         self.limits.check(f"{proved} of {len(self.obligations)} obligations proved")
 
-    def attempt(self, *, arrays: bool, find_dead: bool, unproved: frozenset[str] = frozenset()) -> Result:
-        self.induction = induction = Induction(self.program, arrays=arrays, unproved=unproved)
-        self.attempts, self.obligations = Attempts(induction, self.solvers), []
-        if failure := self._broken_law():
+    def attempt(self, *, arrays: bool, find_dead: bool) -> Result:
+        self.settled, self.obligations = [], []
+        lemmas = self._lemmas(self.program)
+        self._induct(self.program, arrays, lemmas, checks=True)
+        if failure := self._broken_law() or self._failure():
             return failure
-        self._begin([induction.start])
-        self._begin(induction.steps())
-        hopes = obligations_of(
-            induction.start._replace(state=induction.state, lines=induction.impossibilities(actions=find_dead))
-        )
+        induction = self.induction
+        hopes = obligations_of(Step(induction.start.routine, induction.state, [], induction.impossibilities(find_dead)))
         self.attempts.submit(hopes, Effort.NEAR, _GLANCE)
         start = self._listed_start()
         self.solvers.finish()
-        self._retry([o for o in self._open if o.is_cut], Effort.WIDE, _QUICK)
-        if wrong := {o.goal.name for o in self._open if isinstance(o.goal, Guess) and o.answer == "sat"}:
-            return self.attempt(arrays=arrays, find_dead=find_dead, unproved=unproved | wrong)
+        return (None if start else self._without_start()) or self._proved([o.goal.name for o in hopes if o.is_proved])
+
+    def _lemmas(self, whole: Program) -> set[str]:
+        """The invariants of those sides of a refinement that can be proved alone, which is far cheaper.
+
+        A side may assume that it does not raise, since the proof of the whole shows that for the steps it takes.
+        """
+        lemmas = set()
+        for name, cls in whole.model.sides.items():
+            if model_of(cls).invariants:
+                side = lift(cls)
+                self._induct(side, needs_indices(side), self._lemmas(side), checks=False)
+                if not self._open:
+                    lemmas |= {f"{name}.{claim.name}" for claim in side.invariants}
+                    self.settled += self.obligations
+        return lemmas
+
+    def _induct(self, program: Program, arrays: bool, lemmas: set[str], *, checks: bool) -> None:
+        """Tries every obligation within the decidable fragment, until no guess is left that fails."""
+        unproved: set[str] = set()
+        while True:
+            self.induction = induction = Induction(program, arrays, lemmas, unproved)
+            self.attempts, self.obligations = Attempts(induction, self.solvers), []
+            for step in chain([induction.start], induction.steps()):
+                new = [o for o in obligations_of(step) if checks or not isinstance(o.goal, Safety)]
+                self.obligations += new
+                self.attempts.submit(new, Effort.NEAR, _QUICK)
+            self.solvers.finish()
+            self._retry([o for o in self._open if o.is_cut], Effort.WIDE, _QUICK)
+            if not (wrong := {o.goal.name for o in self._open if isinstance(o.goal, Guess) and o.answer == "sat"}):
+                return
+            unproved = unproved | wrong
+
+    def _failure(self) -> Result | None:
+        """Gives each open obligation more effort, until one proves false or cannot be decided."""
         if self._open and (failure := self._counterexample(_SIZES[:2])):
             return failure
         self._retry([o for o in self._open if o.is_cut], Effort.WHOLE, _QUICK)
@@ -82,16 +116,11 @@ class Proof:
                 from geeg.refine.engines.undecided import undecided
 
                 return undecided(self.model, obligation)
-        return (None if start else self._without_start()) or self._proved([o.goal.name for o in hopes if o.is_proved])
+        return None
 
     @property
     def _open(self) -> list[Obligation]:
         return [obligation for obligation in self.obligations if not obligation.is_proved]
-
-    def _begin(self, steps: Iterable[Step]) -> None:
-        for step in steps:
-            self.obligations += (new := obligations_of(step))
-            self.attempts.submit(new, Effort.NEAR, _QUICK)
 
     def _retry(self, obligations: Sequence[Obligation], effort: Effort, seconds: float) -> None:
         self.attempts.submit(obligations, effort, seconds)
@@ -99,8 +128,8 @@ class Proof:
 
     def _proved(self, dead: list[str]) -> Result:
         result = Result(self.model.name, Verdict.PROVED, "it holds for every size and every run", dead=dead)
-        result.obligations = len(self.obligations)
-        result.undecidable = sum(not obligation.is_decidable for obligation in self.obligations)
+        result.obligations = len(self.settled + self.obligations)
+        result.undecidable = sum(not obligation.is_decidable for obligation in self.settled + self.obligations)
         if unreachable := [claim.name for claim in self.model.reachables if claim.name in dead]:
             from geeg.refine.engines.findings import never
 

@@ -6,13 +6,11 @@ from geeg.refine.engines.guard import engine, pointless
 from geeg.refine.engines.induction import Proof
 from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.scope import Scope, Sizes
-from geeg.refine.ir.expressions import Const, Kind, Op
-from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
 from geeg.refine.lift.assembly import _deep_stack as deep_stack
 from geeg.refine.results import Result, Verdict
 from geeg.refine.smt import terms
-from geeg.refine.smt.sequences import NEAR
+from geeg.refine.smt.obligations import needs_indices
 from geeg.spec.language import Machine, ModelError
 from geeg.spec.language import types as t
 
@@ -42,7 +40,7 @@ def prove(
         return vacuous
     try:
         with deep_stack(program.model), Proof(program, scope, limits, jobs) as proof:
-            arrays = _needs_indices(program)
+            arrays = needs_indices(program)
             result = proof.attempt(arrays=arrays, find_dead=find_dead)
             if result.verdict is Verdict.UNKNOWN and any(isinstance(k, t.Seq) for k in t.within(program.state.type)):
                 other = proof.attempt(arrays=not arrays, find_dead=find_dead)
@@ -51,12 +49,3 @@ def prove(
         terms.shared.clear()
     result.laws = [law.name for law in program.laws]
     return result
-
-
-def _needs_indices(program: Program) -> bool:
-    """Whether it reaches into a sequence anywhere but near its ends."""
-    if not any(isinstance(kind, t.Seq) for kind in t.within(program.state.type)):
-        return False
-    ops = (e for e in program.expressions() if isinstance(e, Op) and e.kind in (Kind.ITEM, Kind.SLICE))
-    indices = (index for op in ops if isinstance(op.args[0].type, t.Seq) for index in op.args[1:])
-    return not all(isinstance(index, Const) and abs(index.value) <= NEAR for index in indices)

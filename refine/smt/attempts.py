@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from geeg.refine.smt.claims import Fact, Goal
+from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction, Step
 from geeg.refine.smt.query import Effort, Query
 from geeg.refine.smt.solvers import Request, Solvers
@@ -40,15 +41,15 @@ class Obligation:
     def denial(self, induction: Induction) -> list[Fact]:
         """What is true of a counterexample."""
         facts = [line for line in self.step.lines[: self.place] if not isinstance(line, Goal)]
-        return [*(induction.hypotheses if self.step.state else ()), *facts, _denied(self.goal)]
+        return [
+            *(induction.hypotheses if self.step.state else ()),
+            *facts,
+            Fact(neg(self.goal.formula), *self.goal[1:]),
+        ]
 
 
 def obligations_of(step: Step) -> list[Obligation]:
     return [Obligation(step, place) for place, line in enumerate(step.lines) if isinstance(line, Goal)]
-
-
-def _denied(goal: Fact) -> Fact:
-    return Fact(neg(goal.formula), goal.name, goal.origin)
 
 
 class Attempts:
@@ -76,7 +77,7 @@ class Attempts:
         for obligation in obligations:
             facts = query.add(f for f in obligation.step.lines[start : obligation.place] if not isinstance(f, Goal))
             with query.scope():
-                denial = query.add([_denied(obligation.goal)])
+                denial = query.add([Fact(witnessed(neg(obligation.goal.formula)), *obligation.goal[1:])])
                 obligation.is_cut, obligation.is_decidable = query.is_cut, query.is_decidable
                 obligation.arithmetic = next(iter(query.arithmetic.values()), None)
                 obligation.edges = query.strata.edges | query.strata.refused if query.strata.refused else None

@@ -38,6 +38,10 @@ class Goal(Fact):
     """A formula to prove from the facts before it."""
 
 
+class Safety(Goal):
+    """That a line does not raise. Its name is the error."""
+
+
 class Guess(Goal):
     """A goal that the user did not state. If it fails, the proof starts again without it."""
 

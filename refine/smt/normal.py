@@ -1,16 +1,47 @@
 """Puts a formula in the form that the solver gets: only universal quantifiers, and no choice of values under them."""
 
+from collections import Counter
+
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.binders import defined
-from geeg.refine.smt.terms import BOOL, Symbol, Term, conj, disj, forall, neg
+from geeg.refine.smt.terms import BOOL, Sort, Symbol, Term, conj, disj, disjuncts, forall, neg
 
 
 class Skolem(Symbol):
-    """Chooses a value for a variable that an `exists` bound."""
+    """Chooses a value for some variables that an `exists` bound."""
 
     def __init__(self, variable: Term) -> None:
         super().__init__(variable.value, variable.sort)
-        self.variable = variable
+        self.variables = {variable: None}
+
+
+def witnessed(formula: Term) -> Term:
+    """A closed formula with constants for its outer `exists`. The options of an `or` share theirs, to have few."""
+    constants: dict[tuple[Sort, int], Skolem] = {}
+
+    def visit(formula: Term, used: Counter[Sort]) -> Term:
+        if formula.op == "exists":
+            chosen = []
+            for v in formula.value:
+                used[v.sort] += 1
+                chosen.append(constants.setdefault((v.sort, used[v.sort]), Skolem(v)))
+                chosen[-1].variables[v] = None
+            return visit(m.substitute(formula.args[0], formula.value, [symbol() for symbol in chosen]), used)
+        if not formula.quantified:
+            return formula
+        if formula.op == "and":
+            return conj(*(visit(part, used) for part in formula.args))
+        if formula.op == "not" and formula.args[0].op == "estimate":
+            return visit(neg(formula.args[0].args[0]), used)
+        if len(options := disjuncts(formula)) == 1:
+            return formula
+        branches = [used.copy() for _ in options]
+        result = disj(*map(visit, options, branches))
+        for branch in branches:
+            used |= branch
+        return result
+
+    return visit(formula, Counter())
 
 
 class Normaliser:

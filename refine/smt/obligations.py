@@ -5,17 +5,19 @@ from functools import cached_property
 from itertools import islice, product
 from typing import NamedTuple
 
-from geeg.refine.ir.expressions import Op
+from geeg.refine.ir.expressions import Const, Kind, Op
 from geeg.refine.ir.program import Program, Routine
 from geeg.refine.ir.statements import Check
 from geeg.refine.smt.arbitrary import arbitrary, in_range
-from geeg.refine.smt.claims import Claim, Fact, Goal, Guess
+from geeg.refine.smt.claims import Claim, Fact, Goal, Guess, Safety
 from geeg.refine.smt.containers import blank
 from geeg.refine.smt.definitions import with_definitions
 from geeg.refine.smt.execution import Outcome, run
+from geeg.refine.smt.sequences import NEAR
 from geeg.refine.smt.states import States, issuing
 from geeg.refine.smt.terms import TRUE, Term, conj, conjuncts, neg
 from geeg.refine.smt.values import Value
+from geeg.spec.language import types as t
 
 
 class Step(NamedTuple):
@@ -32,14 +34,18 @@ _INSTANCES = 16
 
 
 class Induction:
-    """With `arrays`, sequences have indices. `unproved` names the guesses to leave out."""
+    """With `arrays`, sequences have indices.
 
-    def __init__(self, program: Program, *, arrays: bool, unproved: Collection[str] = ()) -> None:
-        self.program, self.arrays, self.unproved = program, arrays, unproved
+    `lemmas` names the invariants that are already proved, and `unproved` the guesses to leave out.
+    """
+
+    def __init__(self, program: Program, arrays: bool, lemmas: Collection[str], unproved: Collection[str]) -> None:
+        self.program, self.arrays, self.lemmas, self.unproved = program, arrays, lemmas, unproved
         self.invariants, self.assumptions, self.reachables, self.laws = (
             [Claim(routine, program.state, arrays=arrays) for routine in routines]
             for routines in (program.invariants, program.assumptions, program.reachables, program.laws)
         )
+        self._claims = [claim for claim in self.invariants if claim.routine.name not in lemmas]
         self._start = self._call(program.initialiser, blank(program.state.type))
         self.initial = self._start.outcome.result
         states = States(program, self.initial, arrays=arrays)
@@ -54,7 +60,7 @@ class Induction:
         lines = self._start.lines()
         for claim in self.assumptions:
             lines += [claim.states(Goal, claim.is_safe(self.initial)), claim.states(Fact, claim.holds(self.initial))]
-        lines += [claim.states(Goal, claim.holds(self.initial)) for claim in self.invariants]
+        lines += [claim.states(Goal, claim.holds(self.initial)) for claim in self._claims]
         lines += self._guesses(self.initial)
         return Step(self.program.initialiser, None, self._start.arguments, _needed(lines, ()))
 
@@ -72,11 +78,11 @@ class Induction:
     def steps(self) -> Iterator[Step]:
         for call in self._calls:
             lines, after = [*self._instances(call.arguments), *call.lines()], call.outcome.state
-            lines += [c.states(Goal, c.holds(after)) for c in self.invariants if c.can_tell(self.state, after)]
+            lines += [c.states(Goal, c.holds(after)) for c in self._claims if c.can_tell(self.state, after)]
             lines += self._guesses(after) if after != self.state else []
             yield Step(call.routine, self.state, call.arguments, _needed(lines, self.hypotheses))
 
-    def impossibilities(self, *, actions: bool) -> list[Fact]:
+    def impossibilities(self, actions: bool) -> list[Fact]:
         """That a `@reachable` never holds, or that an action is never enabled. None of these should be provable."""
         goals = [claim.states(Goal, claim.holds(self.state, truth=False)) for claim in self.reachables]
         for call in self._calls if actions else ():
@@ -112,7 +118,7 @@ class _Call(NamedTuple):
         for demand in self.outcome.demands:
             statement, formula = demand.statement, demand.formula
             if isinstance(statement, Check):
-                lines.append(Goal(formula, f"not {statement.error}", statement.span))
+                lines.append(Safety(formula, statement.error, statement.span))
             lines.append(Fact(formula, name, statement.span))
         return lines
 
@@ -126,3 +132,12 @@ def _needed(lines: Sequence[Fact], known: Sequence[Fact]) -> list[Fact]:
         if not isinstance(line, Goal):
             said.update(parts)
     return kept
+
+
+def needs_indices(program: Program) -> bool:
+    """Whether it reaches into a sequence anywhere but near its ends."""
+    if not any(isinstance(kind, t.Seq) for kind in t.within(program.state.type)):
+        return False
+    ops = (e for e in program.expressions() if isinstance(e, Op) and e.kind in (Kind.ITEM, Kind.SLICE))
+    indices = (index for op in ops if isinstance(op.args[0].type, t.Seq) for index in op.args[1:])
+    return not all(isinstance(index, Const) and abs(index.value) <= NEAR for index in indices)

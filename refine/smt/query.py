@@ -163,10 +163,11 @@ class Query:
         symbols: dict[Any, Term] = {term.op: term for term in strata.cut}
         wanted = [term for term in self._uses if term.op in symbols]
         own = [term for term in islice(self._uses, self._base or len(self._uses), None) if not term.free]
-        witnesses = {term.op.variable: term for term in own if isinstance(term.op, Skolem) and not term.args}
+        chosen = [(term, term.op.variables) for term in own if isinstance(term.op, Skolem) and not term.args]
         for term in strata.cut:  # A goal's constants come from the very variables of its hypothesis.
-            if term.free <= witnesses.keys():
-                wanted.append(m.Substitution({v: witnesses[v] for v in term.free})(term))
+            free = m.in_order(term.free)
+            cases = product(*([constant for constant, variables in chosen if v in variables] for v in free))
+            wanted += [m.substitute(term, free, case) for case in islice(cases, _MOST)]
         for symbol, term in symbols.items() if self.effort is Effort.WIDE else ():
             choices = [_values(arg.sort, own) for arg in term.args]
             wanted += [symbol(*args) for args in islice(product(*choices), _MOST)]

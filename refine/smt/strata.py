@@ -65,10 +65,10 @@ class Strata:
             return m.rebuilt(formula, tuple(map(self.weakened, formula.args)))
         body = self.weakened(formula.args[0])  # It is denied, so to strengthen it is to weaken the whole.
         term = next((term for term in self.cyclic_in(body) if not term.free.isdisjoint(formula.value)), None)
-        if term is not None:
-            self.cut[term] = None
-            body = self._guarded(body, term)
-        return self.weakened(exists(formula.value, body))
+        if term is None:
+            return m.rebuilt(formula, (body,))
+        self.cut[term] = None
+        return self.weakened(exists(formula.value, self._guarded(body, term)))
 
     def _guarded(self, body: Term, term: Term) -> Term:
         """Cuts the term as deep down as it can, so that whatever does not mention it keeps its strength."""

@@ -82,6 +82,8 @@ class Model:
     reachables: list[Claim] = field(default_factory=list)
     laws: list[Claim] = field(default_factory=list)
     pairings: list[Pairing] = field(default_factory=list)
+    sides: dict[str, type[State]] = field(default_factory=dict)
+    """Fields that change only by their own machine's actions, so that whatever holds of it alone holds of them."""
     unmatched: list[str] = field(default_factory=list)
     """Abstract actions that nothing matches and that are not listed as omitted."""
     lent: frozenset[str] = frozenset({"_journal", "_building", "_before", "_result"})

@@ -49,6 +49,7 @@ class Refinement(Machine, Generic[Abstract, Concrete]):
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:
         concrete, abstract = _side(model, "concrete"), _side(model, "abstract")
+        model.sides = {"concrete": concrete.cls, "abstract": abstract.cls}
         abstract = model_of(_recording(abstract.cls))
         model.fields["concrete"] = Field("concrete", concrete.type)
         model.fields["abstract"] = Field("abstract", abstract.type)
@@ -78,11 +79,12 @@ def _recording(cls: Any) -> Any:
 
     def wrap(action: Action) -> Action:
         function, kinds = action.function, tuple(enumerate(parameter.type for parameter in action.parameters))
+        shared = any(t.is_mutable(part) for _, kind in kinds for part in t.within(kind))
 
         def recorded(self: Machine, *arguments: Any) -> Any:
             for place, kind in kinds:
                 require(conforms(arguments[place], kind), "an argument is outside the parameter's type")
-            result = function(self, *arguments)
+            result = function(self, *(copied(arguments) if shared else arguments))
             lend(self, "_result", copied(result))
             return result
 
@@ -226,7 +228,7 @@ def _stutter(self: Machine, result: Any, *arguments: Any) -> None:
 
 def _matched(action: Action, follow: Function, *, remembers: bool) -> Action:
     act, draws, who = action.function, action.draws, f"the abstract step for `{action.name}`"
-    shared = any(t.is_mutable(parameter.type) for parameter in action.parameters)
+    shared = any(t.is_mutable(part) for parameter in action.parameters for part in t.within(parameter.type))
 
     def take(self: Refinement[Any, Any], *arguments: Any) -> Any:
         if remembers:
