@@ -1,6 +1,7 @@
 """Values about which nothing is known but their type: a state, a parameter, the result of an opaque function."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from geeg.refine.smt import terms as m
@@ -13,6 +14,7 @@ from geeg.refine.smt.values import (
     Piece,
     Value,
     equal,
+    has_slots,
     is_flat,
     layout,
     opened,
@@ -30,12 +32,12 @@ class Opaque(Symbol):
 def arbitrary(kind: t.Type, name: str, args: Terms = (), *, arrays: bool = False, cls: type[Symbol] = Symbol) -> Value:
     """Any value of a type, for each value of `args`. With `arrays`, its sequences have indices."""
 
+    @cache
     def fact(args: Terms) -> Term:
         return well_formed(Value(kind, tuple(symbol(*args) for symbol in symbols)))
 
     parts = layout(kind)
-    has_unions = any(isinstance(part, t.Union) for part in t.within(kind))
-    symbols = [cls(name, sort, fact if has_unions else None) for sort in parts.sorts]
+    symbols = [cls(name, sort, fact if has_slots(kind) else None) for sort in parts.sorts]
     boxes = tuple(_box(inner, name, args, arrays, cls) for inner in parts.boxes)
     return Value(kind, tuple(symbol(*args) for symbol in symbols), boxes)
 

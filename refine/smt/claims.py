@@ -12,6 +12,7 @@ from geeg.refine.smt import terms as m
 from geeg.refine.smt.arbitrary import arbitrary, in_range
 from geeg.refine.smt.containers import blank
 from geeg.refine.smt.execution import Comparison, run
+from geeg.refine.smt.mappings import Table
 from geeg.refine.smt.states import Place, place_of
 from geeg.refine.smt.terms import TRUE, Term, conj, forall, implies
 from geeg.refine.smt.values import Value, is_flat, variables_for, well_formed
@@ -90,17 +91,26 @@ class Claim:
         return self.states(Fact, implies(conj(self.fits(self.own), safe), result))
 
     @cached_property
-    def reads(self) -> list[Place]:
+    def _reads(self) -> list[tuple[Place, bool]]:
         found = [*reads(self.routine.result), *(read for s in walk(self.routine.body) for read in read_by(s))]
-        return [place_of(read.path) for read in found if read.path.root is self.root]
+        return [(place_of(read.path), read.shallow) for read in found if read.path.root is self.root]
+
+    @property
+    def reads(self) -> list[Place]:
+        return [place for place, _ in self._reads]
 
     def can_tell(self, a: Value, b: Value) -> bool:
-        """Whether two states differ in any field that it reads."""
-        return any(_field(a, place) != _field(b, place) for place in set(self.reads))
+        """Whether two states may differ in anything that it reads."""
+        return any(_differ(a, b, place, shallow) for place, shallow in set(self._reads))
 
 
-def _field(value: Value, place: Place) -> Value:
-    """What lies at as much of a place as goes through fields alone."""
-    if place and place[0] is not None and isinstance(value.type, t.Record):
-        return _field(value.part(place[0]), place[1:])
-    return value
+def _differ(a: Value, b: Value, place: Place, shallow: bool) -> bool:
+    """If `shallow`, only the keys of the last container on the way matter."""
+    if a == b or not place:
+        return a != b
+    if isinstance(a.type, t.Record) and place[0] is not None:
+        return _differ(a.part(place[0]), b.part(place[0]), place[1:], shallow)
+    if isinstance(a.type, t.Map) and isinstance(x := a.box, Table) and isinstance(y := b.box, Table):
+        if x.key == y.key and x.present is y.present:
+            return (len(place) > 1 or not shallow) and _differ(x.value, y.value, place[1:], shallow)
+    return True

@@ -16,6 +16,7 @@ from geeg.refine.ir.statements import Block, Change, Check, Fold, For, Gather, I
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.binders import Rank, surely_before
 from geeg.refine.smt.containers import Edit, Step, blank, folded, items
+from geeg.refine.smt.mappings import Entries
 from geeg.refine.smt.operations import constant, operate
 from geeg.refine.smt.terms import FALSE, TRUE, Term, Terms, conj, disj, forall, neg
 from geeg.refine.smt.values import Piece, Value, opened, some
@@ -138,9 +139,7 @@ class _Runner:
         source, turn = self.value(statement.source), m.serial()
         outer, values, passed, earlier, start = self.where, self.values, self.passed, self.edits, len(self.demands)
         edits: list[tuple[Var, Edit]] = []
-        for piece in items(source, once=self._counts(statement)):
-            sorts = tuple(v.sort for v in piece.variables)
-            piece = piece.opened(m.shared.setdefault((statement.var, sorts), m.renewed(piece.variables)))
+        for piece in _pieces(statement.var, source, isinstance(source.box, Entries) and self._counts(statement)):
             conditions, variables = (*outer.conditions, piece.guard), outer.variables + piece.variables
             self.where = _Where(conditions, variables, (*outer.rank, turn, *piece.rank), outer.depth + 1)
             self.values, self.passed, self.edits = values | {statement.var: piece.value}, passed, []
@@ -186,6 +185,16 @@ class _Runner:
             if (excuse := some(sooner)) is not FALSE:
                 formula = disj(formula, conj(found, forall(demand.variables, disj(demand.body, excuse))))
         return Demand(demand.statement, (), formula, (*self.where.rank, m.serial()))
+
+
+def _pieces(var: Var, source: Value, once: bool) -> list[Piece]:
+    """A loop has the same variables every time, so that on the same values it gives the very same formula."""
+    if (pieces := m.shared.get((var, source.box, once))) is None:
+        pieces = m.shared[var, source.box, once] = [
+            piece.opened(m.shared.setdefault((var, *(v.sort for v in piece.variables)), m.renewed(piece.variables)))
+            for piece in items(source, once=once)
+        ]
+    return pieces  # type: ignore[no-any-return]
 
 
 _IDEMPOTENT = {Fold.ANY, Fold.MIN, Fold.MAX, Fold.SET, Fold.MAP, Change.ASSIGN, Change.INSERT, Change.REMOVE}

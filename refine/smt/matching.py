@@ -5,12 +5,13 @@ are paired, the formula checks that it is one to one and keeps order and values,
 """
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from geeg.refine.smt import terms as m
-from geeg.refine.smt.binders import before, same_rank
+from geeg.refine.smt.binders import Rank, before, same_rank
 from geeg.refine.smt.terms import FALSE, TRUE, Term, conj, disj, neg
-from geeg.refine.smt.values import Piece, equal, opened, some
+from geeg.refine.smt.values import UNIT, Piece, equal, kept, opened, pair, some
 
 
 class _Item(NamedTuple):
@@ -23,31 +24,38 @@ class _Item(NamedTuple):
 
 def matched(a: Sequence[Piece], b: Sequence[Piece]) -> Term:
     """A formula that implies that the two are equal."""
-    faults = []
-    for ours, theirs in ((a, b), (b, a)):
-        for x in _items(ours, theirs):
-            faults.append(x.piece.where(neg(some([y.piece.where(_paired(x, y)) for y in _items(theirs, ours)]))).occurs)
-    firsts, seconds = _pairs(a, b), _pairs(a, b)
-    for both, y in firsts:
-        faults.append(both.where(neg(equal(both.value, y.value))).occurs)
-        for others, z in seconds:
-            crossed = neg(m.eq(before(both.rank, others.rank), before(y.rank, z.rank)))
-            faults.append(m.exists(both.variables + others.variables, conj(both.guard, others.guard, crossed)))
+    ours, theirs = _items(a, b), _items(b, a)
+    partners = [[y.piece.where(_paired(x, y)) for y in theirs] for x in ours]
+    faults = [x.piece.where(neg(some(row))).occurs for x, row in zip(ours, partners, strict=True)]
+    faults += [y.piece.where(neg(some([x.piece.where(_paired(x, y)) for x in ours]))).occurs for y in theirs]
+    pairs = kept([_joint(x.piece, y) for x, row in zip(ours, partners, strict=True) for y in row])
+    faults += [both.where(neg(equal(both.value.part(0), both.value.part(1)))).occurs for both in pairs]
+    places = [both._replace(value=UNIT) for both in pairs]
+    for first, second in combinations_with_replacement(places, 2):
+        second = second.opened()
+        (x, y), (z, w) = _halves(first.rank), _halves(second.rank)
+        agree = conj(m.eq(before(x, z), before(y, w)), m.eq(before(z, x), before(w, y)))
+        faults.append(m.exists(first.variables + second.variables, conj(first.guard, second.guard, neg(agree))))
     return neg(disj(*faults))
 
 
-def _pairs(a: Sequence[Piece], b: Sequence[Piece]) -> list[tuple[Piece, Piece]]:
-    """Each way in which two items can be partners. The first piece has the variables and the guards of both."""
-    pairs = [(x.piece, y.piece, _paired(x, y)) for x in _items(a, b) for y in _items(b, a)]
-    joint = [(x._replace(variables=x.variables + y.variables).where(conj(y.guard, it)), y) for x, y, it in pairs]
-    return [(both, y) for both, y in joint if both.guard is not FALSE]
+def _joint(x: Piece, y: Piece) -> Piece:
+    """Two items as one, whose rank is both of theirs after the length of the first."""
+    rank = (len(x.rank), *x.rank, *y.rank)
+    return Piece(x.variables + y.variables, conj(x.guard, y.guard), pair(x.value, y.value), rank)
+
+
+def _halves(rank: Rank) -> tuple[Rank, Rank]:
+    length, *parts = rank
+    assert isinstance(length, int)
+    return tuple(parts[:length]), tuple(parts[length:])
 
 
 def _items(ours: Sequence[Piece], theirs: Sequence[Piece]) -> list[_Item]:
     made = [piece for piece in ours if not piece.variables and not _stamps(piece)]
-    items = []
+    items, others = [], list(opened([piece._replace(value=UNIT) for piece in theirs]))
     for piece in opened(ours):
-        is_stray = neg(some([other.where(_same_stamps(piece, other)) for other in opened(theirs)]))
+        is_stray = neg(some([other.where(_same_stamps(piece, other)) for other in others]))
         twins = [TRUE] if piece in made else []
         for other in made if twins else ():
             if same_rank(other.rank, piece.rank) is not TRUE:

@@ -137,8 +137,18 @@ def variables_for(kind: t.Type, name: str = "k") -> Value:
     return Value(kind, tuple(m.variable(sort, name) for sort in layout(kind).sorts))
 
 
+@cache
+def has_slots(kind: t.Type) -> bool:
+    """Whether some of its leaves are the slots of a union."""
+    if isinstance(kind, t.Union):
+        return len(layout(kind).sorts) > 1
+    return isinstance(kind, t.Record) and any(map(has_slots, kind.parts))
+
+
 def well_formed(value: Value) -> Term:
     """That each unused slot holds its default, as in every real value."""
+    if not has_slots(value.type):
+        return TRUE
     known = []
     for index, (places, _) in enumerate(layout(value.type).parts):
         unused = [leaf for place, leaf in enumerate(value.leaves) if place and place not in places]
