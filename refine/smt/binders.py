@@ -163,7 +163,7 @@ def bounds(variables: Terms, guard: Term) -> tuple[Term, Term] | None:
     """Where the values start and how many there are, if the guard only puts one integer between limits."""
     if [v.sort for v in variables] != [INT]:
         return None
-    [v], lows, highs, rest = variables, [], [], []
+    [v], lows, highs, rest = variables, list[Term](), list[Term](), []
     for part in m.conjuncts(guard):
         atom = neg(part) if part.op == "not" else part
         if v not in part.free:

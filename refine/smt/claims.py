@@ -110,7 +110,7 @@ def _differ(a: Value, b: Value, place: Place, shallow: bool) -> bool:
         return a != b
     if isinstance(a.type, t.Record) and place[0] is not None:
         return _differ(a.part(place[0]), b.part(place[0]), place[1:], shallow)
-    if isinstance(a.type, t.Map) and isinstance(x := a.box, Table) and isinstance(y := b.box, Table):
-        if x.key == y.key and x.present is y.present:
-            return (len(place) > 1 or not shallow) and _differ(x.value, y.value, place[1:], shallow)
+    x, y = (a.box, b.box) if isinstance(a.type, t.Map) else (None, None)
+    if isinstance(x, Table) and isinstance(y, Table) and x.key == y.key and x.present is y.present:
+        return (len(place) > 1 or not shallow) and _differ(x.value, y.value, place[1:], shallow)
     return True

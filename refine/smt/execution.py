@@ -89,9 +89,9 @@ class _Runner:
             return constant(expr)
         assert isinstance(expr, Op)
         args = [self.value(arg) for arg in expr.args]
-        if self.compare and expr.kind is Kind.EQUAL and args[0].boxes and not self.where.depth:
-            if (formula := self.compare(expr, *args)) is not None:
-                return Value(t.BOOL, (formula,))
+        compares = expr.kind is Kind.EQUAL and args[0].boxes and not self.where.depth
+        if compares and self.compare and (formula := self.compare(expr, *args)) is not None:
+            return Value(t.BOOL, (formula,))
         return operate(expr, args)
 
     def block(self, block: Block) -> None:
@@ -194,7 +194,7 @@ def _pieces(var: Var, source: Value, once: bool) -> list[Piece]:
             piece.opened(m.shared.setdefault((var, *(v.sort for v in piece.variables)), m.renewed(piece.variables)))
             for piece in items(source, once=once)
         ]
-    return pieces  # type: ignore[no-any-return]
+    return pieces
 
 
 _IDEMPOTENT = {Fold.ANY, Fold.MIN, Fold.MAX, Fold.SET, Fold.MAP, Change.ASSIGN, Change.INSERT, Change.REMOVE}

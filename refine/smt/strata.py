@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from geeg.refine.smt import terms as m
-from geeg.refine.smt.terms import BOOL, Sort, Symbol, Term, conj, conjuncts, disj, disjuncts, exists, neg
+from geeg.refine.smt.terms import BOOL, Sort, Symbol, Term, conj, conjuncts, disj, disjuncts, exists
 
 Edge = tuple[Sort, Sort]
 

@@ -190,12 +190,15 @@ def conj(*args: Term) -> Term:
     for arg in kept:
         if arg.negated in kept:
             return FALSE
-        if arg.op == "=" and arg.args[1].op == "literal":
-            if pinned.setdefault(arg.args[0], arg.args[1]).value != arg.args[1].value:
-                return FALSE
+        if _pins(arg) and pinned.setdefault(arg.args[0], arg.args[1]).value != arg.args[1].value:
+            return FALSE
     simpler = [_beside(arg, kept, pinned) if arg.op == "not" else arg for arg in kept]
     parts = tuple(kept)
     return make("and", parts, BOOL) if tuple(simpler) == parts else conj(*simpler)
+
+
+def _pins(formula: Term) -> bool:
+    return formula.op == "=" and formula.args[1].op == "literal"
 
 
 def _beside(denial: Term, facts: Mapping[Term, None], pinned: Mapping[Term, Term]) -> Term:
@@ -204,9 +207,8 @@ def _beside(denial: Term, facts: Mapping[Term, None], pinned: Mapping[Term, Term
     for part in parts:
         if part.negated in facts and part.negated is not denial:
             return TRUE
-        if part.op == "=" and part.args[0] in pinned and part.args[1].op == "literal":
-            if pinned[part.args[0]].value != part.args[1].value:
-                return TRUE
+        if pinned and _pins(part) and pinned.get(part.args[0], part.args[1]).value != part.args[1].value:
+            return TRUE
     rest = [part for part in parts if part not in facts]
     return denial if len(rest) == len(parts) else neg(conj(*rest))
 
@@ -349,11 +351,11 @@ def solve(variables: Sequence[Term], formula: Term) -> dict[Term, Term]:
         else:
             options = [(neg(part), FALSE) if part.op == "not" else (part, TRUE)]
         for v, value in options:
-            if v.op == "variable" and v in variables and v not in solved and v not in mentioned:
-                if v not in value.free and value.free.isdisjoint(solved):
-                    solved[v] = value
-                    mentioned |= value.free
-                    break
+            is_unsolved = v in variables and v not in solved and v not in mentioned
+            if is_unsolved and v not in value.free and value.free.isdisjoint(solved):
+                solved[v] = value
+                mentioned |= value.free
+                break
     return solved
 
 
