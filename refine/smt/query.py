@@ -36,7 +36,7 @@ class Query:
 
     def __init__(self, laws: Sequence[Claim], effort: Effort, pools: Pools | None = None) -> None:
         self.laws, self.effort, self.pools = laws, effort, pools
-        self.writer, self.strata = Writer(), Strata()
+        self.writer, self.strata = Writer(pools), Strata()
         self._normal = Normaliser(exact=pools is not None)
         self.seen: dict[Term, None] = {}
         self.arithmetic: dict[Term, Fact] = {}
@@ -114,8 +114,8 @@ class Query:
 
     def _known_of(self, term: Term, source: Fact, *, compare: bool) -> Iterator[Term]:
         symbol = term.op
-        if self.pools is not None and term.sort.is_open and self._is_new(term.sort):
-            yield self.within(term.sort, len(self.pools(term.sort)))
+        if self.pools is not None and term.sort.is_open and symbol not in ("variable", "ite"):
+            yield from self._closure(term, self.pools(term.sort))
         if not isinstance(symbol, Symbol):
             if term.sort is INT and (symbol == "variable" or _is_nonlinear(term)):
                 self.arithmetic[term] = source
@@ -135,6 +135,12 @@ class Query:
                 b = m.renewed(other.template.parameters) if theirs is None else theirs  # type: ignore[attr-defined]
                 formula = symbol.beside(a, other(*b))
                 yield forall(m.in_order(formula.free), formula)
+
+    def _closure(self, term: Term, pool: Sequence[Term]) -> Iterator[Term]:
+        """That a function's values are all in the pool, as the expansion of quantifiers takes for granted."""
+        if self._is_new(("closure", term.op if term.args else term)) and term not in pool:
+            args = tuple(m.variable(arg.sort) for arg in term.args)
+            yield forall(args, m.disj(*(m.eq(m.rebuilt(term, args), value) for value in pool)))
 
     def within(self, sort: m.Sort, size: int) -> Term:
         """That a sort has at most this many values."""
@@ -168,9 +174,12 @@ class Query:
             free = m.in_order(term.free)
             cases = product(*([constant for constant, variables in chosen if v in variables] for v in free))
             wanted += [m.substitute(term, free, case) for case in islice(cases, _MOST)]
-        for symbol, term in symbols.items() if self.effort is Effort.WIDE else ():
-            choices = [_values(arg.sort, own) for arg in term.args]
-            wanted += [symbol(*args) for args in islice(product(*choices), _MOST)]
+        for symbol, term in symbols.items():
+            sorts = [arg.sort for arg in term.args]
+            if self.effort is Effort.WIDE:
+                wanted += [symbol(*args) for args in islice(product(*(_values(sort, own) for sort in sorts)), _MOST)]
+            elif not isinstance(symbol, Skolem):  # Such as a dict's value, at a key that is said to be in it.
+                wanted += [symbol(*use.args) for use in own if [arg.sort for arg in use.args] == sorts]
         for term in filter(lambda term: self._is_new(("link", term)), wanted):
             free = m.in_order(term.free)
             if not any(strata.cyclic_in(term)) and (not free or self._is_new(shape_of(free, (term,)))):

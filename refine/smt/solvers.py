@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.machinery import PathFinder
 from time import monotonic
 
-_OPTIONS = "(set-option :smt.auto_config false)"
+_OPTIONS = "(set-option :smt.auto_config false)(set-option :smt.mbqi.max_cexs 10)"
 
 _GRACE = 2.0
 """Seconds for which Z3 may overrun a query's limit before it is killed."""

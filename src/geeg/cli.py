@@ -23,7 +23,9 @@ def main() -> int:
 
 def _report(arguments: list[str]) -> int:
     if arguments[:1] in (["prove"], ["verify"]):
-        pass  # Solver workers start here, so that they load while the rest does.
+        from geeg.refine.smt.solvers import start_early
+
+        start_early()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(cache, "geeg", "hypothesis"))
