@@ -38,8 +38,8 @@ def as_json(result: Result) -> dict[str, Any]:
         "witnesses": {name: list(calls) for name, calls in result.witnesses.items()},
         "seconds": round(result.seconds, 3),
     }
-    plain = "limits states depth runs seed firings unwitnessed dead assumptions laws notes shortest steps"
-    data |= {name: getattr(result, name) for name in plain.split()}
+    plain = "obligations undecidable limits states depth runs seed firings unwitnessed dead assumptions laws notes"
+    data |= {name: getattr(result, name) for name in [*plain.split(), "shortest", "steps"]}
     data = {name: value for name, value in data.items() if value not in (None, "", [], {})}
     if found is not None:
         data |= {"claim": found.failure.claim, "conjunct": found.failure.conjunct, "start": found.start}
@@ -97,6 +97,7 @@ def _grounds(result: Result) -> Iterator[str]:
     if result.runs is not None:
         figures.append(f"{_many(result.runs, 'random run')} with seed {result.seed}")
     lists = {
+        "obligations": [_obligations(result.obligations, result.undecidable or 0)] if result.obligations else [],
         "searched": figures,
         "sizes": [repr(result.scope)] if result.scope and result.scope.sizes else [],
         "limits": result.limits,
@@ -111,6 +112,10 @@ def _grounds(result: Result) -> Iterator[str]:
         yield "pairings:"
         yield from (f"  {pairing.concrete:{width}} -> {_match(pairing)}" for pairing in result.pairings)
     yield from result.notes
+
+
+def _obligations(count: int, undecidable: int) -> str:
+    return f"{count:,}, " + (f"{undecidable:,} not known to be decidable" if undecidable else "all decidable")
 
 
 def _match(pairing: Pairing) -> str:
