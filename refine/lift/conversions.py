@@ -59,6 +59,14 @@ def _joined_alike(a: t.Type, b: t.Type) -> t.Type:
     return rebuilt(b if b.cls is frozenset else a, tuple(map(joined, a.parts, b.parts)))
 
 
+def common(b: Builder, kinds: list[t.Type]) -> t.Type:
+    """The type for the items of one container. Each must keep its class."""
+    result = joined_all(kinds)
+    if not all(is_storable(kind, result) for kind in kinds):
+        b.refuse("a set and a frozenset, or a dict and a Counter, are mixed here", "Convert one of them.")
+    return result
+
+
 def joined_all(kinds: list[t.Type]) -> t.Type:
     result: t.Type = t.NEVER
     for kind in kinds:
@@ -156,7 +164,7 @@ def widened(b: Builder, expr: Expr, target: t.Type) -> Expr:
 
 def coerced(b: Builder, expr: Expr, target: t.Type) -> Expr:
     """A value as one of a declared type. If only some of its variants belong there, that is checked."""
-    if not _storable(expr.type, target):
+    if not is_storable(expr.type, target):
         b.refuse(f"a value of type {expr.type} is used where the type is {target}", "Convert it, or change the type.")
     fits, value = converted(b, expr, target)
     if fits is not e.TRUE:
@@ -165,7 +173,7 @@ def coerced(b: Builder, expr: Expr, target: t.Type) -> Expr:
 
 
 @cache
-def _storable(source: t.Type, target: t.Type) -> bool:
+def is_storable(source: t.Type, target: t.Type) -> bool:
     """Equal is not enough for a store: a frozenset is not a set, and 1 is not True."""
     pairs = [(variant, _target_for(variant, target)) for variant in t.variants(source)]
     kept = [(variant, option) for variant, option in pairs if option is not None]
@@ -173,6 +181,6 @@ def _storable(source: t.Type, target: t.Type) -> bool:
         if variant.cls is not option.cls and option is not t.INT:
             return False
         kinds = option.parts if type(variant) is type(option) else option.parts * len(variant.parts)
-        if not all(map(_storable, variant.parts, kinds)):
+        if not all(map(is_storable, variant.parts, kinds)):
             return False
     return bool(kept) or source is t.NEVER

@@ -9,7 +9,7 @@ from geeg.refine.ir.statements import Change
 from geeg.refine.lift import operators, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.conversions import coerced
-from geeg.refine.lift.memory import literal, make_room, part, read, shallow, store, writable, write
+from geeg.refine.lift.memory import contained, literal, make_room, part, read, shallow, store, writable, write
 from geeg.refine.lift.values import Ref, Static, Value, holds_mutable
 from geeg.spec.language import types as t
 
@@ -28,7 +28,7 @@ def _item(b: Builder, whole: Value, key: Value) -> Value:
         if isinstance(index, Const):
             at: int = index.value
             return values[at] if -len(values) <= at < len(values) else b.fail("IndexError")
-        whole = shallow(b, literal(b, tuple, [read(b, value) for value in values]))
+        whole = shallow(b, literal(b, tuple, [contained(b, value) for value in values]))
     expr = read(b, whole)
     if isinstance(expr.type, t.Seq):
         index = position(b, expr, key)
@@ -69,7 +69,10 @@ def _from_start(b: Builder, sequence: Expr, index: Expr) -> Expr:
 
 
 def sliced(b: Builder, whole: Value, start: Value, stop: Value, step: Value) -> Value:
-    result: Value = operators.split(b, whole, lambda one: _sliced(b, one, start, stop, step))
+    def cut(chosen: list[Value], rest: tuple[Value, ...]) -> Any:
+        return operators.split(b, rest[0], lambda one: cut([*chosen, one], rest[1:])) if rest else _sliced(b, *chosen)
+
+    result: Value = cut([], (whole, start, stop, step))
     return result
 
 
@@ -81,7 +84,7 @@ def _sliced(b: Builder, whole: Value, start: Value, stop: Value, step: Value) ->
         values = streams.of(b, whole).items or ()
         if not any(isinstance(bound, Expr) for bound in known) and known[2] != 0:
             return values[slice(*known)]
-        whole = shallow(b, literal(b, tuple, [read(b, value) for value in values]))
+        whole = shallow(b, literal(b, tuple, [contained(b, value) for value in values]))
     expr = read(b, whole)
     if expr.type is t.NONE:
         b.fail("TypeError: None has no items")

@@ -78,6 +78,8 @@ class ForLoop:
                 elif isinstance(value, Ref) and accumulators.is_changed_in_place(name, body):
                     continue
             self._forget(name)
+        for name in calls.assigned_in([self.node.target]):
+            self._forget(name)
         self.stream.each(lambda item: self._iterate(body, item))
         b.name(RETURNED, e.FALSE)
         for name, result in results.items():

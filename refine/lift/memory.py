@@ -10,7 +10,7 @@ from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.places import Path, links, path_of
 from geeg.refine.ir.statements import Change, Write
 from geeg.refine.lift.builder import Builder, Event, Purpose, Widened
-from geeg.refine.lift.conversions import coerced, joined, joined_all, rebuilt, widened
+from geeg.refine.lift.conversions import coerced, common, is_storable, joined, joined_all, rebuilt, widened
 from geeg.refine.lift.values import Either, Ref, Static, Stream, Unusable, Value, holds_mutable, refs_in
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import flaw
@@ -83,6 +83,15 @@ def read(b: Builder, value: Value) -> Expr:
     b.refuse("a function is not a value in a model", "Call it, or use an Enum to choose between functions.")
 
 
+def contained(b: Builder, value: Value) -> Expr:
+    """A value that goes into a container or a record, where its class matters as well as its contents."""
+    if isinstance(value, tuple | Either):
+        sides = value if isinstance(value, tuple) else (value.then, value.otherwise)
+        kinds = [contained(b, side).type for side in sides] if any(refs_in(value)) else []
+        common(b, [] if isinstance(value, tuple) else kinds)
+    return read(b, value)
+
+
 def _describe(known: Any) -> str:
     return f"`{known.__name__}`" if hasattr(known, "__name__") else f"a {type(known).__name__}"
 
@@ -124,7 +133,7 @@ def local(b: Builder, expr: Expr, name: str = "") -> Var:
 def widen(b: Builder, place: Expr, kind: t.Type) -> None:
     """Let a place of no declared type hold values of another type too."""
     root, wanted = path(place).root, joined(place.type, kind)
-    if root not in b.sites or wanted is place.type or isinstance(place.type, t.Object):
+    if root not in b.sites or wanted is place.type or not is_storable(place.type, wanted):
         return
     for link in reversed(links(place)):
         holder = link.args[0].type
@@ -297,7 +306,7 @@ def _container(b: Builder, known: Any) -> Expr:
     if cls not in (dict, Counter):
         return literal(b, cls, items)
     values = [read(b, constant(b, value)) for value in known.values()]
-    value_type = t.INT if cls is Counter else joined_all([value.type for value in values])
+    value_type = t.INT if cls is Counter else common(b, [value.type for value in values])
     var = b.variable(e.default(t.Map(cls, joined_all([key.type for key in items]), value_type)))
     for key, value in zip(items, values, strict=True):
         b.emit(
@@ -307,14 +316,14 @@ def _container(b: Builder, known: Any) -> Expr:
 
 
 def literal(b: Builder, cls: type, items: list[Expr]) -> Expr:
-    item = joined_all([item.type for item in items])
+    item = common(b, [item.type for item in items])
     kind = t.Seq(cls, item, None) if cls in (list, deque, tuple) else t.Set(cls, item)
     return Op(Kind.LITERAL, kind, *(widened(b, each, item) for each in items))
 
 
 def record(b: Builder, cls: type, fields: dict[str, Value]) -> Expr:
     """A frozen dataclass. It has the types of its arguments until it is stored where others are declared."""
-    items = [read(b, value) for value in fields.values()]
+    items = [contained(b, value) for value in fields.values()]
     if any(holds_mutable(item.type) for item in items):
         b.refuse(f"a {cls.__name__} cannot hold a mutable container", "Use a frozenset or a tuple.")
     return Op(Kind.MAKE, t.Record(cls, tuple(fields), tuple(item.type for item in items)), *items)

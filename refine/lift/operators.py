@@ -13,7 +13,7 @@ from geeg.refine.lift import calls, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.conversions import converted, joined, widened
 from geeg.refine.lift.loops import loop
-from geeg.refine.lift.memory import fresh, part, read, shallow
+from geeg.refine.lift.memory import contained, fresh, part, read, shallow
 from geeg.refine.lift.values import Callee, Either, Ref, Static, Stream, Unusable, Value, holds_mutable
 from geeg.spec.language import types as t
 
@@ -185,7 +185,7 @@ def key_for(b: Builder, container: Expr, value: Value) -> tuple[Expr, Expr]:
 
 
 def hashable(b: Builder, value: Value) -> Expr:
-    key = read(b, value)
+    key = contained(b, value)
     if holds_mutable(key.type):
         b.refuse(f"a {key.type} cannot be hashed", "Use a frozenset or a tuple.")
     return key

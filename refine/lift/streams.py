@@ -14,10 +14,10 @@ from geeg.refine.ir.statements import Block, Check, Fold, Gather, If, Require, Y
 from geeg.refine.ir.statements import For as ForStatement
 from geeg.refine.lift import attributes, calls, items, operators
 from geeg.refine.lift.builder import Builder, Event, Loop, Purpose
-from geeg.refine.lift.conversions import joined_all, widened
+from geeg.refine.lift.conversions import common, widened
 from geeg.refine.lift.independence import determines, is_unvarying
 from geeg.refine.lift.loops import loop
-from geeg.refine.lift.memory import LONGEST_UNROLLED, constant, fresh, part, path, read, shallow
+from geeg.refine.lift.memory import LONGEST_UNROLLED, constant, contained, fresh, part, path, read, shallow
 from geeg.refine.lift.values import Either, Ref, Static, Stream, Value, holds_mutable, refs_in
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import type_of
@@ -132,6 +132,7 @@ def _of(b: Builder, value: Value) -> Stream:
         return counting(b, e.integer(value.known.start), e.integer(value.known.stop))
     kind = operators.type_of(b, value)
     if isinstance(value, Either) or isinstance(kind, t.Union):
+        operators.split(b, value, lambda one: b.fail("TypeError: None is not iterable") if one is e.NONE else None)
         return Stream(lambda consume: operators.split(b, value, lambda one: of(b, one).each(consume)))
     if isinstance(kind, t.Set | t.Seq | t.Map):
         return view(b, value, "keys" if isinstance(kind, t.Map) else "")
@@ -192,7 +193,7 @@ class Gathered:
         self._since, self._moves = since or e.serial(), list[Event]()
         self.var = b.gather(fold, lambda give: stream.each(lambda item: give(self._note(item))), lambda: t.NEVER)
         b.events += tuple(self._moves) if since else ()
-        self.item = joined_all([expr.type for expr in self._yields])
+        self.item = common(b, [expr.type for expr in self._yields])
         self.var.type = result(self.item)
         statement = b.block[-1]
         assert isinstance(statement, Gather)
@@ -201,7 +202,7 @@ class Gathered:
 
     def _note(self, item: Value) -> Expr:
         b = self._b
-        expr = b.bind(read(b, item))
+        expr = b.bind(contained(b, item))
         loops = b.loops[self._depth :]
         unordered = [entry for entry in loops if not entry.ordered]
         self.ordered = self.ordered and not unordered

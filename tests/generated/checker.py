@@ -51,12 +51,12 @@ def check(source, seed, *, timeout=5.0, prove=None):
 
 
 def _doubt(result, program, rng):
-    if "geeg itself failed" in result.message:
+    if "geeg itself failed" in result.message or "crashed" in result.message:
         raise Disagreement(f"the prover crashed: {result.message}")
     if result.verdict == "unknown" and "replay" in result.message and not program.opaque:
         raise Disagreement(f"the solver's counterexample is not one on CPython: {result.message}")
     has_no_start = result.verdict == "vacuous" and "no initial state" in result.message
-    for a, b in [(1, 1), (2, 2), (3, 1), (4, 3)] if result.verdict == "proved" or has_no_start else ():
+    for a, b in [(1, 1), (2, 2), (3, 1), (4, 3)] if result.verdict == "proved" or has_no_start or result.dead else ():
         world = World(program, {"A": a, "B": b}, rng)
         with world.scope.universe():
             if has_no_start and world.start() is not None:
@@ -65,6 +65,8 @@ def _doubt(result, program, rng):
         found = _explored(world, bound=3, timeout=0.05)
         if found.verdict == "violated":
             raise Disagreement(f"`{result.verdict}`, but at {world.scope}:\n{geeg.as_text(found)}")
+        if reached := set(result.dead) & {*found.witnesses, *(name for name, count in found.firings.items() if count)}:
+            raise Disagreement(f"{reached} can never happen, says the prover, but can at {world.scope}")
 
 
 def _seek_breaking_step(world):
@@ -107,7 +109,7 @@ def _compare_searches(program, world):
     if expected is not None:
         result = _explored(world, timeout=10)
         found = (str(result.verdict), result.steps if result.verdict == "violated" else result.states)
-        if found != expected and (result.verdict != "vacuous" or (program.checks_something and expected[1])):
+        if found not in (expected, ("vacuous", None), ("vacuous", expected[0] == "exhausted" and expected[1])):
             raise Disagreement(f"at {world.scope}, explore gave {found} and a search on the IR gave {expected}")
 
 

@@ -65,12 +65,14 @@ def _with_claims(draft, seen, rows, moves, rng):
     if has_flaw and (doubtful := rng.choice([true, _clauses(rows, nearly=True)])):
         chosen.append(rng.choice(doubtful))
     text = _GAP.sub(assertion, draft.text)
-    for at, clause in enumerate(chosen):
-        claim = _spelled(clause, draft.atoms)
-        used = "".join(
-            each for each in re.findall(r", p\d+: [^,]+", draft.signature) if each[2:].split(":")[0] in claim
-        )
-        text += indent(f"\n@invariant\ndef claim{at}(self{used}):\n    return {claim}\n", "    ")
+    claims = [("invariant", _spelled(clause, draft.atoms)) for clause in chosen]
+    if rows and rng.random() < 0.2:
+        row = rng.choice(sorted(rows))
+        missed = [(atom, not row[atom]) for atom in rng.sample(range(len(row)), min(len(row), 3))]
+        claims.append(("reachable", f"not ({_spelled(missed, draft.atoms)})"))
+    for at, (role, claim) in enumerate(claims):
+        used = "".join(each for each, name in re.findall(r"(, (p\d+): [^,]+)", draft.signature) if name in claim)
+        text += indent(f"\n@{role}\ndef claim{at}(self{used}):\n    return {claim}\n", "    ")
     return text
 
 
