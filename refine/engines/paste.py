@@ -1,8 +1,12 @@
 """Writes a counterexample as a test that fails in the same way."""
 
 import inspect
+import os
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.machinery import SourceFileLoader
+from keyword import iskeyword
 from typing import Any
 
 from geeg.refine.engines.judge import Fault
@@ -16,11 +20,33 @@ from geeg.spec.language.model import Claim, Model
 from geeg.spec.language.state import State
 
 
+class _TestWriter(Writer):
+    """Loads by its path any file that `import` cannot reach, such as lamp.v2.py or a model called random.py."""
+
+    def imports(self) -> Iterator[str]:
+        files = {key: file for key in sorted(self._aliases) if (file := _unreachable_file(key[0]))}
+        loads = [f"{self._aliases.pop(key)} = load_file({file!r}).{key[1]}" for key, file in files.items()]
+        yield from super().imports()
+        if loads:
+            yield from ("from geeg.loading import load_file", "", *loads)
+
+
+def _unreachable_file(module: str) -> str | None:
+    loader, parts = getattr(sys.modules.get(module), "__loader__", None), module.split(".")
+    if not isinstance(loader, SourceFileLoader):
+        return None
+    stem = os.sep + os.sep.join(parts)
+    is_a_name = all(part.isidentifier() and not iskeyword(part) for part in parts)
+    if is_a_name and loader.path.endswith((f"{stem}.py", f"{stem}{os.sep}__init__.py")):
+        return None
+    return loader.path.removeprefix(os.getcwd() + os.sep)
+
+
 def as_test(
     model: Model, scope: Scope, start: State | tuple[Any, ...], calls: Sequence[Call], fault: Fault, machine: Any
 ) -> str:
     """`start` is a state, or the arguments of `__init__`. `machine` is where the calls led."""
-    writer, actions = Writer(), {action.name: action for action in model.actions}
+    writer, actions = _TestWriter(), {action.name: action for action in model.actions}
     cls = writer.name(model.cls)
     if isinstance(start, State):
         body = [f"machine = {writer.name(restored)}({cls}, {writer.value(start)})"]
@@ -35,7 +61,7 @@ def as_test(
 
 
 def law_as_test(model: Model, scope: Scope, fault: Fault) -> str:
-    writer, law = Writer(), fault.claim
+    writer, law = _TestWriter(), fault.claim
     assert law is not None and law.origin is not None
     if "self" in inspect.signature(law.origin).parameters:
         callee = f"object.__new__({writer.name(model.cls)}).{law.name}"

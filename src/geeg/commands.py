@@ -1,9 +1,10 @@
 """Carries out a command line: runs an engine on each machine of its targets, and reports."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
 import geeg
@@ -22,6 +23,9 @@ _GRACE = 2.0
 
 def run(arguments: Sequence[str], out: TextIO) -> int:
     """Carry out a command line, and give its exit code."""
+    if sys.stderr is None:  # The process was started with it closed.
+        with open(os.devnull, "w", errors="ignore") as nowhere, redirect_stderr(nowhere):
+            return run(arguments, out)
     wants_json = "--json" in arguments
     results: list[Result] = []
     interrupted = False

@@ -76,37 +76,42 @@ class Home:
         return any(os.path.dirname(place) == self.folder for place in places)
 
 
-def locate(file: str) -> tuple[str, str]:
-    """The folder to import a file from, and its name there: a dotted one if it is in a package."""
-    folder, name = os.path.split(os.path.splitext(os.path.abspath(file))[0])
-    parts = [] if name == "__init__" else [name]
+def locate(file: str) -> tuple[str, list[str]]:
+    """The folder to import a file from, and the packages that lie between the two."""
+    folder, packages = os.path.dirname(os.path.abspath(file)), list[str]()
     while os.path.isfile(os.path.join(folder, "__init__.py")) and os.path.basename(folder).isidentifier():
         folder, package = os.path.split(folder)
-        parts.insert(0, package)
-    return folder, ".".join(parts) or name
+        packages.insert(0, package)
+    return folder, packages
 
 
 def load_file(file: str) -> ModuleType:
-    """Import a file, within its home. If its own name leads to another module, it gets one that is free."""
-    path, (folder, name) = os.path.abspath(file), locate(file)
-    top, dot, inner = name.partition(".")
-    package = os.path.join(folder, top, "__init__.py")
-    first = package if path.startswith(os.path.dirname(package) + os.sep) else path
-    if first == path:
-        top, dot, inner = name.replace(".", "_"), "", ""
+    """Import a file, within its home. If its own name leads to another module, or to none, it gets one that is free."""
+    path, (folder, packages) = os.path.abspath(file), locate(file)
+    name = os.path.splitext(os.path.basename(path))[0].replace(".", "_")
     with _refusing(file):
-        while (origin := _origin(top)) is not None and not _is_same(origin, first):
-            top += "_"
-        if top not in sys.modules:
-            spec = spec_from_file_location(top, first, loader=_SourceLoader(top, first))
-            assert spec is not None and spec.loader is not None
-            module = sys.modules[top] = module_from_spec(spec)
-            try:
-                spec.loader.exec_module(module)
-            except BaseException:
-                del sys.modules[top]
-                raise
-        return import_module(top + dot + inner)
+        if not packages:
+            return _load(name, path)
+        top = _load(packages[0], os.path.join(folder, packages[0], "__init__.py"))
+        package = import_module(".".join([top.__name__, *packages[1:]]))
+        return package if name == "__init__" else _load(f"{package.__name__}.{name}", path)
+
+
+def _load(name: str, path: str) -> ModuleType:
+    while (origin := _origin(name)) is not None and not _is_same(origin, path):
+        name += "_"
+    if origin is not None and "." in name:
+        return import_module(name)  # This also makes it an attribute of its package.
+    if name not in sys.modules:
+        spec = spec_from_file_location(name, path, loader=_SourceLoader(name, path))
+        assert spec is not None and spec.loader is not None
+        module = sys.modules[name] = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
 
 
 def load_module(name: str) -> ModuleType | None:

@@ -67,8 +67,7 @@ class _Finder:
         home = self._home(os.getcwd())
         with home.entered():
             folders = list(getattr(_module(place), "__path__", ()))
-        inner = [os.path.relpath(file, folder) for folder in folders for file in _files(folder)]
-        names = [f"{place}.{path[:-3].replace(os.sep, '.')}".removesuffix(".__init__") for path in inner]
+        names = [_source(place, folder, file) for folder in folders for file in _files(folder)]
         return [(name, home) for name in dict.fromkeys([place, *names])]
 
     def _home(self, folder: str) -> Home:
@@ -84,6 +83,12 @@ def _files(folder: str) -> Iterator[str]:
                 yield from _files(entry.path)
         elif entry.name.endswith(".py") and entry.is_file():
             yield entry.path
+
+
+def _source(package: str, folder: str, file: str) -> str:
+    """The module's name, or the file itself if a dot in its path leaves it without one."""
+    inner = os.path.relpath(file, folder).removesuffix(".py")
+    return file if "." in inner else f"{package}.{inner.replace(os.sep, '.')}".removesuffix(".__init__")
 
 
 def _module(name: str) -> ModuleType:
