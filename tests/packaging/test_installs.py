@@ -1,0 +1,74 @@
+"""Each way to install gives a whole product in a new environment. These tests need pip's package index."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ["spec", "refine", "core", "extensions", "proofs"]
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "GIT_"))}
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A copy of the checkout, without what earlier builds left, and with its sdist and wheel in `dist`."""
+    copy = tmp_path_factory.mktemp("source") / "geeg"
+    leftovers = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "venv")
+    shutil.copytree(ROOT, copy, symlinks=True, ignore=leftovers)
+    shutil.copy(ROOT / ".gitignore", copy)
+    run(sys.executable, "-m", "build", cwd=copy)
+    return copy
+
+
+def wheel(source):
+    return next(source.glob("dist/*.whl"))
+
+
+def sdist(source):
+    return next(source.glob("dist/*.tar.gz"))
+
+
+def git_url(source):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], ["commit", "-m", "Copy the checkout"]):
+        run(*git, *command, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+def test_the_wheel_holds_every_module_and_nothing_outside_geeg(source):
+    modules = {path.relative_to(source) for package in PACKAGES for path in source.glob(f"{package}/**/*.py")}
+    face = {path.name for path in source.glob("src/geeg/*.py")}
+    with ZipFile(wheel(source)) as archive:
+        held = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert "geeg/refine/smt/worker.py" in held
+    assert held == {f"geeg/{name}" for name in {*modules, *face, "py.typed"}}
+
+
+@pytest.mark.parametrize("origin", [wheel, sdist, git_url])
+def test_an_install_verifies_a_model_and_finds_the_suites(origin, source, tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)
+    python, geeg = tmp_path / "venv/bin/python", tmp_path / "venv/bin/geeg"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", origin(source), cwd=tmp_path)
+    shutil.copy(Path(__file__).with_name("lamp.py"), tmp_path)
+
+    def verdicts(*arguments):
+        results = json.loads(run(geeg, *arguments, "--json", cwd=tmp_path))["results"]
+        return {result["machine"]: result["verdict"] for result in results}
+
+    assert verdicts("verify", "lamp.py::Lamp") == {"Lamp": "proved"}
+    suites = verdicts("test", "geeg.proofs", "--runs", "2")
+    assert suites == {"ChannelsRefineGates": "tested", "CoreRefinesChannels": "tested"}
