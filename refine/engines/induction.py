@@ -23,7 +23,7 @@ from geeg.spec.language.state import model_of
 if TYPE_CHECKING:
     from geeg.refine.smt.finite import Example
 
-_QUICK, _PATIENT = 3.0, 20.0
+_QUICK, _PATIENT = 3.0, 15.0
 """Seconds for a query at first, and once no counterexample has been found."""
 
 _GLANCE = 0.25
@@ -31,7 +31,7 @@ _GLANCE = 0.25
 
 _SIZES = (1, 2, 3, 4, 6, 9)
 _LOOKING = 40.0
-"""Seconds after which no larger counterexample is looked for."""
+"""Seconds spent looking for a counterexample of the first two sizes. The larger ones get a quarter as much."""
 
 _STARTS = 5000
 """The most initial choices that are listed, rather than left to the solver."""
@@ -97,16 +97,18 @@ class Proof:
                 self.attempts.submit(new, Effort.NEAR, _QUICK)
             self.solvers.finish()
             self._retry([o for o in self._open if o.is_cut], Effort.WIDE, _QUICK)
-            if not (wrong := {o.goal.name for o in self._open if isinstance(o.goal, Guess) and o.answer == "sat"}):
+            guesses = [o for o in self._open if isinstance(o.goal, Guess)]
+            self._retry([o for o in guesses if o.answer != "sat"], Effort.NEAR, _PATIENT)
+            if not (wrong := {o.goal.name for o in guesses if not o.is_proved}):
                 return
             unproved = unproved | wrong
 
     def _failure(self) -> Result | None:
         """Gives each open obligation more effort, until one proves false or cannot be decided."""
-        if self._open and (failure := self._counterexample(_SIZES[:2])):
+        if self._open and (failure := self._counterexample(_SIZES[:2], _LOOKING)):
             return failure
         self._retry([o for o in self._open if o.is_cut], Effort.WHOLE, _QUICK)
-        if self._open and (failure := self._counterexample(_SIZES[2:])):
+        if self._open and (failure := self._counterexample(_SIZES[2:], _LOOKING / 4)):
             return failure
         for obligation in self._open:
             for effort in (Effort.WIDE, Effort.WHOLE) if obligation.edges else (Effort.WHOLE,):
@@ -189,16 +191,16 @@ class Proof:
     def _at(self, example: "Example") -> Scope:
         return Scope(example.sizes, self.scope.bound, self.scope.values | example.values)
 
-    def _counterexample(self, sizes: Sequence[int]) -> Result | None:
+    def _counterexample(self, sizes: Sequence[int], seconds: float) -> Result | None:
         """A smallest step that breaks a claim, once it has broken it on the Python classes too."""
         from geeg.refine.engines.replay import replay_run, replay_step
         from geeg.refine.smt.finite import find
 
-        budget = Limits(_LOOKING)
+        budget = Limits(seconds)
         for size in sizes:
             for obligation in sorted(self._open, key=lambda obligation: obligation.answer != "sat"):
-                if isinstance(obligation.goal, Guess) or not budget.remaining:
-                    continue
+                if not budget.remaining:
+                    return None
                 step = obligation.step
                 if example := find(self.induction, step, obligation.denial(self.induction), size, self.solvers):
                     scope, call = self._at(example), Call(step.routine.name, example.arguments)

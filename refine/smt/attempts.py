@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
+from geeg.refine.smt.binders import Sum
 from geeg.refine.smt.claims import Fact, Goal
 from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction, Step
 from geeg.refine.smt.query import Effort, Query
 from geeg.refine.smt.solvers import Request, Solvers
 from geeg.refine.smt.strata import Edge
-from geeg.refine.smt.terms import neg
+from geeg.refine.smt.terms import neg, subterms
 
 
 @dataclass(eq=False)
@@ -52,6 +53,11 @@ def obligations_of(step: Step) -> list[Obligation]:
     return [Obligation(step, place) for place, line in enumerate(step.lines) if isinstance(line, Goal)]
 
 
+def _helps(goal: Fact, effort: Effort) -> bool:
+    """An earlier goal may be assumed, since the proof needs it too. One about a sum brings that sum's facts."""
+    return effort is not Effort.NEAR and any(isinstance(term.op, Sum) for term in subterms(goal.formula))
+
+
 class Attempts:
     """The hypotheses are written once for each effort, and each step is one job for an incremental solver."""
 
@@ -75,7 +81,8 @@ class Attempts:
     def _requests(self, query: Query, obligations: Sequence[Obligation]) -> Iterator[Request]:
         start = 0
         for obligation in obligations:
-            facts = query.add(f for f in obligation.step.lines[start : obligation.place] if not isinstance(f, Goal))
+            earlier = obligation.step.lines[start : obligation.place]
+            facts = query.add(line for line in earlier if not isinstance(line, Goal) or _helps(line, query.effort))
             with query.scope():
                 denial = query.add([Fact(witnessed(neg(obligation.goal.formula)), *obligation.goal[1:])])
                 obligation.is_cut, obligation.is_decidable = query.is_cut, query.is_decidable

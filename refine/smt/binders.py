@@ -200,7 +200,9 @@ def pooled(variables: Terms, guard: Term, pools: Pools) -> Term:
     return forall(variables, m.implies(guard, conj(*inside)))
 
 
-class _Fold(Symbol):
+class Fold(Symbol):
+    """A number or a truth about all the values that a template describes."""
+
     def __init__(self, name: str, sort: m.Sort, template: Template) -> None:
         super().__init__(name, sort)
         self.template = template
@@ -209,8 +211,12 @@ class _Fold(Symbol):
     def family(self) -> object:
         return type(self), tuple(v.sort for v in self.template.variables)
 
+    def beside(self, args: Terms, other: Term) -> Term:
+        """What is known of it together with another application of a symbol of its `family`."""
+        raise NotImplementedError
 
-class Sum(_Fold):
+
+class Sum(Fold):
     def __init__(self, template: Template) -> None:
         super().__init__("sum", INT, template)
         self.counts = template.terms[1].op == "literal"
@@ -294,7 +300,7 @@ def exceeds(count: Term, number: int) -> Term | None:
     return None
 
 
-class Majority(_Fold):
+class Majority(Fold):
     def facts(self, args: Terms, pools: Pools | None) -> Term:
         variables, [member] = self.template.opened(args)
         if pools is not None:
@@ -315,8 +321,16 @@ class Majority(_Fold):
         )
 
 
+def measure(sorts: tuple[m.Sort, ...]) -> None:
+    """Notes that a model takes the `len` of a sort, so that its majorities had better be counted too."""
+    m.shared["is measured", *sorts] = True
+
+
 def majority(v: Term, member: Term) -> Term:
     """That more than half of the values of a sort are members."""
     if v not in member.free:
         return member
+    if ("is measured", v.sort) in m.shared:
+        votes, voters = (total((v,), guard, m.integer(1)) for guard in (member, TRUE))
+        return m.less(voters, m.add(votes, votes))
     return _applied("majority", (v,), (member,), lambda template: [Majority("majority", BOOL, template)])[0]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from geeg.refine.ir.expressions import Const, Kind, Op
 from geeg.refine.ir.program import Program, Routine
-from geeg.refine.ir.statements import Check
+from geeg.refine.ir.statements import Check, Fold, For, Gather, Yield
 from geeg.refine.smt.arbitrary import arbitrary, in_range
+from geeg.refine.smt.binders import measure
 from geeg.refine.smt.claims import Claim, Fact, Goal, Guess, Safety
 from geeg.refine.smt.containers import blank
 from geeg.refine.smt.definitions import with_definitions
@@ -16,7 +17,7 @@ from geeg.refine.smt.execution import Outcome, run
 from geeg.refine.smt.sequences import NEAR
 from geeg.refine.smt.states import States, issuing
 from geeg.refine.smt.terms import TRUE, Term, conj, conjuncts, neg
-from geeg.refine.smt.values import Value
+from geeg.refine.smt.values import Value, layout
 from geeg.spec.language import types as t
 
 
@@ -45,6 +46,10 @@ class Induction:
             [Claim(routine, program.state, arrays=arrays) for routine in routines]
             for routines in (program.invariants, program.assumptions, program.reachables, program.laws)
         )
+        for statement in program.statements():
+            match statement:  # This is how `len(Sort)` is lifted.
+                case Gather(fold=Fold.SUM, body=[For(var, Op(kind=Kind.EVERY), [Yield(Const())])]):
+                    measure(layout(var.type).sorts)
         self._claims = [claim for claim in self.invariants if claim.routine.name not in lemmas]
         self._start = self._call(program.initialiser, blank(program.state.type))
         self.initial = self._start.outcome.result

@@ -8,7 +8,7 @@ from typing import Any
 
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.arbitrary import Opaque
-from geeg.refine.smt.binders import shape_of
+from geeg.refine.smt.binders import Fold, Sum, shape_of
 from geeg.refine.smt.claims import Claim, Fact
 from geeg.refine.smt.normal import Normaliser, Skolem
 from geeg.refine.smt.strata import Strata
@@ -27,9 +27,6 @@ class Effort(Enum):
 _MOST = 256
 """The most instances that are made of one law, or of one cut function."""
 
-_GENERATIONS = 2
-"""Facts about two sums can bring up new sums, without end. Only this many generations are compared."""
-
 
 class Query:
     """With `pools`, every sort is finite and every symbol has its exact meaning, so that a model is a real state."""
@@ -42,14 +39,16 @@ class Query:
         self.arithmetic: dict[Term, Fact] = {}
         """Integer variables and non-linear terms, with which no query is known to be decidable."""
         self._uses: dict[Term, None] = {}
-        self._compared: dict[tuple[Symbol, Terms | None], None] = {}
+        self._compared: dict[tuple[Fold, Terms | None], None] = {}
         self._opaque: dict[Term, None] = {}
         self._done: dict[Any, None] = {}
         self._base: int | None = None
 
     @property
     def is_cut(self) -> bool:
-        return bool(self.strata.cut)
+        """Whether more effort would give a stronger query."""
+        has_sums = self.effort is Effort.NEAR and any(type(symbol) is Sum for symbol, _ in self._compared)
+        return has_sums or bool(self.strata.cut)
 
     @property
     def is_decidable(self) -> bool:
@@ -99,9 +98,9 @@ class Query:
         return is_new
 
     def _gather(self, facts: list[Fact], clauses: list[Term], new: list[tuple[Term, Fact]]) -> None:
-        generation = 0
+        is_stated = True  # Facts about two sums can bring up new sums without end, so those are not compared.
         while facts:
-            waiting, facts, generation = facts, [], generation + 1
+            waiting, facts = facts, []
             for fact in waiting:
                 for clause in filter(self._is_new, conjuncts(self._normal(fact.formula))):
                     clauses.append(clause)
@@ -109,8 +108,9 @@ class Query:
                         if isinstance(term.op, Symbol):
                             new.append((term, fact))
                             self._uses[term] = None
-                        known = self._known_of(term, fact, compare=generation <= _GENERATIONS)
+                        known = self._known_of(term, fact, compare=is_stated)
                         facts += [fact._replace(formula=formula) for formula in known if formula is not TRUE]
+            is_stated = False
 
     def _known_of(self, term: Term, source: Fact, *, compare: bool) -> Iterator[Term]:
         symbol = term.op
@@ -124,15 +124,16 @@ class Query:
             if self._is_new((symbol.fact or symbol, own)):
                 args = own if own is not None else tuple(m.variable(arg.sort) for arg in term.args)
                 yield forall(args if own is None else (), symbol.facts(args, self.pools))
-            if symbol.family and compare and self.pools is None and (symbol, own) not in self._compared:
+            if isinstance(symbol, Fold) and compare and self.pools is None and (symbol, own) not in self._compared:
                 self._compared[symbol, own] = None
-                yield from self._comparisons(symbol, own, [arg.sort for arg in term.args])
+                yield from self._comparisons(symbol, own)
 
-    def _comparisons(self, symbol: Any, own: Terms | None, sorts: Sequence[m.Sort]) -> Iterator[Term]:
-        for other, theirs in list(self._compared):
+    def _comparisons(self, symbol: Fold, own: Terms | None) -> Iterator[Term]:
+        """Facts about two sums are costly and seldom needed, so they wait for the second effort."""
+        for other, theirs in list(self._compared) if self.effort is not Effort.NEAR or type(symbol) is not Sum else ():
             if other.family == symbol.family and not (other is symbol and theirs is own and own is not None):
                 a = m.renewed(symbol.template.parameters) if own is None else own
-                b = m.renewed(other.template.parameters) if theirs is None else theirs  # type: ignore[attr-defined]
+                b = m.renewed(other.template.parameters) if theirs is None else theirs
                 formula = symbol.beside(a, other(*b))
                 yield forall(m.in_order(formula.free), formula)
 

@@ -31,11 +31,19 @@ class Worker:
         self.pid = os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsigmask=[signal.SIGINT])
         os.close(theirs_in)
         os.close(theirs_out)
-        self.prelude: str | None = None
+        self._prelude: str | None = ""
+        """What it has asserted, above one `push`. None if it has to start afresh."""
         self.awaited: deque[tuple[Callable[[str], None], float]] = deque()
         """For each line that it has yet to answer: who wants the answer, and how long it may take."""
         self.since, self._unread, self.last_words = monotonic(), b"", "crashed"
-        self.send(_OPTIONS + "(push)(check-sat)(pop)", 60, lambda answer: None)  # Z3 sets itself up meanwhile.
+        self.send(_OPTIONS + "(push)(check-sat)", 60, lambda answer: None)  # Z3 sets itself up meanwhile.
+
+    def loading(self, prelude: str | None) -> str:
+        """The commands after which it has asserted this and no more. None starts afresh, now and the next time."""
+        loaded, self._prelude = self._prelude, prelude
+        if loaded is None or prelude is None:
+            return f"(reset){_OPTIONS}(push){prelude or ''}"
+        return "" if loaded == prelude else f"(set-option :timeout 0)(pop)(push){prelude}"
 
     def send(self, line: str, seconds: float, then: Callable[[str], None]) -> None:
         self.since = self.since if self.awaited else monotonic()
@@ -55,7 +63,7 @@ class Worker:
             if b"(error" in line:  # Its assertions may no longer be what they should.
                 self.last_words = f"crashed: {line.decode()[:200]}"
                 return False
-            self.since = monotonic()
+            self.since, self._prelude = monotonic(), None if line == b"unknown" else self._prelude
             self.awaited.popleft()[0](line.decode())
         return bool(data)
 
@@ -116,8 +124,8 @@ class Solvers:
 
     def reset(self) -> None:
         self._workers = self._workers or [Worker()]
-        self._partner, self._workers[0].prelude = self._workers[0], "?"
-        self.ask(f"(reset){_OPTIONS}(push)", 60)
+        self._partner = self._workers[0]
+        self._partner.send(self._partner.loading(None), 60, lambda answer: None)
 
     def poll(self, seconds: float) -> None:
         self._tick()
@@ -143,10 +151,7 @@ class Solvers:
             if len(worker.awaited) > _QUEUED:
                 return
             prelude, requests, seconds = self._jobs.popleft()
-            opening = f"(set-option :timeout {int(seconds * 1000)})(push)"
-            if worker.prelude != prelude:
-                opening = ("(push)" if worker.prelude is None else "(reset)" + _OPTIONS + "(push)") + prelude + opening
-                worker.prelude = prelude
+            opening = f"{worker.loading(prelude)}(set-option :timeout {int(seconds * 1000)})(push)"
             for place, (commands, then) in enumerate(requests):
                 closing = "(pop)" if place == len(requests) - 1 else ""
                 worker.send((opening if place == 0 else "") + commands + closing, seconds, then)

@@ -71,14 +71,6 @@ class Symbol:
     def facts(self, args: Terms, pools: Pools | None) -> "Term":
         return TRUE if self.fact is None else self.fact(args)
 
-    def beside(self, args: Terms, other: "Term") -> "Term":
-        """What is known of it together with another application of a symbol of its `family`."""
-        return TRUE
-
-    @property
-    def family(self) -> object:
-        return None
-
 
 class Order(Symbol):
     """A strict total order on its last two arguments."""

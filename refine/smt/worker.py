@@ -23,10 +23,15 @@ def serve(library: str) -> None:
     z3 = ctypes.CDLL(library)
     z3.Z3_mk_config.restype = z3.Z3_mk_context.restype = ctypes.c_void_p
     z3.Z3_eval_smtlib2_string.restype = ctypes.c_char_p
-    context = ctypes.c_void_p(z3.Z3_mk_context(ctypes.c_void_p(z3.Z3_mk_config())))
-    z3.Z3_set_error_handler(context, None)  # Errors then come back as answers.
+    config, context = ctypes.c_void_p(z3.Z3_mk_config()), None
     while True:
-        answer = z3.Z3_eval_smtlib2_string(context, requests.get())
+        request = requests.get()
+        if context is None or request.startswith(b"(reset)"):  # Z3's own reset leaves it slow after a hard query.
+            if context is not None:
+                z3.Z3_del_context(context)
+            context = ctypes.c_void_p(z3.Z3_mk_context(config))
+            z3.Z3_set_error_handler(context, None)  # Errors then come back as answers.
+        answer = z3.Z3_eval_smtlib2_string(context, request.removeprefix(b"(reset)"))
         sys.stdout.buffer.write(b" ".join(answer.split()) + b"\n")
         sys.stdout.buffer.flush()
 

@@ -1,0 +1,1 @@
+"""Tests of the prover: its encoding against CPython, its verdicts, and its processes."""
