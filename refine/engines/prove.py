@@ -7,7 +7,7 @@ from geeg.refine.engines.induction import Proof
 from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.scope import Scope, Sizes
 from geeg.refine.lift import lift
-from geeg.refine.lift.assembly import _deep_stack as deep_stack
+from geeg.refine.lift.assembly import deep_stack
 from geeg.refine.results import Result, Verdict
 from geeg.refine.smt import terms
 from geeg.refine.smt.obligations import needs_indices

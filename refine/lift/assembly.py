@@ -9,7 +9,7 @@ from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Expr, Var
 from geeg.refine.ir.places import Read, read_by
 from geeg.refine.ir.program import Program, Routine
-from geeg.refine.ir.statements import Write, walk
+from geeg.refine.ir.statements import Check, Write, walk
 from geeg.refine.lift import calls, operators
 from geeg.refine.lift.builder import Builder, Dead, Purpose, Widened
 from geeg.refine.lift.conversions import erased
@@ -30,12 +30,12 @@ def lift(cls: type[State]) -> Program:
     """A machine's IR. Whatever is outside the language raises a `ModelError` that says where."""
     model = model_of(cls)
     calls.admit(model.type, lambda: span_of_class(cls))
-    with _deep_stack(model):
+    with deep_stack(model):
         return _Assembly(model).program
 
 
 @contextmanager
-def _deep_stack(model: Model) -> Iterator[None]:
+def deep_stack(model: Model) -> Iterator[None]:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _STACK))
     try:
@@ -53,7 +53,8 @@ class _Assembly:
         self.program = program = Program(model, self.state, self._initialiser())
         program.actions = list(map(self._action, model.actions))
         program.invariants = list(map(self._claim, model.invariants))
-        program.checks_something = bool(model.invariants) or any(b.can_raise for b in self.builders)
+        compares_results = bool(model.sides) and any(isinstance(s, Check) for s in program.statements())
+        program.checks_something = bool(model.invariants) or compares_results or any(b.can_raise for b in self.builders)
         program.assumptions = list(map(self._claim, model.assumptions))
         program.reachables = list(map(self._claim, model.reachables))
         self._laws()

@@ -26,7 +26,7 @@ CASES = {
     "majority": "return majority(self.s), majority(self.t), majority(self.s | {i}), majority(set(Id) - self.s)",
     "ring": "return ring.after(i), ring.after(ring.after(j)), [ring.between(i, x, j) for x in sorted(Id)]",
     "ends": "self.ids.append(i)\nself.ids.append(j)\nreturn self.ids[0], self.ids[-1], self.ids[1], self.ids.pop(0)",
-    "equal queues": "self.ids.append(i)\nold = list(self.ids)\nself.ids.append(self.ids.pop(0))\nreturn old == self.ids",
+    "equal queues": "self.ids.append(i)\nwas = self.ids[:]\nself.ids.append(self.ids.pop(0))\nreturn was == self.ids",
 }
 
 
