@@ -11,7 +11,7 @@ from lift.wellformed import check_program
 import geeg
 from geeg.refine.lift import lift
 from geeg.spec.language.state import State, state_of
-from generated.states import World
+from generated.states import World, is_small
 
 _CALLS = 600
 """How many calls the search on the IR may make."""
@@ -80,7 +80,7 @@ def _seek_breaking_step(world):
                 if after is None or not world.is_safe(after):
                     outcome = "raises" if after is None else f"gives {after!r}"
                     raise Disagreement(f"`proved`, but {action.name}{arguments!r} from {state!r} {outcome}")
-                states.append(after)
+                states += [after] * is_small(after)
 
 
 def _explored(world, **options):
@@ -129,6 +129,8 @@ class _Search:
                 return "violated", 0
         while self.frontier and self.budget > 0:
             state, depth = self.frontier.popleft()
+            if not is_small(state):
+                return None
             for routine in program.actions:
                 for arguments in _calls(world, routine, state, is_action=True):
                     outcome = self._call(routine, state, arguments)

@@ -1,5 +1,6 @@
 """Small states of a model, reachable or not, and the calls that can be made in them."""
 
+import re
 from itertools import islice
 
 from lift.agreement import on_cpython, sample
@@ -12,6 +13,11 @@ from geeg.refine.ir.statements import Write, walk
 from geeg.spec.language import types as t
 from geeg.spec.language.primitives import every
 from geeg.spec.language.state import model_of, state_of
+
+
+def is_small(state):
+    """Whether it is cheap to go on from here. A step may square a number or double a queue."""
+    return len(text := repr(state)) < 1500 and not re.search(r"\d{3}", text)
 
 
 class World:
@@ -54,7 +60,7 @@ class World:
         found, state = [], None
         for _ in range(count):
             after = None if state is None or self.rng.random() < 0.1 else next(self.steps(state, 6), [None])[-1]
-            state = after or self.start()
+            state = after if after is not None and is_small(after) else self.start()
             found += [state] * (state is not None)
         return found
 
