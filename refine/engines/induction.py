@@ -75,10 +75,10 @@ class Proof:
 
         A side may assume that it does not raise, since the proof of the whole shows that for the steps it takes.
         """
-        lemmas = set()
+        lemmas, tested = set(), {law.source.origin for law in self.program.laws}
         for name, cls in whole.model.sides.items():
-            if model_of(cls).invariants:
-                side = lift(cls)
+            side = lift(cls) if model_of(cls).invariants else None
+            if side and all(law.source.origin in tested for law in side.laws):
                 self._induct(side, needs_indices(side), self._lemmas(side), checks=False)
                 if not self._open:
                     lemmas |= {f"{name}.{claim.name}" for claim in side.invariants}
