@@ -13,10 +13,10 @@ from geeg.refine.lift import lift
 from geeg.refine.results import Call, Result, Run, Verdict
 from geeg.refine.smt.attempts import Attempts, Obligation, obligations_of
 from geeg.refine.smt.claims import Fact, Goal, Guess, Safety
-from geeg.refine.smt.obligations import Induction, Step, needs_indices
+from geeg.refine.smt.obligations import Induction, needs_indices
 from geeg.refine.smt.query import Effort
 from geeg.refine.smt.solvers import Solvers, cores
-from geeg.refine.smt.terms import FALSE, forall
+from geeg.refine.smt.terms import FALSE, forall, subterms
 from geeg.spec.language import types as t
 from geeg.spec.language.state import model_of
 
@@ -63,8 +63,7 @@ class Proof:
         self._induct(self.program, arrays, lemmas, checks=True)
         if failure := self._broken_law() or self._failure():
             return failure
-        induction = self.induction
-        hopes = obligations_of(Step(induction.start.routine, induction.state, [], induction.impossibilities(find_dead)))
+        hopes = obligations_of(self.induction.impossibilities(find_dead))
         self.attempts.submit(hopes, Effort.NEAR, _GLANCE)
         start = self._listed_start()
         self.solvers.finish()
@@ -80,7 +79,7 @@ class Proof:
             side = lift(cls) if model_of(cls).invariants else None
             if side and all(law.source.origin in tested for law in side.laws):
                 self._induct(side, needs_indices(side), self._lemmas(side), checks=False)
-                if not self._open:
+                if all(self._insist(obligation, Effort.NEAR, Effort.WIDE) for obligation in self._open):
                     lemmas |= {f"{name}.{claim.name}" for claim in side.invariants}
                     self.settled += self.obligations
         return lemmas
@@ -98,8 +97,7 @@ class Proof:
             self.solvers.finish()
             self._retry([o for o in self._open if o.is_cut], Effort.WIDE, _QUICK)
             guesses = [o for o in self._open if isinstance(o.goal, Guess)]
-            self._retry([o for o in guesses if o.answer != "sat"], Effort.NEAR, _PATIENT)
-            if not (wrong := {o.goal.name for o in guesses if not o.is_proved}):
+            if not (wrong := {o.goal.name for o in guesses if not self._insist(o, Effort.NEAR)}):
                 return
             unproved = unproved | wrong
 
@@ -111,10 +109,7 @@ class Proof:
         if self._open and (failure := self._counterexample(_SIZES[2:], _LOOKING / 4)):
             return failure
         for obligation in self._open:
-            for effort in (Effort.WIDE, Effort.WHOLE) if obligation.edges else (Effort.WHOLE,):
-                if not obligation.is_proved and (obligation.answer != "sat" or obligation.is_cut):
-                    self._retry([obligation], effort, _PATIENT)
-            if not obligation.is_proved:
+            if not self._insist(obligation, *[Effort.WIDE] * bool(obligation.edges), Effort.WHOLE):
                 from geeg.refine.engines.undecided import undecided
 
                 return undecided(self.model, obligation)
@@ -127,6 +122,14 @@ class Proof:
     def _retry(self, obligations: Sequence[Obligation], effort: Effort, seconds: float) -> None:
         self.attempts.submit(obligations, effort, seconds)
         self.solvers.finish()
+
+    def _insist(self, obligation: Obligation, *efforts: Effort) -> bool:
+        """Whether it is proved when given more time."""
+        for effort in efforts:
+            is_stronger = obligation.is_cut and effort.value > obligation.effort.value
+            if not obligation.is_proved and (obligation.answer != "sat" or is_stronger):
+                self._retry([obligation], effort, _PATIENT)
+        return obligation.is_proved
 
     def _proved(self, dead: list[str]) -> Result:
         result = Result(self.model.name, Verdict.PROVED, "it holds for every size and every run", dead=dead)
@@ -177,7 +180,7 @@ class Proof:
         if self._is_contradictory(facts, _QUICK):
             return no_start(self.model)
         for size in _SIZES:
-            if (found := find(self.induction, step, facts, size, self.solvers)) and self._builds(
+            if (found := find(self.induction, step, facts, (), size, self.solvers)) and self._builds(
                 self._at(found), found.arguments
             ):
                 return None
@@ -198,11 +201,13 @@ class Proof:
 
         budget = Limits(seconds)
         for size in sizes:
-            for obligation in sorted(self._open, key=lambda obligation: obligation.answer != "sat"):
+            for obligation in sorted(self._open, key=lambda o: len(subterms(o.goal.formula))):
                 if not budget.remaining:
                     return None
                 step = obligation.step
-                if example := find(self.induction, step, obligation.denial(self.induction), size, self.solvers):
+                if example := find(
+                    self.induction, step, *self.induction.denial(step, obligation.place), size, self.solvers
+                ):
                     scope, call = self._at(example), Call(step.routine.name, example.arguments)
                     if step.state is None:
                         found = replay_run(self.model, scope, Run(example.arguments, ()))

@@ -37,11 +37,8 @@ class Writer:
         for (module, name), alias in sorted(self._aliases.items()):
             modules[module][name] = alias
         for module, aliases in modules.items():
-            if all(map(str.isidentifier, module.split("."))):
-                names = (name if alias == name else f"{name} as {alias}" for name, alias in aliases.items())
-                yield f"from {module} import {', '.join(names)}"
-            else:  # A file such as two-phase.py.
-                yield from (f"{alias} = __import__({module!r}).{name}" for name, alias in aliases.items())
+            names = (name if alias == name else f"{name} as {alias}" for name, alias in aliases.items())
+            yield f"from {module} import {', '.join(names)}"
 
     def value(self, value: Any) -> str:
         cls = getattr(value, "_plain", type(value))

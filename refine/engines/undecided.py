@@ -33,7 +33,9 @@ def _cycle(obligation: Obligation) -> list[str]:
     import networkx
 
     edges = obligation.edges or {}
-    graph: networkx.DiGraph[Sort] = networkx.DiGraph([*edges, *((a, b) for edge in edges for a in edge for b in a.fields)])
+    graph: networkx.DiGraph[Sort] = networkx.DiGraph(
+        [*edges, *((a, b) for edge in edges for a in edge for b in a.fields)]
+    )
     cycle = min(networkx.simple_cycles(graph), key=len, default=[])
     steps = zip(cycle, [*cycle[1:], *cycle[:1]], strict=True)
     return [f"for each {a.name} there is a {b.name}, by {_named(edges.get((a, b)))}" for a, b in steps]

@@ -22,6 +22,7 @@ class Obligation:
     step: Step
     place: int
     answer: str = ""
+    effort: Effort = Effort.NEAR
     is_cut: bool = False
     """Whether the query was weakened, so that `sat` does not show that the goal is false."""
     is_decidable: bool = True
@@ -38,15 +39,6 @@ class Obligation:
     @property
     def is_proved(self) -> bool:
         return self.answer == "unsat"
-
-    def denial(self, induction: Induction) -> list[Fact]:
-        """What is true of a counterexample."""
-        facts = [line for line in self.step.lines[: self.place] if not isinstance(line, Goal)]
-        return [
-            *(induction.hypotheses if self.step.state else ()),
-            *facts,
-            Fact(neg(self.goal.formula), *self.goal[1:]),
-        ]
 
 
 def obligations_of(step: Step) -> list[Obligation]:
@@ -88,6 +80,6 @@ class Attempts:
                 obligation.is_cut, obligation.is_decidable = query.is_cut, query.is_decidable
                 obligation.arithmetic = next(iter(query.arithmetic.values()), None)
                 obligation.edges = query.strata.edges | query.strata.refused if query.strata.refused else None
-            start, obligation.answer = obligation.place, ""
+            start, obligation.answer, obligation.effort = obligation.place, "", query.effort
             yield f"{facts}(push){denial}(check-sat)(pop)", partial(setattr, obligation, "answer")
             self._solvers.poll(0)

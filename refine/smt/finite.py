@@ -8,7 +8,6 @@ from geeg.refine.smt import terms as m
 from geeg.refine.smt.binders import pooled
 from geeg.refine.smt.claims import Fact
 from geeg.refine.smt.decoding import Decoder, Lost
-from geeg.refine.smt.normal import Skolem
 from geeg.refine.smt.obligations import Induction, Step
 from geeg.refine.smt.query import Effort, Query
 from geeg.refine.smt.sequences import Ring
@@ -32,13 +31,16 @@ class Example(NamedTuple):
     values: set[int | str | bytes]
 
 
-def find(induction: Induction, step: Step, facts: Sequence[Fact], size: int, solvers: Solvers) -> Example | None:
-    """A smallest model of the facts with at most `size` values of each sort, and as many items in each queue."""
+def find(
+    induction: Induction, step: Step, facts: Sequence[Fact], others: Sequence[Value], size: int, solvers: Solvers
+) -> Example | None:
+    """A smallest model of the facts with at most `size` values of each sort. It includes the `others`."""
 
     @cache
     def pools(sort: Sort) -> list[Term]:
         texts = len(induction.program.literals) if sort.origin in (t.STR, t.BYTES) else 0
-        return [Symbol(sort.name, sort)() for _ in range(2 * size if sort is INT else size + texts)]
+        most = 2 * size if sort is INT else max(size, 2) if sort.origin is None else size + texts
+        return [Symbol(sort.name, sort)() for _ in range(most)]
 
     def allows(formula: Term) -> bool:
         """Keeps the formula if it can."""
@@ -49,7 +51,7 @@ def find(induction: Induction, step: Step, facts: Sequence[Fact], size: int, sol
         return answer == "sat" and not solvers.ask(query.add([Fact(formula, "small")]), _SHRINK)
 
     query = Query(induction.laws, Effort.WHOLE, pools)
-    values = [*step.arguments, *([step.state] if step.state else [])]
+    values = [*step.arguments, *others, *([step.state] if step.state else [])]
     containers = [piece for value in values for piece in _containers(Piece((), m.TRUE, value, ()))]
     bounded = conj(*(pooled(piece.variables, piece.guard, pools) for piece in containers))
     mentions = conj(*_mentions([*values, *(piece.value for piece in containers)], containers))
@@ -69,16 +71,15 @@ def find(induction: Induction, step: Step, facts: Sequence[Fact], size: int, sol
             allows(wish)
         if solvers.ask("(check-sat)", _SEARCH) != "sat":
             return None
-        return _example(Decoder(query, lambda command: solvers.ask(command, _SEARCH)), query, induction, step)
+        return _example(Decoder(query, lambda command: solvers.ask(command, _SEARCH)), induction, step, others)
     except Lost:
         return None
 
 
-def _example(decoder: Decoder, query: Query, induction: Induction, step: Step) -> Example:
+def _example(decoder: Decoder, induction: Induction, step: Step, others: Sequence[Value]) -> Example:
     state, arguments = step.state and decoder.value(step.state), tuple(map(decoder.value, step.arguments))
-    for term in query.seen:  # An invariant's parameter has to be tried at the value that breaks it.
-        if isinstance(term.op, Skolem) and not term.args and (term.sort is INT or term.sort.origin in (t.STR, t.BYTES)):
-            decoder.scalar(term)
+    for other in others:  # An invariant has to be tried at the integers and texts that break it.
+        decoder.value(other)
     sizes = {sort: len(decoder.universe(sort_of(t.Identifier(sort)))) for sort in induction.program.sorts}
     return Example(state, arguments, sizes, decoder.extra)
 

@@ -28,6 +28,7 @@ class Step(NamedTuple):
     state: Value | None
     arguments: list[Value]
     lines: list[Fact]
+    after: Value
 
 
 _INSTANCES = 16
@@ -67,7 +68,7 @@ class Induction:
             lines += [claim.states(Goal, claim.is_safe(self.initial)), claim.states(Fact, claim.holds(self.initial))]
         lines += [claim.states(Goal, claim.holds(self.initial)) for claim in self._claims]
         lines += self._guesses(self.initial)
-        return Step(self.program.initialiser, None, self._start.arguments, _needed(lines, ()))
+        return Step(self.program.initialiser, None, self._start.arguments, _needed(lines, ()), self.initial)
 
     @cached_property
     def hypotheses(self) -> list[Fact]:
@@ -85,14 +86,24 @@ class Induction:
             lines, after = [*self._instances(call.arguments), *call.lines()], call.outcome.state
             lines += [c.states(Goal, c.holds(after)) for c in self._claims if c.can_tell(self.state, after)]
             lines += self._guesses(after) if after != self.state else []
-            yield Step(call.routine, self.state, call.arguments, _needed(lines, self.hypotheses))
+            yield Step(call.routine, self.state, call.arguments, _needed(lines, self.hypotheses), after)
 
-    def impossibilities(self, actions: bool) -> list[Fact]:
+    def denial(self, step: Step, place: int) -> tuple[list[Fact], list[Value]]:
+        """What is true of a counterexample to a goal; and if that is an invariant, the arguments that break it."""
+        goal, arguments = step.lines[place], []
+        formula = goal.formula
+        for claim in (claim for claim in self.invariants if claim.routine is goal.origin and claim.own):
+            arguments = [own if own.boxes else arbitrary(own.type, "argument") for own in claim.own]
+            formula = claim.holds(step.after, arguments)
+        facts = [line for line in step.lines[:place] if not isinstance(line, Goal)]
+        return [*(self.hypotheses if step.state else ()), *facts, Fact(neg(formula), *goal[1:])], arguments
+
+    def impossibilities(self, actions: bool) -> Step:
         """That a `@reachable` never holds, or that an action is never enabled. None of these should be provable."""
         goals = [claim.states(Goal, claim.holds(self.state, truth=False)) for claim in self.reachables]
         for call in self._calls if actions else ():
             goals.append(Goal(neg(conj(*(line.formula for line in call.lines()))), call.routine.name, call.routine))
-        return goals
+        return Step(self.program.initialiser, self.state, [], goals, self.state)
 
     def _call(self, routine: Routine, state: Value) -> "_Call":
         arguments = [arbitrary(p.type, p.name, arrays=self.arrays) for p in routine.parameters]

@@ -40,18 +40,21 @@ def test_a_suite_survives_random_runs(suite):
 
 
 @pytest.mark.parametrize("suite", BUGS)
-def test_a_suite_is_proved(suite):
+def test_a_suite_is_proved_within_the_decidable_fragment(suite):
     result = geeg.prove(suite)
-    assert result.verdict == "proved", result.message
+    assert (result.verdict, result.undecidable) == ("proved", 0), result.message
 
 
 @pytest.mark.parametrize("bug", [bug for bugs in BUGS.values() for bug in bugs])
-class TestASeededBug:
-    def test_fails_the_proof(self, bug):
-        result = geeg.prove(bug)
-        assert result.verdict in ("not-inductive", "violated"), result.message
+def test_a_seeded_bug_fails_the_proof_and_comes_back_as_a_run(bug, monkeypatch):
+    proofs = []
 
-    def test_comes_back_as_a_run(self, bug):
-        result = geeg.verify(bug)
-        assert result.verdict == "violated", result.message
-        assert replay_run(model_of(bug), result.scope, result.counterexample.run) is not None
+    def prove(cls, **options):
+        proofs.append(geeg.prove(cls, **options))
+        return proofs[-1]
+
+    monkeypatch.setattr("geeg.refine.engines.verify.prove", prove)
+    result = geeg.verify(bug, timeout=400)
+    assert [proof.verdict for proof in proofs] == ["not-inductive"], proofs[0].message
+    assert result.verdict == "violated", result.message
+    assert replay_run(model_of(bug), result.scope, result.counterexample.run) is not None

@@ -314,6 +314,14 @@ FALSE_CLAIMS = {
             def zero(self) -> bool:
                 return self.n == 0
         """,
+    "an invariant's far argument skipped": """
+        class Model(Machine):
+            n: int = 300
+
+            @invariant
+            def differs(self, other: int, text: str) -> bool:
+                return self.n != other or text != "far"
+        """,
     "an invariant that raises skipped": """
         class Model(Machine):
             seen: dict[Item, bool]
