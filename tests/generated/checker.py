@@ -1,7 +1,9 @@
 """Runs one model on CPython, on the IR, on the explorer and on the prover, and says where they disagree."""
 
+import signal
 import traceback
 from collections import Counter, deque
+from contextlib import contextmanager
 from random import Random
 from typing import NamedTuple
 
@@ -16,6 +18,8 @@ from generated.states import World, is_small
 _CALLS = 600
 """How many calls the search on the IR may make."""
 
+_GRACE = 15
+
 
 class Report(NamedTuple):
     verdict: str
@@ -28,7 +32,27 @@ class Disagreement(Exception):
     pass
 
 
-def check(source, seed, *, timeout=5.0, prove=None):
+class _Overrun(BaseException):
+    """No engine catches this."""
+
+
+@contextmanager
+def _within(seconds):
+    def interrupt(*_):
+        raise _Overrun
+
+    earlier = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    except _Overrun:
+        raise Disagreement(f"the prover ran {_GRACE} s past its time limit") from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+
+
+def check(source, seed, *, timeout=5.0):
     """The report on a module's class `Model`."""
     rng, result = Random(seed), None
     with loaded(source) as module:
@@ -39,7 +63,8 @@ def check(source, seed, *, timeout=5.0, prove=None):
             with small.scope.universe():
                 _compare_searches(program, small)
                 _compare_anywhere(program, small)
-            result = (prove or geeg.prove)(module.Model, timeout=timeout)
+            with _within(timeout + _GRACE):
+                result = geeg.prove(module.Model, timeout=timeout)
             _doubt(result, program, rng)
         except geeg.ModelError as error:
             is_fault = "geeg itself failed" in error.message
