@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from geeg.refine.engines.guard import no_start
 from geeg.refine.engines.judge import Fault, Judge
-from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
@@ -16,7 +16,7 @@ from geeg.refine.smt.claims import Fact, Goal, Guess, Safety
 from geeg.refine.smt.obligations import Induction, needs_indices
 from geeg.refine.smt.query import Effort
 from geeg.refine.smt.solvers import Solvers, cores
-from geeg.refine.smt.terms import FALSE, forall, subterms
+from geeg.refine.smt.terms import FALSE, forall, shared, subterms
 from geeg.spec.language import types as t
 from geeg.spec.language.state import model_of
 
@@ -33,6 +33,8 @@ _SIZES = (1, 2, 3, 4, 6, 9)
 _LOOKING = 40.0
 """Seconds spent looking for a counterexample of the first two sizes. The larger ones get a quarter as much."""
 
+_MOST_TERMS = 3_000_000
+
 _STARTS = 5000
 """The most initial choices that are listed, rather than left to the solver."""
 
@@ -45,6 +47,7 @@ class Proof:
         self.obligations: list[Obligation] = []
         self.settled: list[Obligation] = []
         """The obligations of the lemmas."""
+        shared["watch"] = self._watch
         self.solvers = Solvers(jobs or min(cores(), 8), self._tick)
 
     def __enter__(self) -> Self:
@@ -52,6 +55,12 @@ class Proof:
 
     def __exit__(self, *error: object) -> None:
         self.solvers.close()
+        shared.clear()
+
+    def _watch(self) -> None:
+        self.limits.check()
+        if len(shared) > _MOST_TERMS:
+            raise LimitReached(f"its formulas grew past {_MOST_TERMS:,} terms")
 
     def _tick(self) -> None:
         proved = self.limits.progress and sum(obligation.is_proved for obligation in self.obligations)
@@ -67,15 +76,16 @@ class Proof:
         self.attempts.submit(hopes, Effort.NEAR, _GLANCE)
         start = self._listed_start()
         self.solvers.finish()
-        return (None if start else self._without_start()) or self._proved([o.goal.name for o in hopes if o.is_proved])
+        return (None if start else self._without_start()) or self._proved([o.goal for o in hopes if o.is_proved])
 
     def _lemmas(self, whole: Program) -> set[str]:
         """The invariants of those sides of a refinement that can be proved alone, which is far cheaper.
 
         A side may assume that it does not raise, since the proof of the whole shows that for the steps it takes.
+        Its own proof covers only arguments of exactly its parameters' types, that share nothing.
         """
         lemmas, tested = set(), {law.source.origin for law in self.program.laws}
-        for name, cls in whole.model.sides.items():
+        for name, cls in whole.model.sides.items() if not whole.passes_oddities else ():
             side = lift(cls) if model_of(cls).invariants else None
             if side and all(law.source.origin in tested for law in side.laws):
                 self._induct(side, needs_indices(side), self._lemmas(side), checks=False)
@@ -131,11 +141,12 @@ class Proof:
                 self._retry([obligation], effort, _PATIENT)
         return obligation.is_proved
 
-    def _proved(self, dead: list[str]) -> Result:
-        result = Result(self.model.name, Verdict.PROVED, "it holds for every size and every run", dead=dead)
+    def _proved(self, dead: list[Fact]) -> Result:
+        result = Result(self.model.name, Verdict.PROVED, "it holds for every size and every run")
+        result.dead = [goal.name for goal in dead]
         result.obligations = len(self.settled + self.obligations)
         result.undecidable = sum(not obligation.is_decidable for obligation in self.settled + self.obligations)
-        if unreachable := [claim.name for claim in self.model.reachables if claim.name in dead]:
+        if unreachable := [goal.name for goal in dead if any(goal.origin is r for r in self.program.reachables)]:
             from geeg.refine.engines.findings import never
 
             never(result, self.model, unreachable, "")

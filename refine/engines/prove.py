@@ -9,7 +9,6 @@ from geeg.refine.engines.scope import Scope, Sizes
 from geeg.refine.lift import lift
 from geeg.refine.lift.assembly import deep_stack
 from geeg.refine.results import Result, Verdict
-from geeg.refine.smt import terms
 from geeg.refine.smt.obligations import needs_indices
 from geeg.spec.language import Machine, ModelError
 from geeg.spec.language import types as t
@@ -38,14 +37,11 @@ def prove(
         raise ModelError(f"there cannot be {jobs} jobs", None, "Give 1 or more.")
     if vacuous := pointless(program.model, program.checks_something):
         return vacuous
-    try:
-        with deep_stack(program.model), Proof(program, scope, limits, jobs) as proof:
-            arrays = needs_indices(program)
-            result = proof.attempt(arrays=arrays, find_dead=find_dead)
-            if result.verdict is Verdict.UNKNOWN and any(isinstance(k, t.Seq) for k in t.within(program.state.type)):
-                other = proof.attempt(arrays=not arrays, find_dead=find_dead)
-                result = result if other.verdict is Verdict.UNKNOWN else other
-    finally:
-        terms.shared.clear()
+    with deep_stack(program.model), Proof(program, scope, limits, jobs) as proof:
+        arrays = needs_indices(program)
+        result = proof.attempt(arrays=arrays, find_dead=find_dead)
+        if result.verdict is Verdict.UNKNOWN and any(isinstance(k, t.Seq) for k in t.within(program.state.type)):
+            other = proof.attempt(arrays=not arrays, find_dead=find_dead)
+            result = result if other.verdict is Verdict.UNKNOWN else other
     result.laws = [law.name for law in program.laws]
     return result

@@ -41,7 +41,8 @@ def replay_step(model: Model, scope: Scope, machine: State, call: Call) -> Count
         except Fault:
             return None
         try:
-            replay.follow([call])
+            if replay.follow([call]):
+                replay.finish(deadlock=False)
         except Fault as fault:
             return replay.counterexample(fault)
     return None

@@ -43,6 +43,8 @@ class Program:
         self.laws: list[Routine] = []
         self.checks_something = False
         """Whether there is any claim, or anything that could raise, even if it never does."""
+        self.passes_oddities = False
+        """Whether an abstract machine may get an argument of a subclass, or a container that is also elsewhere."""
         self.sees_zero_counts = False
         """Whether it can tell a Counter's zero from a missing key, although `==` cannot."""
 

@@ -58,6 +58,8 @@ class _Assembly:
         program.assumptions = list(map(self._claim, model.assumptions))
         program.reachables = list(map(self._claim, model.reachables))
         self._laws()
+        self._keep_bools_from_opaque()
+        program.passes_oddities = any(b.passes_oddities for b in self.builders)
         program.sees_zero_counts = any(b.sees_zero_counts for b in self.builders)
         for routine in program.assumptions:
             self._reads_only(routine, _is_constant, "an assumption reads only Final fields")
@@ -128,6 +130,14 @@ class _Assembly:
         self.program.laws = list(map(self._claim, laws.values())) if self.program.opaque else []
         for routine in self.program.laws:
             self._reads_only(routine, lambda _: False, "a law speaks only of opaque functions, not of the state")
+
+    def _keep_bools_from_opaque(self) -> None:
+        """The IR cannot tell `True` from `1`, but a function with any body can."""
+        if span := next(filter(None, (b.bool_as_int for b in self.builders)), None):
+            uses = (op for op in self.program.expressions() if isinstance(op, e.Op) and op.kind is e.Kind.APPLY)
+            if any(t.INT in t.within(arg.type) for op in uses for arg in op.args):
+                message = "this bool is used as an int, and an opaque function could tell them apart"
+                raise ModelError(message, span, "Convert it with int().")
 
     def _reads_only(self, routine: Routine, allowed: Callable[[Read], bool], rule: str) -> None:
         for statement in walk(routine.body):

@@ -93,7 +93,9 @@ class Builder:
         self.gathers: list[int] = []
         self.obligations: list[Obligation] = []
         self.borrowed_reads: list[int] = []
-        self.can_raise = self.sees_zero_counts = False
+        self.can_raise = self.sees_zero_counts = self.passes_oddities = False
+        self.bool_as_int: Span | None = None
+        """The first place where a bool is taken as the integer that it equals."""
         self.building: list[Expr] = []
         """The machines whose `__init__` is running."""
         self.deferred: list[tuple[Path, bool, Callable[[], None]]] = []

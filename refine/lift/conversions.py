@@ -120,6 +120,7 @@ def _converted_alike(b: Builder, expr: Expr, target: t.Type) -> tuple[Expr, Expr
     if source is target:
         return e.TRUE, expr
     if target is t.INT:
+        b.bool_as_int = b.bool_as_int or b.span()
         return e.TRUE, e.choice(expr, e.integer(1), e.integer(0))
     if target is t.BOOL:
         one = e.equal(expr, e.integer(1))

@@ -73,10 +73,23 @@ def conforms(b: Builder, value: Value, declared: Static) -> Expr:
     return result
 
 
+def _accepts(b: Builder, value: Value, declared: Static) -> Expr:
+    wanted = t.variants(erased(declared.known))
+    actual = operators.type_of(b, value) or read(b, value).type
+    others = [kind for kind in t.variants(actual) if kind not in wanted]
+    is_shared = any(t.is_mutable(part) for kind in wanted for part in t.within(kind))
+    b.passes_oddities |= is_shared or any(_is_kind_of(other, kind) for other in others for kind in wanted)
+    return conforms(b, value, declared)
+
+
+def _is_kind_of(actual: t.Type, kind: t.Type) -> bool:
+    return issubclass(actual.cls, kind.cls) or (isinstance(kind, t.Set) and isinstance(actual, t.Set))
+
+
 def _conforms(b: Builder, value: Value, kind: t.Type) -> Expr:
     expr = read(b, value) if isinstance(value, Ref) else b.bind(read(b, value))
     actual = expr.type
-    if not (issubclass(actual.cls, kind.cls) or (isinstance(kind, t.Set) and isinstance(actual, t.Set))):
+    if not _is_kind_of(actual, kind):
         return e.FALSE
     if isinstance(kind, t.Int):
         n = b.bind(operators.number(b, expr))
@@ -110,4 +123,5 @@ MODELS: dict[Any, Callable[..., Any]] = {
     primitives.named: _named,
     primitives.every: _every,
     primitives.conforms: conforms,
+    primitives.accepts: _accepts,
 }

@@ -78,7 +78,8 @@ def items(container: Value, *, once: bool = False) -> Sequence[Piece]:
 class Edit(NamedTuple):
     """A change at the end of some steps, for each item of `operands`. The steps may mention their variables."""
 
-    change: Change
+    change: Change | None
+    """None only makes a sequence forget its indices, and go by its items' ranks."""
     steps: tuple[Step, ...]
     operands: Piece
 
@@ -86,7 +87,9 @@ class Edit(NamedTuple):
         return _edited(root, lambda: root, self.change, self.steps, self.operands)
 
 
-def _edited(old: Value, meant: Callable[[], Value], change: Change, steps: tuple[Step, ...], new: Piece) -> Value:
+def _edited(
+    old: Value, meant: Callable[[], Value], change: Change | None, steps: tuple[Step, ...], new: Piece
+) -> Value:
     """`old` is any entry of the containers on the way, and `meant` gives the one at the edit's own keys."""
     if new.guard is FALSE:
         return old
@@ -108,7 +111,7 @@ def _edited(old: Value, meant: Callable[[], Value], change: Change, steps: tuple
     return boxed(old.type, box.rewritten(step, rewrite))
 
 
-def _changed(old: Value, meant: Callable[[], Value], change: Change, new: Piece) -> Value:
+def _changed(old: Value, meant: Callable[[], Value], change: Change | None, new: Piece) -> Value:
     box: Any = old.boxes[0] if old.boxes else None
     match change:
         case Change.ASSIGN:
@@ -117,6 +120,8 @@ def _changed(old: Value, meant: Callable[[], Value], change: Change, new: Piece)
             return choose(new.occurs, new.at(least(new.variables, new.guard)).value if varies else new.value, old)
         case Change.INCREASE:
             return number(m.add(old.term, total(new.variables, new.guard, new.value.term)))
+        case None:
+            box = box.as_listing()
         case Change.INSERT:
             box = box.including(new, None)
         case Change.REMOVE:

@@ -43,16 +43,19 @@ def _compares_containers(claim: Claim) -> bool:
     return any(not is_flat(side.type) and path_of(side) for side in sides)
 
 
-def _equations(claim: Claim, state: Value) -> Iterator[tuple[Op, tuple[Value, Value]]]:
+def _equations(claim: Claim, state: Value, only: Op | None = None) -> Iterator[tuple[Op, tuple[Value, Value]]]:
     """The comparisons that must be true for a claim to hold, each with its two sides."""
     marks: dict[m.Term, tuple[Op, tuple[Value, Value]]] = {}
 
-    def mark(op: Op, a: Value, b: Value) -> m.Term:
+    def mark(op: Op, a: Value, b: Value) -> m.Term | None:
+        if only not in (None, op):
+            return None
         marks[atom := m.Symbol("equal", m.BOOL)(*claim.variables)] = op, (a, b)
         return atom
 
     _, holds = claim.evaluate(state, claim.own, mark)
-    return (marks[part] for part in m.conjuncts(holds) if part in marks)
+    for op, sides in (marks[part] for part in m.conjuncts(holds) if part in marks):
+        yield from [(op, sides)] if len(marks) == 1 or only else _equations(claim, state, op)  # A side may compare too.
 
 
 def _steps_to(side: Expr, claim: Claim) -> tuple[Step, ...]:

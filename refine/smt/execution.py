@@ -78,7 +78,7 @@ class _Runner:
         self.demands: list[Demand] = []
         self.passed: Terms = ()
         """The guards that the current iterations have passed."""
-        self.edits: list[tuple[Var, Edit]] = []
+        self.edits: list[tuple[Write, Edit]] = []
         """What the current iteration has done to variables from outside its loop."""
         self.gathers: list[tuple[Gather, _Where, list[Piece]]] = []
 
@@ -119,26 +119,25 @@ class _Runner:
 
     def write(self, statement: Write) -> None:
         chain = links(statement.place)
-        root = chain[0].args[0] if chain else statement.place
-        assert isinstance(root, Var)
-        once = self.where.since(self.births.get(root, _Where()), self.value(statement.value))
+        once = self.where.since(self.births.get(_root(statement), _Where()), self.value(statement.value))
         once = once._replace(variables=(), rank=(*self.where.rank, m.serial()))
-        self._edit(root, Edit(statement.change, tuple(map(self._step, chain)), once))
+        self._edit(statement, Edit(statement.change, tuple(map(self._step, chain)), once))
 
     def _step(self, link: Op) -> Step:
         if link.kind is Kind.ITEM:
             return self.value(link.args[1])
         return int(link.detail) if link.kind is Kind.GET else link.args[0].type.parts.index(link.type)
 
-    def _edit(self, root: Var, edit: Edit) -> None:
+    def _edit(self, statement: Write, edit: Edit) -> None:
+        root = _root(statement)
         self.values[root] = edit.applied(self.value(root))
         if self.births.get(root, _Where()).depth < self.where.depth:
-            self.edits.append((root, edit))
+            self.edits.append((statement, edit))
 
     def loop(self, statement: For) -> None:
         source, turn = self.value(statement.source), m.serial()
         outer, values, passed, earlier, start = self.where, self.values, self.passed, self.edits, len(self.demands)
-        edits: list[tuple[Var, Edit]] = []
+        edits: list[tuple[Write, Edit]] = []
         for piece in _pieces(statement.var, source, isinstance(source.box, Entries) and self._counts(statement)):
             conditions, variables = (*outer.conditions, piece.guard), outer.variables + piece.variables
             self.where = _Where(conditions, variables, (*outer.rank, turn, *piece.rank), outer.depth + 1)
@@ -146,14 +145,19 @@ class _Runner:
             first = len(self.demands)
             self.block(statement.body)
             self.demands[first:] = [d._replace(variables=piece.variables + d.variables) for d in self.demands[first:]]
-            for root, edit in self.edits:
+            for write, edit in self.edits:
                 operands = edit.operands._replace(variables=piece.variables + edit.operands.variables)
-                edits.append((root, edit._replace(operands=operands)))
+                edits.append((write, edit._replace(operands=operands)))
         self.where, self.values, self.passed, self.edits = outer, values, passed, earlier
         # Any iteration may come first, so no other iteration's guard stands before a check.
         self.demands[start:] = sorted(self.demands[start:], key=lambda demand: isinstance(demand.statement, Require))
-        for root, edit in edits:
-            self._edit(root, edit)
+        if outer.depth:
+            self.passed += tuple(d.formula for d in self.demands[start:] if isinstance(d.statement, Require))
+        for write, edit in edits:
+            is_push = edit.change in (Change.PUSH, Change.PUSH_LEFT)
+            if is_push and sum(other is write for other, _ in edits) > 1:  # Pieces are in no order; only ranks are.
+                self._edit(write, edit._replace(change=None))
+            self._edit(write, edit)
 
     def _counts(self, loop: For) -> bool:
         """Whether running the body twice for one item would differ from running it once."""
@@ -166,10 +170,11 @@ class _Runner:
 
     def gather(self, statement: Gather) -> None:
         pieces: list[Piece] = []
-        start = len(self.demands)
+        start, passed = len(self.demands), self.passed
         self.gathers.append((statement, self.where, pieces))
         self.block(statement.body)
         self.gathers.pop()
+        self.passed = passed  # A search may have stopped before its guards.
         result = self.values[statement.var] = folded(statement.fold, statement.var.type, pieces)
         self.births[statement.var] = self.where
         if statement.fold is Fold.ANY:
@@ -178,13 +183,23 @@ class _Runner:
     def _unless_found(self, demand: Demand, pieces: list[Piece], found: Term) -> Demand:
         """A search stops at its first find, and makes no demands after it."""
         rank, formula = demand.rank[len(self.where.rank) :], demand.formula
-        if isinstance(demand.statement, Require):
-            formula = disj(formula, found)
-        elif formula is not TRUE:
-            sooner = [p.where(conj(p.value.term, surely_before(p.rank, rank))) for p in opened(pieces)]
-            if (excuse := some(sooner)) is not FALSE:
+
+        def is_sooner(find: Piece) -> Term:
+            """Where a set's order decides, a check is taken to be reached, and a guard not to be."""
+            is_check = isinstance(demand.statement, Check)
+            return surely_before(find.rank, rank) if is_check else neg(surely_before(rank, find.rank))
+
+        if formula is not TRUE:
+            excuse = some([piece.where(conj(piece.value.term, is_sooner(piece))) for piece in opened(pieces)])
+            if excuse is not FALSE:
                 formula = disj(formula, conj(found, forall(demand.variables, disj(demand.body, excuse))))
         return Demand(demand.statement, (), formula, (*self.where.rank, m.serial()))
+
+
+def _root(write: Write) -> Var:
+    root = chain[0].args[0] if (chain := links(write.place)) else write.place
+    assert isinstance(root, Var)
+    return root
 
 
 def _pieces(var: Var, source: Value, once: bool) -> list[Piece]:

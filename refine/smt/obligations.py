@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from geeg.refine.ir.expressions import Const, Kind, Op
 from geeg.refine.ir.program import Program, Routine
-from geeg.refine.ir.statements import Check, Fold, For, Gather, Yield
+from geeg.refine.ir.statements import Check, Fold, For, Gather, Yield, walk
 from geeg.refine.smt.arbitrary import arbitrary, in_range
 from geeg.refine.smt.binders import measure
 from geeg.refine.smt.claims import Claim, Fact, Goal, Guess, Safety
@@ -52,6 +52,7 @@ class Induction:
                 case Gather(fold=Fold.SUM, body=[For(var, Op(kind=Kind.EVERY), [Yield(Const())])]):
                     measure(layout(var.type).sorts)
         self._claims = [claim for claim in self.invariants if claim.routine.name not in lemmas]
+        self._fallible = [c for c in self.reachables if any(isinstance(s, Check) for s in walk(c.routine.body))]
         self._start = self._call(program.initialiser, blank(program.state.type))
         self.initial = self._start.outcome.result
         states = States(program, self.initial, arrays=arrays)
@@ -67,6 +68,7 @@ class Induction:
         for claim in self.assumptions:
             lines += [claim.states(Goal, claim.is_safe(self.initial)), claim.states(Fact, claim.holds(self.initial))]
         lines += [claim.states(Goal, claim.holds(self.initial)) for claim in self._claims]
+        lines += [claim.states(Goal, claim.is_safe(self.initial)) for claim in self._fallible]
         lines += self._guesses(self.initial)
         return Step(self.program.initialiser, None, self._start.arguments, _needed(lines, ()), self.initial)
 
@@ -79,12 +81,14 @@ class Induction:
 
         constants = [line for line in self.start.lines if not isinstance(line, Goal)]
         claims = [claim.states(Fact, claim.holds(self.state, compare=compare)) for claim in self.invariants]
+        claims += [claim.states(Fact, claim.is_safe(self.state)) for claim in self._fallible]
         return [*constants, *claims, *(Fact(*guess) for guess in self._guesses(self.state))]
 
     def steps(self) -> Iterator[Step]:
         for call in self._calls:
             lines, after = [*self._instances(call.arguments), *call.lines()], call.outcome.state
             lines += [c.states(Goal, c.holds(after)) for c in self._claims if c.can_tell(self.state, after)]
+            lines += [c.states(Goal, c.is_safe(after)) for c in self._fallible if c.can_tell(self.state, after)]
             lines += self._guesses(after) if after != self.state else []
             yield Step(call.routine, self.state, call.arguments, _needed(lines, self.hypotheses), after)
 

@@ -66,7 +66,7 @@ class Query:
             self._opaque,
             self._done,
         ]
-        tables += [strata.edges, strata.refused, strata.cut, writer.known, writer.texts]
+        tables += [strata.edges, strata.refused, strata.cut, strata.weaker, writer.known, writer.texts]
         lengths = list(map(len, tables))
         try:
             yield

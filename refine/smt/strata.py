@@ -28,6 +28,7 @@ class Strata:
         self.edges: dict[Edge, Any] = {}
         self.refused: dict[Edge, Any] = {}
         self.cut: dict[Term, None] = {}
+        self.weaker: dict[Term, Term] = {}
         self._relations: dict[Any, Symbol] = {}
 
     def offer(self, term: Term, source: Any) -> None:
@@ -59,6 +60,11 @@ class Strata:
 
     def weakened(self, formula: Term) -> Term:
         """A formula in normal form, with its cyclic terms cut."""
+        if formula not in self.weaker:
+            self.weaker[formula] = self._weakened(formula)
+        return self.weaker[formula]
+
+    def _weakened(self, formula: Term) -> Term:
         if not formula.quantified or not any(self.cyclic_in(formula)):
             return formula
         if formula.op != "exists":

@@ -13,7 +13,10 @@ from typing import Any
 serial = count().__next__
 
 shared: dict[Any, Any] = {}
-"""Every term by its parts, and whatever else is worth building only once. It can be cleared at any time."""
+"""Every term by its parts, and whatever else is worth building only once. It can be cleared at any time.
+
+Under "watch" it may hold a function that is called as it grows, and that can raise to end the work.
+"""
 
 _EXPANDED = 32
 """A quantifier over at most this many literals is written out."""
@@ -120,6 +123,8 @@ def make(op: str | Symbol, args: Terms, sort: Sort, value: Any = None) -> Term:
     term: Term | None = shared.get(key)
     if term is None:
         term = shared[key] = Term(op, args, sort, value)
+        if not len(shared) % 1024 and "watch" in shared:
+            shared["watch"]()
     return term
 
 

@@ -6,6 +6,7 @@ They behave as the built-in containers do, and whatever is derived from one (a c
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
+from itertools import chain
 from typing import Any, Self
 
 from geeg.spec.language.state import ABSENT
@@ -88,7 +89,7 @@ class WatchedSet(Watched, set[Any]):
 
     def difference_update(self, *others: Iterable[Any]) -> None:
         for other in others:
-            for item in list(other):
+            for item in list(other) if other is self else other:
                 self.discard(item)
 
     def intersection_update(self, *others: Iterable[Any]) -> None:
@@ -139,7 +140,7 @@ class WatchedDict(Watched, dict[Any, Any]):
         return self[key]
 
     def update(self, other: Any = (), /, **more: Any) -> None:
-        for key, value in dict(other, **more).items():
+        for key, value in chain(dict(other).items() if hasattr(other, "keys") else other, more.items()):
             self[key] = value
 
     def clear(self) -> None:
@@ -192,8 +193,8 @@ class WatchedSeq(Watched):
         self._plain.append(self, item)
         self._journal.append((self, End.PUSHED, item))
 
-    def extend(self, items: Iterable[Any]) -> None:
-        for item in list(items):
+    def extend(self: Any, items: Iterable[Any]) -> None:
+        for item in list(items) if items is self else items:
             self.append(item)
 
     def __iadd__(self, items: Iterable[Any]) -> Self:
@@ -240,7 +241,7 @@ class WatchedDeque(WatchedSeq, deque[Any]):
         self._journal.append((self, End.PUSHED_LEFT, item))
 
     def extendleft(self, items: Iterable[Any]) -> None:
-        for item in list(items):
+        for item in list(items) if items is self else items:
             self.appendleft(item)
 
     def popleft(self) -> Any:

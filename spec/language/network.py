@@ -8,7 +8,7 @@ from geeg.spec.language import links
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of, type_of
 from geeg.spec.language.declarations import Method
-from geeg.spec.language.errors import ModelError, Violation, span_of_class
+from geeg.spec.language.errors import ModelError, Violation, span_of_class, span_of_function
 from geeg.spec.language.machine import Machine
 from geeg.spec.language.model import Action, Claim, Function, Model, Parameter
 from geeg.spec.language.node import Handler, Node, Port, classes_of, handlers_of, overlap, ports_of
@@ -42,6 +42,7 @@ class Network(Machine):
             visit = _visitor(family, tuple(_wiring(model, family, wires)))
             added += [(family.name, _acting(family, visit, action)) for action in model_of(family.cls).actions]
             for handler in handlers_of(family.cls):
+                _check_fit(model, family, handler, wires)
                 carriers = [wire for wire, kind in wires.items() if overlap(kind, handler.message)]
                 for wire in carriers:
                     prefix = family.name if len(carriers) == 1 else f"{family.name}_{wire}"
@@ -76,6 +77,21 @@ def _wires(model: Model) -> Iterator[tuple[str, t.Type]]:
     for name, field in model.fields.items():
         if isinstance(field.type, t.Object) and issubclass(field.type.cls, links.Link):
             yield name, type_of(bindings_of(field.type.cls)[links.Link].get(links.Message))
+
+
+def _check_fit(model: Model, family: _Family, handler: Handler, wires: dict[str, t.Type]) -> None:
+    """A packet finds its handler by its classes, so the handler's types must cover all that can have those."""
+    for wire, carried in wires.items():
+        addresses = type_of(bindings_of(model.fields[wire].type.cls)[links.Link].get(links.Address))
+        pairs = [(handler.message, carried), (handler.source, addresses), (family.address, addresses)]
+        if any(isinstance(kind, t.Foreign) for pair in pairs for whole in pair for kind in t.variants(whole)):
+            continue  # Such a model is only ever tested.
+        arriving = [[v for v in t.variants(given) if issubclass(v.cls, classes_of(own))] for own, given in pairs]
+        for (own, _), variants in zip(pairs, arriving, strict=True) if all(arriving) else ():
+            if missed := next((variant for variant in variants if not t.covers(own, variant)), None):
+                message = f"`{wire}` carries values of type {missed} that `{handler.action.name}` does not declare"
+                hint = "Give the handler and the link the same types and ranges, with no subclass of another."
+                raise ModelError(message, span_of_function(handler.action.origin), hint)
 
 
 def _wiring(model: Model, family: _Family, wires: dict[str, t.Type]) -> Iterator[tuple[str, str]]:

@@ -80,6 +80,11 @@ def conforms(value: Any, kind: t.Type) -> bool:
     return _test(kind)(value)
 
 
+def accepts(value: Any, kind: t.Type) -> bool:
+    """`conforms`, for an argument of an abstract machine. The lifter notes one that no engine would have chosen."""
+    return conforms(value, kind)
+
+
 @cache
 def _test(kind: t.Type) -> Callable[[Any], bool]:
     cls, inner = kind.cls, [_test(part) for part in kind.parts]

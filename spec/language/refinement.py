@@ -13,7 +13,7 @@ from geeg.spec.language.machine import Machine, include
 from geeg.spec.language.marks import Role
 from geeg.spec.language.model import Action, Claim, Field, Function, Model, Pairing, signature_of
 from geeg.spec.language.prelude import require
-from geeg.spec.language.primitives import conforms, copied, lend, named, obliged, positional
+from geeg.spec.language.primitives import accepts, copied, lend, named, obliged, positional
 from geeg.spec.language.state import model_of
 
 Abstract = TypeVar("Abstract", bound=Machine)
@@ -79,12 +79,11 @@ def _recording(cls: Any) -> Any:
 
     def wrap(action: Action) -> Action:
         function, kinds = action.function, tuple(enumerate(parameter.type for parameter in action.parameters))
-        shared = any(t.is_mutable(part) for _, kind in kinds for part in t.within(kind))
 
         def recorded(self: Machine, *arguments: Any) -> Any:
             for place, kind in kinds:
-                require(conforms(arguments[place], kind), "an argument is outside the parameter's type")
-            result = function(self, *(copied(arguments) if shared else arguments))
+                require(accepts(arguments[place], kind), "an argument is outside the parameter's type")
+            result = function(self, *arguments)
             lend(self, "_result", copied(result))
             return result
 
@@ -131,7 +130,7 @@ def _initialise(model: Model, concrete: Model, abstract: Model, views: dict[str,
         self.concrete = make_concrete(**named(concrete_names, pick(self, arguments, concrete_places)))
         chosen = pick(self, arguments, sources)
         for place, kind in kinds:
-            if not conforms(chosen[place], kind):
+            if not accepts(chosen[place], kind):
                 raise Violation("an initial choice is outside the abstract parameter's type")
         with obliged("the abstract __init__"):
             self.abstract = make_abstract(**named(abstract_names, chosen))

@@ -177,6 +177,17 @@ def within(kind: Type) -> Iterator[Type]:
         yield from within(part)
 
 
+def covers(wide: Type, narrow: Type) -> bool:
+    """Whether each value of one type is a value of the other, and of the very class that the other names."""
+    if isinstance(narrow, Union) or isinstance(wide, Union):
+        return all(any(covers(option, variant) for option in variants(wide)) for variant in variants(narrow))
+    if isinstance(wide, Int) and isinstance(narrow, Int):
+        above = wide.low is None or (narrow.low is not None and wide.low <= narrow.low)
+        return above and (wide.high is None or (narrow.high is not None and narrow.high <= wide.high))
+    alike = (type(wide), wide.cls, len(wide.parts)) == (type(narrow), narrow.cls, len(narrow.parts))
+    return alike and all(map(covers, wide.parts, narrow.parts))
+
+
 def is_mutable(kind: Type) -> bool:
     """Whether a value of this type can be changed in place."""
     return any(isinstance(variant, Object) or variant.cls in MUTABLE for variant in variants(kind))

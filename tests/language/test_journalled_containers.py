@@ -158,3 +158,15 @@ def test_a_container_stored_in_a_step_keeps_its_other_names_until_the_commit():
 def test_the_journal_says_when_it_cannot_see_every_write():
     assert watched({1: [2]})[1].complete
     assert not watched({1: bytearray()})[1].complete
+
+
+def test_a_generator_sees_each_item_stored_before_it_gives_the_next():
+    class Grower(Machine):
+        items: list[int]
+        sizes: dict[int, int]
+
+    machine = Grower()
+    Journal(machine)
+    machine.items.extend(len(machine.items) for _ in range(2))
+    machine.sizes.update((key, len(machine.sizes)) for key in (5, 6))
+    assert (machine.items, machine.sizes) == ([0, 1], {5: 0, 6: 1})

@@ -1,8 +1,10 @@
 """What networks and their links mean on CPython."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import pytest
+from annotated_types import Interval
 
 from geeg import (
     Duplicating,
@@ -122,3 +124,29 @@ def test_a_port_needs_a_link():
 
     with pytest.raises(ModelError, match="no link"):
         Unwired()
+
+
+@dataclass(frozen=True)
+class Urgent(Note): ...
+
+
+@pytest.mark.parametrize(
+    ("carried", "taken"),
+    [
+        (int, Annotated[int, Interval(ge=0, le=2)]),
+        (Note | Urgent, Note),
+        (Urgent, Note),
+        (tuple[bool, bool] | tuple[bool, bool, bool], tuple[bool, bool]),
+    ],
+)
+def test_a_handler_that_declares_less_than_it_would_be_given_is_refused(carried, taken):
+    class Narrow(Node[Id]):
+        @handler
+        def hear(self, source: Id, message: taken) -> None: ...
+
+    class Net(Network):
+        nodes: dict[Id, Narrow]
+        wire: Fifo[Id, carried]
+
+    with pytest.raises(ModelError, match="that `hear` does not declare"):
+        Net()
