@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from geeg.refine.smt import terms as m
+from geeg.refine.smt.binders import name_of
 from geeg.refine.smt.containers import blank, items, value_type
 from geeg.refine.smt.mappings import Entries, Table
 from geeg.refine.smt.sequences import ZERO, Array, Listing, Ring
@@ -83,10 +84,13 @@ def _stamped(item: t.Type, name: str, args: Terms, arrays: bool, *, keyed: bool 
 
 
 def applied(function: Any, result: t.Type, args: Sequence[Value]) -> Value:
-    """An opaque function's result. Containers count as equal arguments only if they are the very same boxes."""
-    boxes = tuple(box for arg in args for box in arg.boxes)
-    given = (*(leaf for arg in args for leaf in arg.leaves), *m.in_order(v for box in boxes for v in box.free))
-    key = ("opaque", function, result, tuple(arg.type for arg in args), boxes)
+    """An opaque function's result. Equal sets give equal results; any other container has to be the very same."""
+    boxes = [box for arg in args for box in arg.boxes]
+    sets = [box for box in boxes if isinstance(box, Table) and box.value.type is t.NONE]
+    others = tuple(box for box in boxes if box not in sets)
+    names = (name_of(box.key.leaves, conj(well_formed(box.key), box.present)) for box in sets)
+    given = (*(leaf for arg in args for leaf in arg.leaves), *names, *m.in_order({v for b in others for v in b.free}))
+    key = ("opaque", function, result, tuple(arg.type for arg in args), others, tuple(term.sort for term in given))
     if key not in m.shared:
         formal = tuple(m.variable(term.sort) for term in given)
         m.shared[key] = formal, arbitrary(result, function.__name__, formal, cls=Opaque)

@@ -321,6 +321,23 @@ class Majority(Fold):
         )
 
 
+class Name(Fold):
+    """Stands for a whole set, where a function needs one term."""
+
+    def beside(self, args: Terms, other: Term) -> Term:
+        assert isinstance(other.op, Name)
+        variables, [ours] = self.template.opened(args)
+        [theirs] = other.op.template.at(other.args, variables)
+        return m.implies(forall(variables, m.eq(ours, theirs)), m.eq(self(*args), other))
+
+
+def name_of(variables: Terms, member: Term) -> Term:
+    """A term that is the same for equal sets."""
+    sorts = tuple(v.sort for v in variables)
+    sort = m.shared.setdefault(("sets of", sorts), m.Sort("set"))
+    return _applied("name", variables, (member,), lambda template: [Name("set", sort, template)])[0]
+
+
 def measure(sorts: tuple[m.Sort, ...]) -> None:
     """Notes that a model takes the `len` of a sort, so that its majorities had better be counted too."""
     m.shared["is measured", *sorts] = True

@@ -12,7 +12,7 @@ from geeg.refine.smt.binders import Fold, Sum, shape_of
 from geeg.refine.smt.claims import Claim, Fact
 from geeg.refine.smt.normal import Normaliser, Skolem
 from geeg.refine.smt.strata import Strata
-from geeg.refine.smt.terms import INT, TRUE, Pools, Symbol, Term, Terms, conjuncts, forall
+from geeg.refine.smt.terms import INT, TRUE, Order, Pools, Symbol, Term, Terms, conjuncts, forall
 from geeg.refine.smt.text import Writer
 
 
@@ -119,7 +119,7 @@ class Query:
         if not isinstance(symbol, Symbol):
             if term.sort is INT and (symbol == "variable" or _is_nonlinear(term)):
                 self.arithmetic[term] = source
-        elif symbol.fact is not None or type(symbol).facts is not Symbol.facts:
+        elif symbol.fact is not None or isinstance(symbol, Fold | Order):
             own = term.args if symbol.is_local and not term.free else None
             if self._is_new((symbol.fact or symbol, own)):
                 args = own if own is not None else tuple(m.variable(arg.sort) for arg in term.args)

@@ -202,7 +202,7 @@ def _by_step(step: Function, action: Action) -> Function:
 
     def follow(self: Machine, result: Any, *arguments: Any) -> None:
         if wants_result:
-            step(self, *arguments[:count], result=result)
+            step(self, *arguments[:count], result=copied(result))
         else:
             step(self, *arguments[:count])
 

@@ -455,6 +455,35 @@ class ForgetsTheKey(Safe):
         self.text, self.sealed = text, seal(key, text)
 
 
+@opaque
+def is_quorate(some: frozenset[Who]) -> bool:
+    return len(some) % 2 == 1
+
+
+class Panels(Machine):
+    panels: dict[Job, frozenset[Who]]
+
+    @action
+    def appoint(self, job: Job, panel: frozenset[Who]) -> None:
+        require(is_quorate(panel))
+        self.panels[job] = panel
+
+    @invariant
+    def all_are_quorate(self) -> bool:
+        return all(is_quorate(panel) for panel in self.panels.values())
+
+
+class AppointsNobody(Panels):
+    @action
+    def appoint(self, job: Job, panel: frozenset[Who]) -> None:
+        require(panel and is_quorate(panel))
+        self.panels[job] = frozenset()
+
+    @invariant
+    def all_are_quorate(self) -> bool:
+        return all(panel and is_quorate(panel) for panel in self.panels.values())
+
+
 class Cover(Machine):
     """Its invariant is about every set."""
 
@@ -491,5 +520,6 @@ BUGS = {
     Auction: LastBidWins,
     Resettable: ResetsToNothing,
     Safe: ForgetsTheKey,
+    Panels: AppointsNobody,
     Cover: CoversWithAnyone,
 }

@@ -215,6 +215,33 @@ FALSE_CLAIMS = {
 
         class Model(Refinement[Yes, No]): ...
         """,
+    "a result that the step has changed": """
+        class Nothing(Machine):
+            @action
+            def ask(self) -> set[bool]:
+                return set()
+
+        class Something(Machine):
+            @action
+            def ask(self) -> set[bool]:
+                return {True}
+
+        class Model(Refinement[Nothing, Something]):
+            @step(Something.ask)
+            def ask(self, *, result: set[bool]) -> None:
+                result.clear()
+                self.abstract.ask()
+        """,
+    "an opaque function of two sets taken for one": """
+        @opaque
+        def count(items: frozenset[Item]) -> int:
+            return len(items)
+
+        class Model(Machine):
+            @action
+            def compare(self, item: Item) -> None:
+                assert count(frozenset({item})) == count(frozenset({item}) - {item})
+        """,
     "a false law assumed": """
         @opaque
         def double(n: int) -> int:
