@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 
 from geeg.refine.smt.binders import Sum
-from geeg.refine.smt.claims import Fact, Goal
+from geeg.refine.smt.claims import Fact, Goal, Safety
 from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction, Step
 from geeg.refine.smt.query import Effort, Query
 from geeg.refine.smt.solvers import Request, Solvers
 from geeg.refine.smt.strata import Edge
-from geeg.refine.smt.terms import neg, subterms
+from geeg.refine.smt.terms import FALSE, neg, subterms
+
+QUICK, PATIENT = 3.0, 15.0
+"""Seconds for a query at first, and as a last resort."""
 
 
 @dataclass(eq=False)
@@ -54,20 +57,55 @@ class Attempts:
     """The hypotheses are written once for each effort, and each step is one job for an incremental solver."""
 
     def __init__(self, induction: Induction, solvers: Solvers) -> None:
-        self._induction, self._solvers = induction, solvers
+        self.induction, self.solvers = induction, solvers
+        self.obligations: list[Obligation] = []
         self._preludes: dict[tuple[Effort, bool], tuple[Query, str]] = {}
+
+    @property
+    def open(self) -> list[Obligation]:
+        return [obligation for obligation in self.obligations if not obligation.is_proved]
+
+    def begin(self, *, checks: bool) -> None:
+        """Tries every goal within the decidable fragment. Without `checks`, it assumes that no action raises."""
+        for step in chain([self.induction.start], self.induction.steps()):
+            new = [o for o in obligations_of(step) if checks or not isinstance(o.goal, Safety)]
+            self.obligations += new
+            self.submit(new, Effort.NEAR, QUICK)
+        self.solvers.finish()
+        self.deepen(Effort.WIDE)
+
+    def deepen(self, effort: Effort) -> None:
+        """Tries again the open goals for which more effort gives a stronger query."""
+        self.submit([obligation for obligation in self.open if obligation.is_cut], effort, QUICK)
+        self.solvers.finish()
+
+    def insist(self, obligation: Obligation, *efforts: Effort) -> bool:
+        """Whether a goal is proved when it is given more time."""
+        for effort in efforts:
+            is_stronger = obligation.is_cut and effort.value > obligation.effort.value
+            if not obligation.is_proved and (obligation.answer != "sat" or is_stronger):
+                self.submit([obligation], effort, PATIENT)
+                self.solvers.finish()
+        return obligation.is_proved
+
+    def contradict(self, facts: Sequence[Fact], seconds: float) -> bool:
+        """Whether the solver shows that some facts cannot all hold."""
+        [absurdity] = obligations_of(self.induction.start._replace(lines=[*facts, Goal(FALSE, "nothing")]))
+        self.submit([absurdity], Effort.WHOLE, seconds)
+        self.solvers.finish()
+        return absurdity.is_proved
 
     def submit(self, obligations: Sequence[Obligation], effort: Effort, seconds: float) -> None:
         for _, group in groupby(obligations, key=lambda obligation: id(obligation.step)):
             own = list(group)
             query, prelude = self._prelude(effort, own[0].step.state is not None)
             with query.scope():
-                self._solvers.submit(prelude, list(self._requests(query, own)), seconds)
+                self.solvers.submit(prelude, list(self._requests(query, own)), seconds)
 
     def _prelude(self, effort: Effort, has_state: bool) -> tuple[Query, str]:
         if (effort, has_state) not in self._preludes:
-            query = Query(self._induction.laws, effort)
-            self._preludes[effort, has_state] = query, query.add(self._induction.hypotheses if has_state else ())
+            query = Query(self.induction.laws, effort)
+            self._preludes[effort, has_state] = query, query.add(self.induction.hypotheses if has_state else ())
         return self._preludes[effort, has_state]
 
     def _requests(self, query: Query, obligations: Sequence[Obligation]) -> Iterator[Request]:
@@ -82,4 +120,4 @@ class Attempts:
                 obligation.edges = query.strata.edges | query.strata.refused if query.strata.refused else None
             start, obligation.answer, obligation.effort = obligation.place, "", query.effort
             yield f"{facts}(push){denial}(check-sat)(pop)", partial(setattr, obligation, "answer")
-            self._solvers.poll(0)
+            self.solvers.poll(0)

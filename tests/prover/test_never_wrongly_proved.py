@@ -11,8 +11,7 @@ import pytest
 from lift.agreement import load
 
 import geeg
-from geeg.refine.engines import induction
-from geeg.refine.smt import solvers
+from geeg.refine.smt import attempts, solvers
 from prover.false_claims import FALSE_CLAIMS, UNDECIDED
 
 HEADER = """
@@ -71,8 +70,8 @@ def command(*arguments):
 def tampering(monkeypatch, tamper):
     """Has each goal's query pass through `tamper(worker, line)` on its way to the solver."""
     send = solvers.Worker.send
-    monkeypatch.setattr(induction, "_QUICK", 0.2)
-    monkeypatch.setattr(induction, "_PATIENT", 0.2)
+    monkeypatch.setattr(attempts, "QUICK", 0.2)
+    monkeypatch.setattr(attempts, "PATIENT", 0.2)
     monkeypatch.setattr(solvers, "_GRACE", 0.3)
 
     def tampered(worker, line, seconds, then):

@@ -10,7 +10,7 @@ import pytest
 from lift.agreement import load
 
 import geeg
-from geeg.refine.engines import induction
+from geeg.refine.smt import attempts
 
 HARD = """
 from geeg import Machine, action, require
@@ -91,9 +91,9 @@ def test_a_signal_leaves_no_worker(ending, code, tmp_path):
     ids=["a cycle of sorts", "arithmetic"],
 )
 def test_an_undecided_goal_names_its_cause(source, name, said, monkeypatch):
-    monkeypatch.setattr(induction, "_QUICK", 0.3)
-    monkeypatch.setattr(induction, "_PATIENT", 0.3)
-    monkeypatch.setattr(induction, "_SIZES", (1, 2))
+    monkeypatch.setattr(attempts, "QUICK", 0.3)
+    monkeypatch.setattr(attempts, "PATIENT", 0.3)
+    monkeypatch.setattr("geeg.refine.engines.induction.SIZES", (1, 2))
     monkeypatch.setattr("geeg.refine.smt.finite._SEARCH", 0.3)
     result = geeg.prove(getattr(load(source), name))
     assert result.verdict == "unknown"

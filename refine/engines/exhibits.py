@@ -1,0 +1,76 @@
+"""The states that a proof has to show on the Python classes: an initial one, or one from which a step fails."""
+
+from collections.abc import Sequence
+from itertools import islice, product
+
+from geeg.refine.engines.guard import no_start
+from geeg.refine.engines.judge import Fault, Judge
+from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.scope import Scope
+from geeg.refine.results import Call, Result, Run, Verdict
+from geeg.refine.smt.attempts import QUICK, Attempts
+from geeg.refine.smt.claims import Goal
+from geeg.refine.smt.terms import subterms
+from geeg.spec.language import types as t
+from geeg.spec.language.model import Model
+
+SIZES = (1, 2, 3, 4, 6, 9)
+"""The numbers of values in each sort at which the solver looks for a state."""
+
+_LISTED, _FEW = 5000, 50
+"""The most initial choices that are listed rather than left to the solver, and how many are tried before it."""
+
+
+def has_listed_start(model: Model, scope: Scope, *, quickly: bool = False) -> bool:
+    if scope.count(t.tuple_of(parameter.type for parameter in model.parameters)) > _LISTED:
+        return False
+    choices = islice(scope.arguments(model.parameters), _FEW if quickly else None)
+    return any(_builds(model, scope, arguments) for arguments in choices)
+
+
+def _builds(model: Model, scope: Scope, arguments: tuple[object, ...]) -> bool:
+    try:
+        with scope.universe():
+            return Judge(model, scope).build(arguments) is not None
+    except Fault:
+        return False
+
+
+def without_start(attempts: Attempts, scope: Scope) -> Result | None:
+    """The result of a proof for which no initial state can be built, even with the solver's help."""
+    from geeg.refine.smt.finite import find
+
+    induction, model = attempts.induction, attempts.induction.program.model
+    facts = [line for line in induction.start.lines if not isinstance(line, Goal)]
+    if attempts.contradict(facts, QUICK):
+        return no_start(model)
+    examples = (find(induction, induction.start, facts, (), size, attempts.solvers) for size in SIZES)
+    for example in filter(None, examples):
+        if _builds(model, Scope(example.sizes, scope.bound, scope.values | example.values), example.arguments):
+            return None
+    if has_listed_start(model, scope):
+        return None
+    message = "every obligation holds, but no initial state could be built, so there may be none"
+    return Result(model.name, Verdict.UNKNOWN, message, hint="Give --size values at which one exists.")
+
+
+def counterexample(attempts: Attempts, scope: Scope, sizes: Sequence[int], seconds: float) -> Result | None:
+    """A smallest step that breaks an open goal, once it has broken it on the Python classes too."""
+    from geeg.refine.engines.replay import replay_run, replay_step
+    from geeg.refine.smt.finite import find
+
+    induction, model, budget = attempts.induction, attempts.induction.program.model, Limits(seconds)
+    for size, obligation in product(sizes, sorted(attempts.open, key=lambda o: len(subterms(o.goal.formula)))):
+        if not budget.remaining:
+            break
+        step, (facts, arguments) = obligation.step, induction.denial(obligation.step, obligation.place)
+        if example := find(induction, step, facts, arguments, size, attempts.solvers):
+            there = Scope(example.sizes, scope.bound, scope.values | example.values)
+            if step.state is None:
+                found = replay_run(model, there, Run(example.arguments, ()))
+            else:
+                found = replay_step(model, there, example.state, Call(step.routine.name, example.arguments))
+            if found is not None:
+                return Result.failure(model.name, found, there)
+            obligation.is_spurious = True
+    return None
