@@ -7,6 +7,8 @@ from geeg.refine.engines.guard import no_start
 from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.scope import Scope
+from geeg.refine.ir.expressions import Const
+from geeg.refine.ir.program import Program
 from geeg.refine.results import Call, Result, Run, Verdict
 from geeg.refine.smt.attempts import QUICK, Attempts
 from geeg.refine.smt.claims import Goal
@@ -17,8 +19,16 @@ from geeg.spec.language.model import Model
 SIZES = (1, 2, 3, 4, 6, 9)
 """The numbers of values in each sort at which the solver looks for a state."""
 
+_LARGEST = 32
+
 _LISTED, _FEW = 5000, 50
 """The most initial choices that are listed rather than left to the solver, and how many are tried before it."""
+
+
+def large_sizes(program: Program) -> list[int]:
+    """Sizes just past the numbers in the code, at which a count first exceeds them."""
+    numbers = {e.value for e in program.expressions() if isinstance(e, Const) and e.type is t.INT}
+    return sorted(n + 1 for n in numbers if SIZES[-1] <= n <= _LARGEST)[:2]
 
 
 def has_listed_start(model: Model, scope: Scope, *, quickly: bool = False) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from geeg.refine.engines.exhibits import SIZES, counterexample, has_listed_start, without_start
+from geeg.refine.engines.exhibits import SIZES, counterexample, has_listed_start, large_sizes, without_start
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
@@ -111,7 +111,8 @@ class Proof:
         if attempts.open and (failure := counterexample(attempts, self.scope, SIZES[:2], _LOOKING)):
             return failure
         attempts.deepen(Effort.WHOLE)
-        if attempts.open and (failure := counterexample(attempts, self.scope, SIZES[2:], _LOOKING / 4)):
+        larger = [*SIZES[2:], *large_sizes(self.program)] if attempts.open else []
+        if larger and (failure := counterexample(attempts, self.scope, larger, _LOOKING / 4)):
             return failure
         for obligation in attempts.open:
             efforts = (Effort.WIDE, Effort.WHOLE) if obligation.edges else (Effort.WHOLE,)

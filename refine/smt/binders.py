@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.terms import BOOL, FALSE, INT, TRUE, Pools, Symbol, Term, Terms, conj, disj, exists, forall, neg
+from geeg.spec.language import types as t
 
 Rank: TypeAlias = tuple[int | tuple[Term, bool], ...]
 """A position, compared from the left. A term comes with whether it ascends. No rank is a prefix of another."""
@@ -127,6 +128,12 @@ def least(variables: Terms, guard: Term, rank: Rank = ()) -> Terms:
         return symbols
 
     return _applied(("least", directions), variables, (guard, *(term for term, _ in moving)), create)
+
+
+def ends(sort: m.Sort) -> Term:
+    """That a sort of identifiers has a least and a greatest value, since it is finite."""
+    x, low, high = m.variable(sort), Symbol("least", sort)(), Symbol("greatest", sort)()
+    return forall((x,), conj(m.at_most(low, x), m.at_most(x, high))) if _is_finite(sort) else TRUE
 
 
 def defined(name: str, parameters: Terms, fact: Callable[[Term], Term]) -> Term:
@@ -248,7 +255,8 @@ class Sum(Fold):
             for order in (m.at_most, lambda a, b: m.at_most(b, a)):
                 largest = conj(order(zero, value), forall(variables, m.implies(guard, order(weight, value))))
                 known.append(m.implies(forall(variables, m.implies(guard, order(zero, weight))), largest))
-        return conj(*known, m.eq(value, _split(variables, guard, weight, _SPLITS)))
+        split = _split(variables, guard, weight, _SPLITS)
+        return conj(*known, m.eq(value, _by_cases(variables, guard, weight) if split is value else split))
 
     def beside(self, args: Terms, other: Term) -> Term:
         assert isinstance(other.op, Sum)
@@ -261,7 +269,7 @@ class Sum(Fold):
         above = forall(variables, m.implies(theirs[0], ours[0]) if counts else m.at_most(y, x))
         known = [m.implies(below, disj(m.less(a, b), above)), m.implies(above, disj(m.less(b, a), below))]
         known.append(m.implies(conj(below, above), m.eq(a, b)))
-        if counts and all(v.sort.origin is not None and v.sort.origin.cls not in (str, bytes) for v in variables):
+        if counts and all(_is_finite(v.sort) for v in variables):
             whole, both = total(variables, TRUE, m.integer(1)), m.add(a, b)
             known.append(m.implies(m.less(whole, both), exists(variables, conj(ours[0], theirs[0]))))
             known.append(m.implies(m.less(both, whole), exists(variables, neg(disj(ours[0], theirs[0])))))
@@ -280,6 +288,23 @@ def _split(variables: Terms, guard: Term, weight: Term, budget: int) -> Term:
                 supposed = _split(rest, there(elsewhere[0]), there(elsewhere[1]), budget - 1)
                 return m.add(_split(variables, *elsewhere, budget - 1), m.subtract(actual, supposed))
     return total(variables, guard, weight)
+
+
+def _by_cases(variables: Terms, guard: Term, weight: Term) -> Term:
+    """The sum over a union or a difference of a few sets of identifiers, from the sums over its parts."""
+    parts, options = m.conjuncts(guard), m.disjuncts(guard)
+    is_simple = len(parts) + len(options) <= 4 and all(_is_finite(v.sort) for v in variables)
+    if is_simple and len(options) > 1:
+        rest = conj(disj(*options[1:]), neg(options[0]))
+        return m.add(total(variables, options[0], weight), total(variables, rest, weight))
+    if is_simple and len(parts) > 1 and parts[-1].op == "not" and isinstance(parts[-1].args[0].op, Symbol):
+        taken = total(variables, conj(*parts[:-1], neg(parts[-1])), weight)
+        return m.subtract(total(variables, conj(*parts[:-1]), weight), taken)
+    return total(variables, guard, weight)
+
+
+def _is_finite(sort: m.Sort) -> bool:
+    return isinstance(sort.origin, t.Identifier)
 
 
 def exceeds(count: Term, number: int) -> Term | None:

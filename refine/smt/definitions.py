@@ -12,7 +12,7 @@ from geeg.refine.ir.places import path_of
 from geeg.refine.ir.statements import Change
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.claims import Claim
-from geeg.refine.smt.containers import Edit, Step
+from geeg.refine.smt.containers import Edit, Step, boxed
 from geeg.refine.smt.states import Place, States, overlap
 from geeg.refine.smt.values import Piece, Value, is_flat, record
 from geeg.spec.language import types as t
@@ -30,12 +30,18 @@ def with_definitions(states: States, invariants: Sequence[Claim], sees_zero_coun
                 place = tuple(step if isinstance(step, int) else None for step in steps)
                 is_read_once = sum(overlap(place, other) for other in [*claim.reads, *fixed]) == 1
                 if steps and is_read_once and not states.is_constant(place):
-                    everywhere = Piece(claim.variables, claim.fits(claim.own), value, ())
+                    everywhere = Piece(claim.variables, claim.fits(claim.own), _indexed(value), ())
                     state = Edit(Change.ASSIGN, steps, everywhere).applied(state)
                     used.add(op)
                     fixed += claim.reads
                     break
     return state, used
+
+
+def _indexed(value: Value) -> Value:
+    """A sequence that is made from a range has no stamps to pair its items by, but it has indices."""
+    is_ranged = isinstance(value.type, t.Seq) and any(piece.variables for piece in value.box.members())
+    return boxed(value.type, value.box.as_array() or value.box) if is_ranged else value
 
 
 def _compares_containers(claim: Claim) -> bool:

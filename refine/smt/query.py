@@ -8,7 +8,7 @@ from typing import Any
 
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.arbitrary import Opaque
-from geeg.refine.smt.binders import Fold, Sum, shape_of
+from geeg.refine.smt.binders import Fold, Sum, ends, shape_of
 from geeg.refine.smt.claims import Claim, Fact
 from geeg.refine.smt.normal import Normaliser, Skolem
 from geeg.refine.smt.strata import Strata
@@ -124,6 +124,13 @@ class Query:
             if self._is_new((symbol.fact or symbol, own)):
                 args = own if own is not None else tuple(m.variable(arg.sort) for arg in term.args)
                 yield forall(args if own is None else (), symbol.facts(args, self.pools))
+            if (
+                self.effort is Effort.WHOLE
+                and self.pools is None
+                and symbol is _order_of(term)
+                and self._is_new(symbol)
+            ):
+                yield ends(term.args[0].sort)
             if isinstance(symbol, Fold) and compare and self.pools is None and (symbol, own) not in self._compared:
                 self._compared[symbol, own] = None
                 yield from self._comparisons(symbol, own)
@@ -185,6 +192,10 @@ class Query:
             free = m.in_order(term.free)
             if not any(strata.cyclic_in(term)) and (not free or self._is_new(shape_of(free, (term,)))):
                 yield forall(free, strata.graph_of(term, term))
+
+
+def _order_of(term: Term) -> Order | None:
+    return term.args[0].sort.order if isinstance(term.op, Order) else None
 
 
 def _values(sort: m.Sort, terms: Sequence[Term]) -> list[Term]:

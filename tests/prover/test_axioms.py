@@ -20,6 +20,7 @@ from prover.pinning import Trial
 CASES = {
     "order": "return i < j, j <= i, min(Id), max(self.s | {i}), sorted(self.s)",
     "size": "return len(self.s) + n, len(self.t) - n, len(self.s | {i}) * 2, len(self.s - {j}) + 1, len(Id) + n",
+    "size of parts": "return len(self.s | self.t) + n, len(self.s - self.t) + n, len(self.s ^ self.t) + n",
     "small size": "return len(self.s) < 2, len(self.s | self.t) == 2, len(self.q) > 1, len(self.s) + len(self.t) <= 3",
     "sum": "old = sum(self.d.values())\nself.d[i] = n\nself.d.pop(j, 0)\nreturn old, sum(self.d.values()), len(self.d)",
     "queue size": "old = len(self.q)\nself.q.append(n)\nself.q.popleft()\nreturn old, len(self.q), sum(self.q)",
