@@ -10,14 +10,13 @@ from geeg.refine.ir.expressions import Expr, Var
 from geeg.refine.ir.places import Read, read_by
 from geeg.refine.ir.program import Program, Routine
 from geeg.refine.ir.statements import Check, Write, walk
-from geeg.refine.lift import calls, operators
+from geeg.refine.lift import calls, library, operators
 from geeg.refine.lift.builder import Builder, Dead, Purpose, Widened
 from geeg.refine.lift.conversions import erased
 from geeg.refine.lift.independence import affects
 from geeg.refine.lift.memory import fresh, merged, read
 from geeg.refine.lift.values import Ref, Static, Value
 from geeg.spec.language import types as t
-from geeg.spec.language.declarations import laws_in
 from geeg.spec.language.errors import ModelError, Span, span_of_class, span_of_function
 from geeg.spec.language.model import Action, Claim, Model, Parameter
 from geeg.spec.language.state import State, model_of
@@ -94,6 +93,8 @@ class _Assembly:
             except Widened:
                 continue
             break
+        if b.moves:
+            library.rare("moves").check_moves(b, result)
         self.builders.append(b)
         return Routine(name, variables, tuple(parameter.type for parameter in parameters), b.block, result, source)
 
@@ -124,10 +125,10 @@ class _Assembly:
         return self._routine(claim.name, claim.parameters, Purpose.CLAIM, holds, claim)
 
     def _laws(self) -> None:
-        """The model's own laws, and those that stand beside the opaque functions that it calls."""
-        beside = [law for function in self.program.opaque for law in laws_in(function.__globals__)]
-        laws = {law.origin: law for law in [*self.model.laws, *sorted(beside, key=lambda law: law.name)]}
-        self.program.laws = list(map(self._claim, laws.values())) if self.program.opaque else []
+        if called := self.program.opaque:
+            from geeg.spec.language.laws import laws_of
+
+            self.program.laws = list(map(self._claim, laws_of(self.model, called)))
         for routine in self.program.laws:
             self._reads_only(routine, lambda _: False, "a law speaks only of opaque functions, not of the state")
 

@@ -33,6 +33,8 @@ def _attribute(b: Builder, value: Value, name: str) -> Value:
     if isinstance(kind, t.Set | t.Map | t.Seq | t.Ring) or kind.cls is tuple:
         return methods.method(b, value, name)
     if isinstance(kind, t.Record) and name in kind.names:
+        if name == "abstract" and isinstance(kind, t.Object):
+            _keep_from_views(b, kind)
         if expr in b.building:
             _check_set(b, expr, name)
         return part(b, value, e.get(expr, kind.names.index(name)))
@@ -42,6 +44,13 @@ def _attribute(b: Builder, value: Value, name: str) -> Value:
     if isinstance(kind, t.Enumeration) and name in ("name", "value"):
         return _of_member(b, expr, name)
     return _of_class(b, value, kind.cls.__mro__, name)
+
+
+def _keep_from_views(b: Builder, refinement: t.Object) -> None:
+    """A view that read the abstract state would tie that state to itself."""
+    if any(frame.function in model_of(refinement.cls).views for frame in b.frames):
+        hint = "Compute it from `self.concrete` and the refinement's own fields, or tie the states with an @invariant."
+        b.refuse("a view cannot read the abstract machine, since it says what that machine must hold", hint)
 
 
 def _of_static(b: Builder, known: Any, name: str) -> Value:

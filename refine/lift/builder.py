@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.places import Path
-from geeg.refine.ir.statements import Block, Check, Fold, Gather, If, Let, Require, Statement, Yield
+from geeg.refine.ir.statements import Block, Check, Fold, Gather, If, Let, Require, Statement, Write, Yield
 from geeg.refine.lift.source import span_of
 from geeg.refine.lift.values import UNBOUND, Frame, Value
 from geeg.spec.language import types as t
@@ -89,6 +89,10 @@ class Builder:
         """Lent attributes and other facts that depend on the path taken."""
         self.frames: list[Frame] = [self.facts]
         self.events: tuple[Event, ...] = ()
+        self.moves: dict[Var, tuple[Path, Span | None]] = {}
+        """Each container that was stored while it still had another place, with that place."""
+        self.replacements: list[Write] = []
+        """The writes after which a place no longer holds the container that it held."""
         self.loops: list[Loop] = []
         self.gathers: list[int] = []
         self.obligations: list[Obligation] = []

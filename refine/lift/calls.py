@@ -2,9 +2,8 @@
 
 import ast
 import dataclasses
+import dis
 import inspect
-import os
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache
@@ -22,7 +21,7 @@ from geeg.refine.lift.source import Definition, definition_of
 from geeg.refine.lift.values import Callee, Frame, Keywords, Plain, Ref, Static, Stream, Value, holds_mutable, refs_in
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import flaw, function_annotations, type_of
-from geeg.spec.language.declarations import parameters_of
+from geeg.spec.language.declarations import is_standard, parameters_of
 from geeg.spec.language.errors import ModelError, Span, span_of_class, span_of_function
 from geeg.spec.language.marks import Role, role_of
 from geeg.spec.language.node import Node, Port
@@ -30,7 +29,6 @@ from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import ABSENT, State, model_of
 
 _DEEPEST_RECURSION = 12
-_LIBRARY = os.path.dirname(inspect.__file__)
 
 
 def call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -50,16 +48,10 @@ def _call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str,
         return call(b, Static(known.__func__), [constant(b, known.__self__), *arguments], keywords)
     if isinstance(known, FunctionType):
         return (_opaque if role_of(known) is Role.OPAQUE else _inline)(b, known, arguments, keywords)
-    if isinstance(known, type) and not _is_standard(known.__module__):
+    if isinstance(known, type) and not is_standard(known.__module__):
         return _instance(b, known, arguments, keywords)
     name = getattr(known, "__name__", type(known).__name__)
     b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
-
-
-def _is_standard(module: str) -> bool:
-    """Whether a module is Python's own, and not a model's file of the same name."""
-    file = getattr(sys.modules.get(module), "__file__", None) or _LIBRARY
-    return module.partition(".")[0] in sys.stdlib_module_names and file.startswith(_LIBRARY)
 
 
 def recipe(b: Builder, name: str, *arguments: Value) -> Value:
@@ -95,7 +87,7 @@ def _inline(b: Builder, function: FunctionType, arguments: list[Value], keywords
     code, name = function.__code__, function.__name__
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise ModelError(f"`{name}` is async", span_of_function(function), "A step is atomic: use a plain `def`.")
-    if _is_standard(function.__globals__.get("__name__", "")):
+    if is_standard(function.__globals__.get("__name__", "")):
         b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
     values = bound(b, inspect.signature(function, follow_wrapped=False), arguments, keywords)
     if (code.co_code, code.co_consts) == (_nothing.__code__.co_code, (None,)):  # That spares reading its file.
@@ -202,17 +194,38 @@ def mentioned_in(nodes: Sequence[ast.AST]) -> set[str]:
 
 def _opaque(b: Builder, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
     where, hints = span_of_function(function), function_annotations(function, {})
-    if "self" in inspect.signature(function).parameters or "return" not in hints:
-        hint = "Make it a function or a @staticmethod, and annotate its parameters and its result."
+    is_method = "self" in inspect.signature(function).parameters
+    if (is_method and not _ignores_self(function)) or "return" not in hints:
+        hint = "Pass it what it needs of `self`, and annotate its parameters and its result."
         raise ModelError(f"the opaque `{function.__name__}` must depend on its typed parameters alone", where, hint)
-    parameters, result = parameters_of(function, {}, skip=0), type_of(hints["return"])
+    parameters, result = parameters_of(function, {}, skip=int(is_method)), type_of(hints["return"])
     for kind in (result, *(parameter.type for parameter in parameters)):
         admit(kind, lambda: where)
         if holds_mutable(kind):
             raise ModelError(f"an opaque function cannot take or give a {kind}", where, "Use a frozenset or a tuple.")
     values = bound(b, inspect.signature(function), arguments, keywords)
     given = [coerced(b, read(b, values[parameter.name]), erased(parameter.type)) for parameter in parameters]
-    return e.NONE if result is t.NONE else b.bind(Op(Kind.APPLY, erased(result), *given, detail=function))
+    applied = _without_self(function) if is_method else function
+    return e.NONE if result is t.NONE else b.bind(Op(Kind.APPLY, erased(result), *given, detail=applied))
+
+
+def _ignores_self(method: FunctionType) -> bool:
+    code = method.__code__
+    if code.co_varnames[:1] != ("self",) or {"super", "locals", "vars", "eval", "exec"} & set(code.co_names):
+        return False
+    variables = [step.argval for step in dis.get_instructions(code) if step.opcode in dis.haslocal + dis.hasfree]
+    return not any("self" in (names if isinstance(names, tuple) else (names,)) for names in variables)
+
+
+@cache
+def _without_self(method: FunctionType) -> Callable[..., Any]:
+    """One function for each method, since the prover tells opaque functions apart by identity."""
+
+    def function(*arguments: Any) -> Any:
+        return method(None, *arguments)
+
+    function.__name__, function.__qualname__ = method.__name__, method.__qualname__
+    return function
 
 
 def admit(kind: t.Type, where: Callable[[], Span | None]) -> None:

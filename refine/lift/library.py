@@ -15,7 +15,7 @@ from typing import Any
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op
 from geeg.refine.ir.statements import Fold
-from geeg.refine.lift import attributes, intrinsics, items, operators, streams
+from geeg.refine.lift import attributes, calls, intrinsics, items, operators, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.memory import LONGEST_UNROLLED, path, read, record, shallow
 from geeg.refine.lift.values import Either, Ref, Static, Stream, Value, holds_mutable, refs_in
@@ -68,6 +68,8 @@ def _len(b: Builder, value: Value, /) -> Expr:
     kind = operators.type_of(b, value)
     if isinstance(kind, t.Set | t.Map | t.Seq):
         return b.pin(operators.length(b, read(b, value)))
+    if kind is not None and operators.is_link(kind):
+        return read(b, calls.call(b, Static(kind.cls.__len__), [value], {}))
     if (isinstance(value, Stream) and not value.view) or (kind is not None and kind.cls not in (tuple, type(None))):
         b.refuse("len needs a container here", "Count with sum(1 for ...).")
     stream = streams.of(b, value)

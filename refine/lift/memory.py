@@ -8,7 +8,7 @@ from typing import Any
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.places import Path, links, path_of
-from geeg.refine.ir.statements import Change, Write
+from geeg.refine.ir.statements import Change, Let, Write
 from geeg.refine.lift.builder import Builder, Event, Purpose, Widened
 from geeg.refine.lift.conversions import coerced, common, is_storable, joined, joined_all, rebuilt, widened
 from geeg.refine.lift.values import Either, Ref, Static, Stream, Unusable, Value, holds_mutable, refs_in
@@ -20,7 +20,8 @@ from geeg.spec.language.state import model_of
 LONGEST_UNROLLED = 32
 _DEEPEST_TYPE = 12
 SHARED = "it shares containers with something else"
-_COPY = "Store a copy, as in `set(...)` or `copy.deepcopy(...)`."
+TWO_PLACES = "one mutable container would be stored in two places"
+COPY = "Store a copy, as in `set(...)` or `copy.deepcopy(...)`."
 
 
 def path(place: Expr) -> Path:
@@ -204,7 +205,9 @@ def write(
     else:
         shifts = in_place or (isinstance(place.type, t.Seq) and change not in (Change.ASSIGN, Change.PUSH))
         event = Event(e.serial(), target, span, unseats=shifts, inside=True)
-    b.emit(Write(change, place, value, span))
+    b.emit(statement := Write(change, place, value, span))
+    if gone is not None and not reuses:
+        b.replacements.append(statement)
     b.events += (event,)
 
 
@@ -239,7 +242,7 @@ def _permit(b: Builder, place: Expr, target: Path, *, replaces: bool) -> None:
 
 
 def owned(b: Builder, value: Value, kind: t.Type) -> Expr:
-    """A value that is about to be stored. A container must be one that is stored nowhere else."""
+    """A value that is about to be stored. A container that is stored elsewhere has to leave that place."""
     if isinstance(value, Either):
         result: Expr = b.branch(
             value.condition,
@@ -250,10 +253,19 @@ def owned(b: Builder, value: Value, kind: t.Type) -> Expr:
     expr = read(b, value)
     if isinstance(value, Ref):
         if value.frozen:
-            b.refuse(f"this cannot be stored: {value.frozen}", _COPY)
-        if not isinstance(expr, Var) or expr is b.state or (b.loops and expr.born < b.loops[-1].born):
-            b.refuse("one mutable container would be stored in two places", _COPY)
-        b.events += (Event(e.serial(), path(expr), b.span(), unseats=True),)
+            b.refuse(f"this cannot be stored: {value.frozen}", COPY)
+        source = path(expr)
+        if isinstance(expr, Var):
+            is_shared = expr is b.state or bool(b.loops and expr.born < b.loops[-1].born)
+        else:
+            is_shared = bool(b.loops or b.gathers) or b.rules_out(e.TRUE)  # A refusal ends a path that cannot run.
+        if is_shared:
+            b.refuse(TWO_PLACES, COPY)
+        if not isinstance(expr, Var):
+            moved = Var(expr.type, "moved")
+            b.emit(Let(moved, expr))
+            b.moves[moved], expr = (source, b.span()), moved
+        b.events += (Event(e.serial(), source, b.span(), unseats=True),)
     return coerced(b, expr, kind)
 
 
@@ -265,12 +277,14 @@ def store(b: Builder, place: Expr, value: Value) -> None:
         return
     if isinstance(value, Ref) and isinstance(value.place, Var) and value.lender and path(place).covers(value.lender):
         return write(b, Change.ASSIGN, place, b.pin(coerced(b, read(b, value), place.type)), reuses=True)
-    known = len(b.events)
+    known, source = len(b.events), place_of(b, value) if isinstance(value, Ref) else None
+    whole = (
+        source is not None and source.type is place.type and all(op.kind is not Kind.AS for op in links(source)[-1:])
+    )
     expr = b.pin(owned(b, value, place.type))
     b.events, moves = b.events[:known], b.events[known:]
     write(b, Change.ASSIGN, place, expr)
     for move in moves:
-        whole = isinstance(value, Ref) and move.path.root.type is place.type
         b.events += (move._replace(when=e.serial(), new_home=place if whole else None),)
 
 

@@ -69,9 +69,20 @@ def _truth(b: Builder, value: Value) -> Expr:
         return e.negation(e.equal(expr, Const(kind, kind.cls())))
     if isinstance(kind, t.Set | t.Map | t.Seq):
         return e.less(e.integer(0), length(b, expr))
+    if is_link(kind):
+        return read(b, calls.call(b, Static(kind.cls.__bool__), [value], {}))
     if isinstance(kind, t.Object) and (hasattr(kind.cls, "__bool__") or "__len__" in dir(kind.cls)):
         b.refuse(f"{kind} has a truth value of its own", "Call a method that says what is being tested.")
     return e.boolean(kind is not t.NONE and kind is not t.tuple_of(()))
+
+
+def is_link(kind: t.Type | None) -> bool:
+    """Whether this is a link, with the truth and the length that the language gives it."""
+    return (
+        isinstance(kind, t.Object)
+        and hasattr(kind.cls, "_in_flight")
+        and not _own_method(kind.cls, "__bool__", "__len__")
+    )
 
 
 def length(b: Builder, expr: Expr) -> Expr:
@@ -274,6 +285,7 @@ _ARITHMETIC = {
     ast.Mod: Kind.MODULO,
 }
 _LARGEST_REPEAT = 64
+_POWER_BITS = 10_000
 
 
 def binary(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:
@@ -339,18 +351,30 @@ def signed(b: Builder, value: Value, *, negative: bool) -> Value:
 
 
 def _arithmetic(b: Builder, op: ast.operator, x: Expr, y: Expr) -> Expr:
-    if isinstance(op, ast.Pow) and isinstance(y, Const) and 0 <= y.value <= _LARGEST_REPEAT:
-        power, x = e.integer(1), b.bind(x)
-        result: Expr = power
-        for index in range(y.value):
-            result = e.arithmetic(Kind.MULTIPLY, result, x) if index else x
-        return result
+    if isinstance(op, ast.Pow):
+        return _power(b, b.bind(x), y)
     if type(op) not in _ARITHMETIC:
-        b.refuse("this operator is not in the language", "Integers have + - * // % and small constant powers.")
+        b.refuse("this operator is not in the language", "Integers have + - * // % and constant powers.")
     if isinstance(op, ast.FloorDiv | ast.Mod):
         y = b.bind(y)
         b.check(e.negation(e.equal(y, e.integer(0))), "ZeroDivisionError")
     return e.arithmetic(_ARITHMETIC[type(op)], x, y)
+
+
+def _power(b: Builder, base: Expr, exponent: Expr) -> Expr:
+    if not isinstance(exponent, Const) or exponent.value < 0:
+        b.refuse("an exponent must be a constant that is not negative", "Keep the power in a field, or use @opaque.")
+    if isinstance(base, Const):
+        is_near = (abs(base.value).bit_length() - 1) * exponent.value < _POWER_BITS
+        if not is_near or (power := base.value**exponent.value).bit_length() > _POWER_BITS:
+            b.refuse(f"this power has more than {_POWER_BITS:,} bits", "Use a smaller one.")
+        return e.integer(power)
+    if exponent.value > _LARGEST_REPEAT:
+        b.refuse(f"a variable's exponent can be at most {_LARGEST_REPEAT}", "Wrap the power in an @opaque function.")
+    result: Expr = e.integer(1)
+    for index in range(exponent.value):
+        result = e.arithmetic(Kind.MULTIPLY, result, base) if index else base
+    return result
 
 
 def set_algebra(b: Builder, op: ast.operator, left: Value, right: Value) -> Value:

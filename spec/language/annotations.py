@@ -23,6 +23,10 @@ Bindings = Mapping[Any, Any]
 
 _ATOMS = {bool: t.BOOL, int: t.INT, str: t.STR, bytes: t.BYTES, None: t.NONE, NoneType: t.NONE}
 _SUPPORTED = "Use bool, int, str, bytes, an Enum, a Sort, a frozen dataclass, or a union, tuple or container of them"
+_EXPLORED = (
+    "Explore limits an int, a queue's length, a Counter's counts, or a link other than Duplicating. "
+    "Put it on one of those, as in dict[Key, Annotated[int, Explore(0, 2)]]"
+)
 _reading: list[type] = []
 
 
@@ -147,11 +151,11 @@ def _literal(annotation: Any, values: tuple[Any, ...]) -> t.Type:
 def _annotated(annotation: Any, kind: t.Type, notes: tuple[Any, ...]) -> t.Type:
     for note in notes:
         if isinstance(note, Explore):
-            if note.low > note.high or not isinstance(kind, t.Int | t.Seq):
-                return t.Foreign(annotation, "Explore(low, high) limits an int, a deque or a list, with low <= high")
-            limits = (note.low, note.high)
-            is_int = isinstance(kind, t.Int)
-            kind = t.Int(int, kind.low, kind.high, limits) if is_int else t.Seq(kind.cls, kind.item, limits)  # type: ignore[union-attr]
+            if note.low > note.high:
+                return t.Foreign(annotation, "Explore(low, high) needs low <= high")
+            if (limited := _limited(kind, (note.low, note.high))) is None:
+                return t.Foreign(annotation, _EXPLORED)
+            kind = limited
         elif type(note).__module__ == "annotated_types":
             ge, gt, le, lt = bounds = [getattr(note, name, None) for name in ("ge", "gt", "le", "lt")]
             if not isinstance(kind, t.Int) or {type(bound) for bound in bounds} - {NoneType} != {int}:
@@ -162,6 +166,25 @@ def _annotated(annotation: Any, kind: t.Type, notes: tuple[Any, ...]) -> t.Type:
                 return t.Foreign(annotation, "This range is empty")
             kind = t.Int(int, low, high, kind.explore)
     return kind
+
+
+def _limited(kind: t.Type, limits: t.Limits) -> t.Type | None:
+    """A type under `Explore`, if that means anything for it."""
+    match kind:
+        case t.Foreign():
+            return kind
+        case t.Int():
+            return t.Int(int, kind.low, kind.high, limits)
+        case t.Seq():
+            return t.Seq(kind.cls, kind.item, limits)
+        case t.Map() if kind.cls is Counter:
+            return t.Map(Counter, kind.key, _limited(kind.value, limits))  # type: ignore[arg-type]
+        case t.Object() if name := getattr(kind.cls, "_in_flight", ""):
+            held = kind.type_of(name)
+            assert isinstance(held, t.Map)
+            limited = t.Map(held.cls, held.key, _limited(held.value, limits))  # type: ignore[arg-type]
+            return t.Object(kind.cls, kind.names, tuple(limited if part is held else part for part in kind.types))
+    return None
 
 
 @cache

@@ -1,8 +1,8 @@
 """Reads a class's own declarations: its fields, and its methods by role."""
 
 import inspect
+import os
 import sys
-from collections.abc import Iterator
 from functools import partial
 from types import FunctionType
 from typing import Annotated, Any, ClassVar, Final, NamedTuple, get_args, get_origin
@@ -15,6 +15,7 @@ from geeg.spec.language.model import Claim, Field, Function, Parameter
 from geeg.spec.language.primitives import named
 from geeg.spec.language.state import ABSENT, clone, model_of
 
+_LIBRARY = os.path.dirname(inspect.__file__)
 _DEFERRED = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
@@ -132,13 +133,7 @@ def law_of(function: Function, bindings: Bindings) -> Claim:
     return Claim(function.__name__, holds, parameters_of(function, bindings, skip=0), function)
 
 
-def laws_in(namespace: dict[str, Any]) -> Iterator[Claim]:
-    """The laws at the top level of a module."""
-    for member in list(namespace.values()):
-        if isinstance(member, FunctionType) and role_of(member) is Role.LAW:
-            yield law_of(member, {})
-
-
-def namespaces_of(cls: type) -> Iterator[dict[str, Any]]:
-    for module in dict.fromkeys(owner.__module__ for owner in cls.__mro__):
-        yield getattr(sys.modules.get(module), "__dict__", {})
+def is_standard(module: str) -> bool:
+    """Whether a module is Python's own, and not a model's file of the same name."""
+    file = getattr(sys.modules.get(module), "__file__", None) or _LIBRARY
+    return module.partition(".")[0] in sys.stdlib_module_names and file.startswith(_LIBRARY)

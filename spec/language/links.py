@@ -28,7 +28,10 @@ class Packet(Generic[Address, Message]):
 
 
 class Link(Machine, Generic[Address, Message]):
-    """What a network needs of a link."""
+    """What a network needs of a link. Its truth and its length are those of the packets in flight."""
+
+    _in_flight: ClassVar[str] = ""
+    """The field that holds the packets, to which an `Explore` on the link applies."""
 
     def send(self, source: Address, to: Address, message: Message) -> None:
         raise NotImplementedError
@@ -44,12 +47,19 @@ class Link(Machine, Generic[Address, Message]):
     def __iter__(self) -> Iterator[Packet[Address, Message]]:
         raise NotImplementedError
 
+    def __bool__(self) -> bool:
+        return any(True for _ in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
 
 class Lanes(Link[Address, Message], Generic[Address, Message, Lane]):
     """Loses nothing, and keeps order among the messages between two nodes that have the same `lane`."""
 
     lanes: dict[tuple[Address, Address, Lane], deque[Message]]
     _keys: ClassVar[t.Type]
+    _in_flight = "lanes"
 
     def __init__(self) -> None:
         self.lanes = {key: deque() for key in every(self._keys)}
@@ -110,9 +120,10 @@ class LossyFifo(Fifo[Address, Message]):
 
 
 class Unordered(Link[Address, Message]):
-    """Loses nothing, and delivers in any order. Iterating gives each distinct packet once."""
+    """Loses nothing, and delivers in any order. Iterating gives every copy of a packet."""
 
     packets: Counter[Packet[Address, Message]]
+    _in_flight = "packets"
 
     def send(self, source: Address, to: Address, message: Message) -> None:
         self.packets[Packet(source, to, message)] += 1
@@ -127,7 +138,7 @@ class Unordered(Link[Address, Message]):
             del self.packets[packet]
 
     def __iter__(self) -> Iterator[Packet[Address, Message]]:
-        return (packet for packet in self.packets)
+        return self.packets.elements()
 
     @invariant
     def counts_are_positive(self) -> bool:

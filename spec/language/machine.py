@@ -7,16 +7,7 @@ from typing import Any, ClassVar
 
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of
-from geeg.spec.language.declarations import (
-    Method,
-    by_position,
-    fields_of,
-    law_of,
-    laws_in,
-    methods_of,
-    namespaces_of,
-    parameters_of,
-)
+from geeg.spec.language.declarations import Method, by_position, fields_of, law_of, methods_of, parameters_of
 from geeg.spec.language.errors import ModelError, Violation, span_of_function
 from geeg.spec.language.marks import Role
 from geeg.spec.language.model import ISSUED, Action, Claim, Field, Function, Model, signature_of
@@ -76,14 +67,9 @@ def _declare(model: Model, methods: list[Method], roles: set[Role]) -> None:
             function = by_position(method.function, parameters)
             model.actions.append(Action(method.name, method.name, function, parameters, method.function, model.cls))
         elif method.role is Role.LAW:
-            model.laws.append(law_of(method.function, method.bindings))
+            model.own_laws.append(law_of(method.function, method.bindings))
         elif method.role in claims:
             claims[method.role].append(method.claim())
-    add_laws(model, [law for namespace in namespaces_of(model.cls) for law in laws_in(namespace)])
-
-
-def add_laws(model: Model, laws: list[Claim]) -> None:
-    model.laws = list({law.origin: law for law in model.laws + laws}.values())
 
 
 def include(model: Model, name: str, *, assume: bool = True) -> None:
@@ -96,7 +82,7 @@ def include(model: Model, name: str, *, assume: bool = True) -> None:
         assumptions = model.assumptions if assume else model.invariants
         assumptions += [_of_part(claim, name, many, all) for claim in inner.assumptions]
         model.reachables += [_of_part(claim, name, many, any) for claim in inner.reachables if assume]
-        add_laws(model, inner.laws)
+        model.own_laws += inner.own_laws
 
 
 def _of_part(claim: Claim, name: str, many: bool, quantifier: Function) -> Claim:

@@ -16,7 +16,7 @@ Fresh: TypeAlias = Annotated[T, FRESH]
 
 
 class Explore(NamedTuple):
-    """In `Annotated[...]`, limits an integer, or a queue's length, for finite engines. It never reaches a proof."""
+    """In `Annotated[...]`, limits an integer, a queue, a Counter or a link for finite engines, never for a proof."""
 
     low: int
     high: int
@@ -34,6 +34,10 @@ class Role(Enum):
     VIEW = "view"
 
 
+MODELLING: set[str] = set()
+"""The top-level packages and modules that have given any function a role."""
+
+
 def role_of(function: object) -> Role | None:
     role = getattr(function, "__geeg_role__", None)
     return role if isinstance(role, Role) else None
@@ -47,6 +51,7 @@ def _mark(function: F, role: Role) -> F:
         message = f"{function.__name__} is both @{earlier.value} and @{role.value}"
         raise ModelError(message, span_of_function(function), "Write two methods.")
     vars(function)["__geeg_role__"] = role
+    MODELLING.add(str(function.__module__).partition(".")[0])
     return function
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from inspect import Parameter as Formal
 from inspect import Signature
 from typing import Any, NamedTuple
@@ -80,7 +81,9 @@ class Model:
     invariants: list[Claim] = field(default_factory=list)
     assumptions: list[Claim] = field(default_factory=list)
     reachables: list[Claim] = field(default_factory=list)
-    laws: list[Claim] = field(default_factory=list)
+    own_laws: list[Claim] = field(default_factory=list)
+    """The laws that are methods of it, or of its parts."""
+    views: list[Function] = field(default_factory=list)
     pairings: list[Pairing] = field(default_factory=list)
     sides: dict[str, type[State]] = field(default_factory=dict)
     """Fields that change only by their own machine's actions, so that whatever holds of it alone holds of them."""
@@ -92,6 +95,13 @@ class Model:
     @property
     def name(self) -> str:
         return self.cls.__name__
+
+    @cached_property
+    def laws(self) -> list[Claim]:
+        """Its own laws, and those of the opaque functions that it can reach."""
+        from geeg.spec.language.laws import laws_of
+
+        return laws_of(self)
 
     @property
     def type(self) -> t.Object:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_origin
 
 from geeg.spec.language import links
 from geeg.spec.language import types as t
@@ -75,7 +75,11 @@ def _families(model: Model) -> Iterator[_Family]:
 
 def _wires(model: Model) -> Iterator[tuple[str, t.Type]]:
     for name, field in model.fields.items():
-        if isinstance(field.type, t.Object) and issubclass(field.type.cls, links.Link):
+        kind = type_of(field.type.cls.__origin__) if get_origin(field.type.cls) is Annotated else field.type
+        if isinstance(kind, t.Object) and issubclass(kind.cls, links.Link):
+            if isinstance(field.type, t.Foreign):
+                message = f"the type {field.type} is not in the language"
+                raise ModelError(message, span_of_class(model.cls, name), f"{field.type.reason}.")
             yield name, type_of(bindings_of(field.type.cls)[links.Link].get(links.Message))
 
 

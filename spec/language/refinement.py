@@ -54,6 +54,7 @@ class Refinement(Machine, Generic[Abstract, Concrete]):
         model.fields["concrete"] = Field("concrete", concrete.type)
         model.fields["abstract"] = Field("abstract", abstract.type)
         views = {method.name: method.function for method in methods if method.role is Role.VIEW}
+        model.views = list(views.values())
         own, model.invariants = model.invariants, [_tie(name, view, abstract) for name, view in views.items()]
         for name in model.fields:
             include(model, name, assume=name != "abstract")
@@ -75,22 +76,28 @@ def _side(model: Model, name: str) -> Model:
 
 
 def _recording(cls: Any) -> Any:
-    """The abstract machine, with actions that check their arguments and keep their last result."""
+    """The abstract machine, with actions that check their arguments, mark that they ran, and keep their last result."""
+    marks: set[str] = set()
 
     def wrap(action: Action) -> Action:
         function, kinds = action.function, tuple(enumerate(parameter.type for parameter in action.parameters))
+        mark = f"_took {action.name}"
+        marks.add(mark)
 
         def recorded(self: Machine, *arguments: Any) -> Any:
             for place, kind in kinds:
                 require(accepts(arguments[place], kind), "an argument is outside the parameter's type")
             result = function(self, *arguments)
+            lend(self, mark, True)
             lend(self, "_result", copied(result))
             return result
 
         return action._replace(function=recorded)
 
     body = {"__module__": cls.__module__, "__qualname__": cls.__qualname__, "_wrap": staticmethod(wrap)}
-    return new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(body))
+    recording = new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(body))
+    model_of(recording).lent |= marks
+    return recording
 
 
 def _tie(name: str, view: Function, abstract: Model) -> Claim:

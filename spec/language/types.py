@@ -1,5 +1,6 @@
 """The types of the language, as data. They are interned, so equal types are the same object."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -146,6 +147,8 @@ class Foreign(Type):
     reason: str
 
     def __repr__(self) -> str:
+        if hasattr(self.cls, "__origin__"):  # `set` is in the language even if `set[list[int]]` is not.
+            return re.sub(r"(?:[\w<>]+\.)+(?=[A-Za-z_])", "", str(self.cls))
         return str(getattr(self.cls, "__name__", self.cls))
 
 
