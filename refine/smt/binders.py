@@ -168,21 +168,10 @@ def total(variables: Terms, guard: Term, weight: Term) -> Term:
 
 def bounds(variables: Terms, guard: Term) -> tuple[Term, Term] | None:
     """Where the values start and how many there are, if the guard only puts one integer between limits."""
-    if [v.sort for v in variables] != [INT]:
+    found = m.limits(variables[0], guard) if [v.sort for v in variables] == [INT] else None
+    if found is None or not all(found[:2]):
         return None
-    [v], lows, highs, rest = variables, list[Term](), list[Term](), []
-    for part in m.conjuncts(guard):
-        atom = neg(part) if part.op == "not" else part
-        if v not in part.free:
-            rest.append(part)
-        elif atom.op == "<" and atom.args[0] is v and v not in atom.args[1].free:
-            (highs if atom is part else lows).append(atom.args[1])
-        elif atom.op == "<" and atom.args[1] is v and v not in atom.args[0].free:
-            (lows if atom is part else highs).append(m.add(atom.args[0], m.integer(1)))
-        else:
-            return None
-    if not lows or not highs:
-        return None
+    lows, highs, rest = found
     low, high = lows[0], highs[0]
     for other in lows[1:]:
         low = m.ite(m.less(low, other), other, low)

@@ -1,7 +1,7 @@
 """Builds containers, and writes to them. A write inside a loop is one `Edit` for all of its iterations."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from geeg.refine.ir.statements import Change, Fold
@@ -73,6 +73,18 @@ def items(container: Value, *, once: bool = False) -> Sequence[Piece]:
     """What a loop over a container goes through."""
     pieces: Sequence[Piece] = container.box.members(once=once)
     return pieces if isinstance(container.type, t.Seq) else [p._replace(value=p.value.part(0)) for p in pieces]
+
+
+def contents(value: Value, variables: m.Terms = (), guard: Term = TRUE) -> Iterator[Piece]:
+    """The items of each container in a value, at any depth."""
+    if isinstance(value.type, t.Record | t.Union):
+        for index in range(len(value.type.parts)) if value.boxes else ():
+            yield from contents(value.part(index), variables, conj(guard, value.holds(index)))
+    elif isinstance(value.type, t.Set | t.Seq | t.Map):
+        for piece in opened(value.box.members()):
+            inner = piece._replace(variables=variables + piece.variables).where(guard)
+            yield inner
+            yield from contents(inner.value, inner.variables, inner.guard)
 
 
 class Edit(NamedTuple):

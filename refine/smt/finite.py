@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.binders import pooled
 from geeg.refine.smt.claims import Fact
+from geeg.refine.smt.containers import contents
 from geeg.refine.smt.decoding import Decoder, Lost
 from geeg.refine.smt.obligations import Induction, Step
 from geeg.refine.smt.query import Effort, Query
 from geeg.refine.smt.sequences import Ring
 from geeg.refine.smt.solvers import Solvers
 from geeg.refine.smt.terms import BOOL, INT, Sort, Symbol, Term, conj, forall, neg
-from geeg.refine.smt.values import Piece, Value, opened, sort_of
+from geeg.refine.smt.values import Piece, Value, sort_of
 from geeg.spec.language import types as t
 
 _SEARCH, _SHRINK = 8.0, 1.0
@@ -38,7 +39,7 @@ def find(
 
     @cache
     def pools(sort: Sort) -> list[Term]:
-        texts = len(induction.program.literals) if sort.origin in (t.STR, t.BYTES) else 0
+        texts = len(induction.program.literals) + 1 if sort.origin in (t.STR, t.BYTES) else 0
         most = 2 * size if sort is INT else max(size, 2) if sort.origin is None else size + texts
         return [Symbol(sort.name, sort)() for _ in range(most)]
 
@@ -52,7 +53,7 @@ def find(
 
     query = Query(induction.laws, Effort.WHOLE, pools)
     values = [*step.arguments, *others, *([step.state] if step.state else [])]
-    containers = [piece for value in values for piece in _containers(Piece((), m.TRUE, value, ()))]
+    containers = [piece for value in values for piece in contents(value)]
     bounded = conj(*(pooled(piece.variables, piece.guard, pools) for piece in containers))
     mentions = conj(*_mentions([*values, *(piece.value for piece in containers)], containers))
     solvers.reset()
@@ -82,19 +83,6 @@ def _example(decoder: Decoder, induction: Induction, step: Step, others: Sequenc
         decoder.value(other)
     sizes = {sort: len(decoder.universe(sort_of(t.Identifier(sort)))) for sort in induction.program.sorts}
     return Example(state, arguments, sizes, decoder.extra)
-
-
-def _containers(where: Piece) -> Iterator[Piece]:
-    """The items of each container in a value, at any depth."""
-    value = where.value
-    if isinstance(value.type, t.Record | t.Union):
-        for index in range(len(value.type.parts)) if value.boxes else ():
-            yield from _containers(where._replace(value=value.part(index)).where(value.holds(index)))
-    elif isinstance(value.type, t.Set | t.Seq | t.Map):
-        for piece in opened(value.box.members()):
-            inner = piece._replace(variables=where.variables + piece.variables).where(where.guard)
-            yield inner
-            yield from _containers(inner)
 
 
 def _mentions(values: Sequence[Value], pieces: Sequence[Piece]) -> Iterator[Term]:

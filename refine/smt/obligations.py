@@ -15,7 +15,7 @@ from geeg.refine.smt.containers import blank
 from geeg.refine.smt.definitions import with_definitions
 from geeg.refine.smt.execution import Outcome, run
 from geeg.refine.smt.sequences import NEAR
-from geeg.refine.smt.states import States, issuing
+from geeg.refine.smt.states import States, issuing, spare
 from geeg.refine.smt.terms import TRUE, Term, conj, conjuncts, neg
 from geeg.refine.smt.values import Value, layout
 from geeg.spec.language import types as t
@@ -82,6 +82,9 @@ class Induction:
         constants = [line for line in self.start.lines if not isinstance(line, Goal)]
         claims = [claim.states(Fact, claim.holds(self.state, compare=compare)) for claim in self.invariants]
         claims += [claim.states(Fact, claim.is_safe(self.state)) for claim in self._fallible]
+        ranged_over = {v.sort.origin for claim in self.invariants + self.assumptions for v in claim.variables}
+        for kind in (kind for kind in (t.STR, t.BYTES) if kind in ranged_over):
+            claims.append(Fact(spare(self.state, kind, sorted(self.program.literals, key=repr)), f"any {kind}"))
         return [*constants, *claims, *(Fact(*guess) for guess in self._guesses(self.state))]
 
     def steps(self) -> Iterator[Step]:

@@ -13,10 +13,10 @@ from geeg.refine.ir.program import Program
 from geeg.refine.ir.statements import Change, Write, walk
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.arbitrary import arbitrary
-from geeg.refine.smt.containers import boxed, injected, items, value_type
+from geeg.refine.smt.containers import boxed, contents, injected, items, value_type
 from geeg.refine.smt.mappings import Table
 from geeg.refine.smt.terms import FALSE, TRUE, Term, Terms, conj, neg
-from geeg.refine.smt.values import Piece, Value, is_flat, opened, record, variables_for
+from geeg.refine.smt.values import Piece, Value, is_flat, opened, record, sort_of, variables_for
 from geeg.spec.language import types as t
 from geeg.spec.language.model import ISSUED
 
@@ -85,6 +85,15 @@ def _partial(value: Value, place: Place, there: Term = TRUE) -> Iterator[Place]:
         if conj(there, neg(table.present)) is not FALSE and t.is_finite(value.type.key):
             yield place
         yield from _partial(table.value, (*place, None), conj(there, table.present))
+
+
+def spare(state: Value, kind: t.Type, literals: Iterable[object]) -> Term:
+    """That some `str`, or some `bytes`, is neither in a state nor a literal: there are infinitely many."""
+    sort = sort_of(kind)
+    other, named = m.Symbol("spare", sort)(), [m.literal(sort, text) for text in literals if type(text) is kind.cls]
+    pieces = [Piece((), TRUE, Value(kind, (*state.leaves, *named)), ()), *contents(state)]
+    hits = (p.where(m.eq(leaf, other)).occurs for p in pieces for leaf in p.value.leaves if leaf.sort is sort)
+    return conj(*map(neg, hits))
 
 
 def issuing(state: Value) -> dict[str, Term]:

@@ -331,10 +331,30 @@ def exists(variables: Iterable[Term], body: Term) -> Term:
             return exists((*bound, *inner), conj(*(opened if other is part else other for other in parts)))
         if len(options := disjuncts(part)) > 1 and all(o.op == "exists" or solve(bound, o) for o in options):
             return exists(bound, disj(*(conj(*(o if other is part else other for other in parts)) for o in options)))
+    for v in (v for v in bound if v.sort is INT):
+        if found := limits(v, body):
+            lows, highs, rest = found
+            return exists(bound, conj(*rest, *(less(low, high) for low in lows for high in highs)))
     if (finite := [v for v in bound if v.sort.size]) and prod(v.sort.size or 1 for v in finite) <= _EXPANDED:
         cases = product(*(v.sort.literals() for v in finite))
         return disj(*(exists(bound, substitute(body, finite, case)) for case in cases))
     return make("exists", (body,), BOOL, bound)
+
+
+def limits(v: Term, formula: Term) -> tuple[list[Term], list[Term], list[Term]] | None:
+    """If a formula only bounds an integer: what that is at least, what it is below, and what else is said."""
+    lows, highs, rest = list[Term](), list[Term](), list[Term]()
+    for part in conjuncts(formula):
+        atom = neg(part) if part.op == "not" else part
+        if v not in part.free:
+            rest.append(part)
+        elif atom.op == "<" and atom.args[0] is v and v not in atom.args[1].free:
+            (highs if atom is part else lows).append(atom.args[1])
+        elif atom.op == "<" and atom.args[1] is v and v not in atom.args[0].free:
+            (lows if atom is part else highs).append(add(atom.args[0], integer(1)))
+        else:
+            return None
+    return lows, highs, rest
 
 
 def solve(variables: Sequence[Term], formula: Term) -> dict[Term, Term]:

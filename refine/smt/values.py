@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from geeg.refine.smt import terms as m
-from geeg.refine.smt.binders import Rank, before, bounds, flipped, least
+from geeg.refine.smt.binders import Rank, before, flipped, least
 from geeg.refine.smt.terms import FALSE, TRUE, Sort, Substitution, Term, Terms, conj, disj, exists, neg
 from geeg.spec.language import types as t
 
@@ -225,8 +225,7 @@ class Piece(NamedTuple):
 
     @property
     def occurs(self) -> Term:
-        interval = bounds(self.variables, self.guard)
-        return m.less(m.integer(0), interval[1]) if interval else exists(self.variables, self.guard)
+        return exists(self.variables, self.guard)
 
 
 def kept(pieces: Sequence[Piece]) -> tuple[Piece, ...]:

@@ -134,8 +134,11 @@ def _compare_searches(program, world):
     if expected is not None:
         result = _explored(world, timeout=10)
         found = (str(result.verdict), result.steps if result.verdict == "violated" else result.states)
+        failure = result.counterexample and result.counterexample.failure
+        if failure and any(failure.message.startswith(f"`{claim.name}") for claim in program.reachables):
+            return  # A @reachable raised, and the search on the IR does not evaluate those.
         if found not in (expected, ("vacuous", None), ("vacuous", expected[0] == "exhausted" and expected[1])):
-            raise Disagreement(f"at {world.scope}, explore gave {found} and a search on the IR gave {expected}")
+            raise Disagreement(f"at {world.scope}, the IR gave {expected} and explore {found}: {result.message}")
 
 
 class _Search:

@@ -65,14 +65,17 @@ class World:
         return found
 
     def is_safe(self, state):
+        """An invariant about every integer is also tried at those in the state, and next to them."""
+        numbers = {int(n) + step for n in re.findall(r"-?\d+", repr(state)) for step in (-1, 0, 1)} - set(range(-2, 3))
+        judge = Judge(self.model, Scope(self.scope.sizes, None, self.scope.values | numbers)) if numbers else self.judge
         try:
-            self.judge.check(state)
+            judge.check(state)
         except Fault:
             return False
         return True
 
     def varied(self, state):
-        """A state that differs in one place. Constants keep their values, and a dict with every key keeps them."""
+        """A state that differs in one place. Constants keep their values, and a total or fixed dict its keys."""
         state = self._varied(unshared(state), self.model.type, ())
         if "concrete" in self.model.fields and self.rng.random() < 0.8:
             self._retie(state)
@@ -91,6 +94,9 @@ class World:
     def _can_change(self, steps):
         return any(all(a == b for a, b in zip(steps, written, strict=False)) for written in self._written)
 
+    def _can_change_keys(self, steps):
+        return any(written == (*steps, None)[: len(written)] for written in self._written)
+
     def _varied(self, value, kind, steps):
         rng = self.rng
         if isinstance(kind, t.Object):
@@ -98,6 +104,10 @@ class World:
             options = [(at, field) for at, field in fields if not field.final and self._can_change((*steps, at))]
             for at, field in rng.sample(options, min(1, len(options))):
                 vars(value)[field.name] = self._varied(vars(value)[field.name], field.type, (*steps, at))
+            return value
+        if isinstance(kind, t.Map) and not self._can_change_keys(steps):
+            for key in rng.sample(sorted(value, key=repr), min(1, len(value))):
+                value[key] = self._varied(value[key], kind.value, (*steps, None))
             return value
         if isinstance(kind, t.Map) and value:
             is_total = t.is_finite(kind.key) and all(key in value for key in every(kind.key))

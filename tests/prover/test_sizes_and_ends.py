@@ -1,4 +1,4 @@
-"""Claims that rest on how large a sort is, or on its being finite."""
+"""Claims that rest on how large a sort is, or on its being finite or not."""
 
 import pytest
 from lift.agreement import load
@@ -57,6 +57,24 @@ class CountsTwice(Tally):
         self.count += len(more)
         self.ranks |= more
 
+class Words(Machine):
+    words: set[str]
+    is_full: bool = False
+
+    @action
+    def check(self) -> None:
+        assert not self.is_full
+        self.words, self.is_full = set(), False
+
+    @invariant
+    def is_full_only_of_every_word(self, word: str) -> bool:
+        return not self.is_full or word in self.words
+
+class FewWords(Words):
+    @invariant
+    def is_full_only_of_every_word(self, word: str) -> bool:
+        return not self.is_full or word in self.words or word != "a"
+
 class Queue(Machine):
     ranks: deque[Rank]
 
@@ -108,6 +126,8 @@ class WindowIsABackwardQueue(WindowIsAQueue):
         ("HasNoTop", "vacuous"),
         ("Tally", "proved"),
         ("CountsTwice", "not-inductive"),
+        ("Words", "proved"),
+        ("FewWords", "not-inductive"),
         ("WindowIsAQueue", "proved"),
         ("WindowIsABackwardQueue", "not-inductive"),
     ],
