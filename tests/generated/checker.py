@@ -138,7 +138,7 @@ def _compare_searches(program, world):
         if failure and any(failure.message.startswith(f"`{claim.name}") for claim in program.reachables):
             return  # A @reachable raised, and the search on the IR does not evaluate those.
         if found not in (expected, ("vacuous", None), ("vacuous", expected[0] == "exhausted" and expected[1])):
-            raise Disagreement(f"at {world.scope}, the IR gave {expected} and explore {found}: {result.message}")
+            raise Disagreement(f"at {world.scope}, the IR gave {expected} but explore gave {found}: {result.message}")
 
 
 class _Search:
