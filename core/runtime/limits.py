@@ -53,7 +53,11 @@ class Limits:
         if not isinstance(body, bytes | bytearray | memoryview):
             hint = "; call .encode() on it" if isinstance(body, str) else ""
             raise TypeError(f"a body must be bytes, not {type(body).__name__}{hint}")
-        with memoryview(body) as view:
+        try:
+            view = memoryview(body)
+        except ValueError:
+            refuse("the body is a memoryview that has been released")
+        with view:
             if view.nbytes > self.max_body:
                 refuse(f"the body has {view.nbytes:,} bytes, and max_body is {self.max_body:,}")
             return view.tobytes()

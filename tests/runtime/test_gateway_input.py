@@ -87,6 +87,15 @@ async def test_a_bad_message_is_not_sent(body, headers, error, text):
         assert await drain(tax) == []
 
 
+async def test_a_released_memoryview_is_refused():
+    body = memoryview(b"return")
+    body.release()
+    async with filings() as (_, tax, firm):
+        with pytest.raises(Refusal, match=r"^'firm' cannot send on 'filings': the body is a memoryview that has been"):
+            await firm.send("filings", body)
+        assert await drain(tax) == []
+
+
 async def test_a_message_at_the_limits_arrives_whole():
     body, headers = bytes(range(256)) * 4096, {"a": "é" * 16383}
     async with filings() as (_, tax, firm):
