@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 from geeg.refine.engines.findings import Sightings, never, violation
-from geeg.refine.engines.guard import engine, no_start, pointless
+from geeg.refine.engines.guard import engine, pointless
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.scope import Scope, Sizes
 from geeg.refine.engines.search import Search
+from geeg.refine.engines.starts import startless, widened
+from geeg.refine.engines.width import Outgrown
 from geeg.refine.lift import lift
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine
@@ -42,13 +44,14 @@ def explore(
 
         if broken := unlawful(model, laws, scope):
             return broken
-    sightings = Sightings(model)
+    scope, sightings = widened(model, scope, limits, program), Sightings(model)
     search = Search(Judge(model, scope), sightings, zeros=program.sees_zero_counts, deadlock=deadlock)
     try:
         failing = search.run(limits)
     except LimitReached as limit:
         hint = "Limit its integers and queues with Explore or --bound" if endless else "Try smaller sizes"
-        result = Result(model.name, Verdict.UNKNOWN, str(limit), hint=f"{hint}, or give a longer --timeout.")
+        other = "use `geeg prove`" if isinstance(limit, Outgrown) else "give a longer --timeout"
+        result = Result(model.name, Verdict.UNKNOWN, str(limit), hint=f"{hint}, or {other}.")
     else:
         if failing:
             result = violation(model, scope, failing, deadlock=deadlock, shortest=True)
@@ -56,7 +59,7 @@ def explore(
             result = sightings.enter(Result(model.name, Verdict.EXHAUSTED, "it holds in every reachable state"))
     result.states, result.depth = search.figures()
     if search.exhausted and not result.states:
-        result = no_start(model)
+        result = startless(model, scope)
     elif search.uncut and sightings.awaited:
         never(result, model, [claim.name for claim in sightings.awaited], repr(scope))
     result.scope, result.limits, result.laws = scope, scope.limits(model), [law.name for law in laws]

@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
+from functools import cached_property
 from math import inf, prod
 from typing import TYPE_CHECKING, Any
 
 from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits
-from geeg.refine.engines.sampling import Sampled, literals_of
+from geeg.refine.engines.literals import Literal, constants_of, literals_of, texts_of
+from geeg.refine.engines.sampling import LISTED, Sampled
 from geeg.refine.engines.scope import Scope, parameters_in
 from geeg.refine.engines.search import Search
 from geeg.refine.engines.walk import RUNS, STEPS
@@ -32,6 +34,9 @@ _CROSS_CHECK, _WITNESSING = 1.5, 10.0
 """Seconds spent on a machine that is proved, and the most if some action has not been seen by then."""
 
 _MANY = 1_000_000
+
+_LARGEST = 32
+"""The greatest integer in the code that is tried as a size."""
 
 
 class _Ground:
@@ -59,7 +64,7 @@ class _Ground:
         with suppress(LimitReached):
             limits.check()
             if self._campaign is None:
-                judge = Judge(hunt.model, Sampled(self.scope, _literals(hunt.model), hunt.seed))
+                judge = Judge(hunt.model, Sampled(self.scope, hunt.numbers | hunt.texts, hunt.seed))
                 self._campaign = Campaign(
                     judge, hunt.sightings, limits, seed=hunt.seed, steps=STEPS, deadlock=hunt.deadlock
                 )
@@ -83,6 +88,18 @@ class Hunt:
         self.sightings = Sightings(self.model)
         self._home = _Ground(self, scope, bounded=True)
         self._grounds = [self._home]
+
+    @cached_property
+    def numbers(self) -> set[Literal]:
+        """The integers in the code, if a parameter could take them."""
+        wanted = any(isinstance(kind, t.Int) and not t.is_finite(kind) for kind in _chosen_types(self.model))
+        return {n for n in literals_of(self.model) if isinstance(n, int)} if wanted else set()
+
+    @cached_property
+    def texts(self) -> set[Literal]:
+        """The texts in the code and in its opaque bodies that a parameter could take."""
+        wanted = tuple(kind.cls for kind in _chosen_types(self.model) & {t.STR, t.BYTES})
+        return {text for text in texts_of(self.program) if isinstance(text, wanted)} if wanted else set()
 
     @property
     def looked(self) -> bool:
@@ -116,11 +133,38 @@ class Hunt:
             found, runs = home.walk(rest, 20), home.runs
             if not runs or (search.exhausted and runs >= RUNS):
                 break
-        for change in (1, -1, -2, 2, 3) if search.exhausted and home.scope.sizes else ():
-            if not found and self.sightings.unwitnessed:  # It may just need other sizes.
-                other = _Ground(self, _resized(home.scope, change), bounded=True)
-                found = other.explore(rest.within(_CROSS_CHECK))
+        if not found and self.sightings.unwitnessed and search.exhausted and home.scope.sizes:
+            found = self._at_other_sizes(rest)
         return found and self._shortened(found, limits)
+
+    def _at_other_sizes(self, limits: Limits) -> Result | None:
+        """Look for the missing witnesses at nearby sizes, and then at those that the code's integers suggest."""
+        nearby = [_resized(self._home.scope, change) for change in (1, -1, -2, 2, 3)]
+        tried = {_name(scope) for scope in [self._home.scope, *nearby]}
+        further = {_name(scope): scope for scope in self._suggested() if _name(scope) not in tried}
+        first = limits.within(limits.remaining * (0.5 if further else 1))
+        for scope in nearby:
+            found = _Ground(self, scope, bounded=True).explore(first.within(_CROSS_CHECK))
+            if found or not self.sightings.unwitnessed:
+                return found
+        grounds, turn = [_Ground(self, scope, bounded=True) for scope in further.values()], _TURN
+        while grounds and not limits.reached:
+            for ground in grounds:
+                found = ground.explore(limits.within(turn / 2)) if _is_listed(self.model, ground.scope) else None
+                if not found and not ground.search.exhausted and self.sightings.unwitnessed:
+                    found = ground.walk(limits.within(2 * turn), RUNS // 10)
+                if found or not self.sightings.unwitnessed:
+                    return found
+            grounds, turn = [ground for ground in grounds if not ground.search.exhausted], turn * 1.5
+        return None
+
+    def _suggested(self) -> Iterator[Scope]:
+        """Where the verdict would be `vacuous`: one sort, or all, at each integer in the code and at one more."""
+        home = self._home.scope
+        numbers = [n for n in constants_of(self.model, self.program) if isinstance(n, int) and 2 <= n <= _LARGEST]
+        for size in sorted({n + more for n in numbers for more in (0, 1)}) if self.dead else ():
+            for sorts in [*([sort] for sort in home.sizes), list(home.sizes)]:
+                yield Scope(home.sizes | dict.fromkeys(sorts, size), home.bound, home.values)
 
     def pursue(self, proof: Result, limits: Limits) -> Result | None:
         """Look for a run that fails, starting at the sizes and values at which the proof did."""
@@ -162,9 +206,11 @@ class Hunt:
         both = {sort: max(size, home.sizes.get(sort, 1)) for sort, size in small.items()}
         ones = dict.fromkeys(small, 1)
         near = [base | {sort: base[sort] + 1} for base in (small, ones) for sort in small]
-        for sizes in [small, *sorted([ones, *near, home.sizes, both], key=lambda sizes: prod(sizes.values()))]:
+        yield Scope(small, home.bound, values)
+        yield Scope(small, home.bound, values | self.texts)
+        for sizes in sorted([ones, *near, home.sizes, both], key=lambda sizes: prod(sizes.values())):
             yield Scope(sizes, home.bound, values)
-        yield _resized(Scope(both, home.bound, values | _literals(self.model)), 1)
+        yield _resized(Scope(both, home.bound, values | self.numbers | self.texts), 1)
 
     def _shortened(self, found: Result, limits: Limits) -> Result:
         """Search for a shorter run: first with no more values than this one uses, and then in the other scopes."""
@@ -187,11 +233,15 @@ class Hunt:
         return found
 
 
-def _literals(model: Model) -> set[int]:
-    """The integers in the code, if a parameter could take them."""
-    kinds = (kind for parameter in parameters_in(model) for kind in t.within(parameter.type))
-    wanted = any(isinstance(kind, t.Int) and not t.is_finite(kind) for kind in kinds)
-    return {n for n in literals_of(model) if isinstance(n, int)} if wanted else set()
+def _chosen_types(model: Model) -> set[t.Type]:
+    return {kind for parameter in parameters_in(model) for kind in t.within(parameter.type)}
+
+
+def _is_listed(model: Model, scope: Scope) -> bool:
+    """Whether each call and claim has so few arguments to try that a search keeps to a short time limit."""
+    claims = [*model.assumptions, *model.invariants, *model.reachables]
+    lists = [model.parameters, *(a.parameters[a.drawn :] for a in model.actions), *(c.parameters for c in claims)]
+    return all(scope.count(t.tuple_of(p.type for p in parameters)) <= LISTED for parameters in lists)
 
 
 def _identifiers(value: Any) -> Iterator[Sort]:

@@ -1,7 +1,7 @@
 """The one place that runs a call or a claim on the Python classes, and says what came of it."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -42,17 +42,21 @@ class Judge:
 
     def build(self, arguments: Arguments) -> Any:
         """The initial state for these choices, or None if a guard or an assumption rules it out."""
+        machine = self.construct(arguments)
+        return machine if machine is not None and self.assumes(machine) else None
+
+    def construct(self, arguments: Arguments) -> Any:
+        """What `__init__` makes of these choices, or None if a guard rules them out."""
         keywords = named([parameter.name for parameter in self.model.parameters], separate(arguments))
         positional = [keywords.pop(p.name) for p in self.model.parameters if not p.keyword]
         try:
-            machine = self.model.cls(*positional, **keywords)
+            return self.model.cls(*positional, **keywords)
         except Refused:
             return None
         except _NOT_THE_MODELS_FAULT:
             raise
         except (Exception, SystemExit) as error:
             raise Fault(error=error) from None
-        return machine if self.assumes(machine) else None
 
     def take(self, machine: Any, action: Action, arguments: Arguments) -> Any:
         """Make a call, on a machine whose journal is empty. Gives the result, or `REFUSED`."""
@@ -118,7 +122,7 @@ def find(machine, claim, choices):
     holds = claim.function
     for [{names}] in choices:
         try:
-            if {negation} holds(machine, {names}):
+            if (answer := holds(machine, {names})) is not {usual} and _truth(claim, answer) is {truth}:
                 return ({names})
         except _NOT_THE_MODELS_FAULT:
             raise
@@ -132,8 +136,21 @@ def _finder(count: int, truth: bool) -> _Finder:
     """The loop is written out for each number of parameters, since CPython makes such calls twice as fast."""
     made: dict[str, Any] = {}
     names = "".join(f"a{place}, " for place in range(count))
-    exec(_FINDER.format(names=names, negation="" if truth else "not"), globals(), made)
+    exec(_FINDER.format(names=names, truth=truth, usual=not truth), globals(), made)
     return made["find"]  # type: ignore[no-any-return]
+
+
+def _truth(claim: Claim, answer: Any) -> bool:
+    """An answer may be any value, by Python's truthiness, but not something that has yet to be run."""
+    if type(answer) is not bool and (isinstance(answer, Iterator | Awaitable) or callable(answer)):
+        raise always_true(claim, type(answer).__name__)
+    return bool(answer)
+
+
+def always_true(claim: Claim, what: str) -> ModelError:
+    span = claim.origin and span_of_function(claim.origin)
+    hint = "Return a bool: put `all(...)` or `any(...)` around several answers, and call a function."
+    return ModelError(f"`{claim.name}` returns a {what}, which is always true", span, hint)
 
 
 def _renewed(action: Action, arguments: Arguments) -> Arguments:

@@ -7,6 +7,9 @@ from collections.abc import Callable
 from math import inf
 from time import monotonic
 
+WIDEST = 4096
+"""The most bits in an integer of a state from which an engine goes on."""
+
 
 class LimitReached(BaseException):
     """The engine must stop without an answer. A model's own `except Exception` cannot swallow it."""

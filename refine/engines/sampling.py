@@ -1,31 +1,27 @@
 """A scope for random runs, which has values for any type: where it cannot list them all, it keeps a sample."""
 
-import inspect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from random import Random
-from types import CodeType, FunctionType
 from typing import Any
 
-from geeg.refine.engines.blame import is_users
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.source import show
 from geeg.spec.language import types as t
-from geeg.spec.language.model import Model
 from geeg.spec.language.primitives import record
 
 LISTED = 4096
 """The most values of one type that are listed in full."""
 
 _SAMPLE = 512
-_LITERALS = 12
 
 
 class Sampled(Scope):
-    """`literals` are tried as `values` are, but not where `Explore` or `bound` has set the limits."""
-
     def __init__(self, scope: Scope, literals: Iterable[int | str | bytes] = (), seed: int = 0) -> None:
-        super().__init__(scope.sizes, scope.bound, scope.values.union(literals))
-        self._given, self._seed = scope.values, seed
+        super().__init__(scope.sizes, scope.bound, scope.given, scope.values.union(literals))
+        self._seed = seed
+
+    def trying(self, literals: Iterable[int | str | bytes]) -> Scope:
+        return Sampled(self, literals, self._seed)
 
     def domain(self, kind: t.Type) -> Sequence[Any]:
         if kind not in self._domains and self.count(kind) > LISTED and not isinstance(kind, t.Object):
@@ -37,9 +33,6 @@ class Sampled(Scope):
         if self.count(kind) > LISTED and all(self.count(part) <= LISTED for part in kind.parts):
             return f"a sample of {kind}"
         return super().limit_on(kind)
-
-    def _outliers(self, kind: t.Int) -> list[int]:
-        return [n for n in super()._outliers(kind) if n in self._given or not self.bounds(kind)]
 
     def _sample(self, kind: t.Type, random: Random) -> Iterable[Any]:
         if isinstance(kind, t.Foreign):
@@ -68,31 +61,3 @@ class Sampled(Scope):
         most = min(len(parts[0]), 64)
         keys = random.sample(parts[0], random.choice([most, random.randint(0, most), random.randint(0, min(most, 3))]))
         return kind.cls(keys if isinstance(kind, t.Set) else {key: random.choice(parts[1]) for key in keys})
-
-
-def literals_of(model: Model) -> list[int | str | bytes]:
-    """Some constants of a model's code, and the integers next to them: where its behaviour is likely to change."""
-    classes = [kind.cls for kind in t.within(model.type) if isinstance(kind, t.Object)]
-    seen: set[CodeType] = set()
-    members = [member for cls in classes for base in cls.__mro__ for member in vars(base).values()]
-    found = [c for member in members if isinstance(member, FunctionType) for c in _constants(member, seen)]
-    found += [member for member in members if type(member) is int]
-    numbers = list(dict.fromkeys(n for n in found if type(n) is int))[:_LITERALS]
-    texts = sorted(dict.fromkeys(text for text in found if type(text) in (str, bytes)), key=len)[:_LITERALS]
-    return [*(n + step for n in numbers for step in (-1, 0, 1)), *texts]
-
-
-def _constants(function: FunctionType, seen: set[CodeType]) -> Iterator[Any]:
-    function = inspect.unwrap(function)
-    pending: list[Any] = [getattr(function, "__code__", None)]
-    for item in pending:
-        if isinstance(item, CodeType):
-            if item not in seen and is_users(item.co_filename):
-                seen.add(item)
-                pending += [*item.co_consts, *map(function.__globals__.get, item.co_names)]
-        elif isinstance(item, FunctionType):
-            yield from _constants(item, seen)
-        elif type(item) in (tuple, frozenset):
-            pending += sorted(item, key=repr)
-        elif not (isinstance(item, str) and item == function.__doc__):
-            yield item

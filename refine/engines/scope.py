@@ -28,16 +28,21 @@ MOST = 2_000_000
 
 
 class Scope:
-    """`bound` limits integers to -bound..bound and queues to that length. `values` are tried besides the usual."""
+    """`bound` limits integers to -bound..bound and queues to that length. `values` are tried besides the usual.
+
+    So are `literals`, but not where `Explore` or `bound` has set the limits.
+    """
 
     def __init__(
         self,
         sizes: Mapping[type[Sort], int] | None = None,
         bound: int | None = None,
         values: Iterable[int | str | bytes] = (),
+        literals: Iterable[int | str | bytes] = (),
     ) -> None:
         self.sizes = dict(sorted((sizes or {}).items(), key=lambda item: item[0].__name__))
-        self.bound, self.values = bound, frozenset(values)
+        self.bound, self.given = bound, frozenset(values)
+        self.values = self.given.union(literals)
         self._domains: dict[t.Type, Sequence[Any]] = {}
 
     @classmethod
@@ -64,6 +69,10 @@ class Scope:
         if bound is not None and bound < 0:
             raise ModelError(f"the bound cannot be {bound}", None, "Give 0 or more.")
         return cls(chosen, bound, values)
+
+    def trying(self, literals: Iterable[int | str | bytes]) -> "Scope":
+        """This scope, with more literals."""
+        return Scope(self.sizes, self.bound, self.given, self.values.union(literals))
 
     def __repr__(self) -> str:
         return ", ".join(f"{sort.__name__}={size}" for sort, size in self.sizes.items())
@@ -160,7 +169,8 @@ class Scope:
 
     def _outliers(self, kind: t.Int) -> list[int]:
         low, high = self.window(kind)
-        return sorted(n for n in self.values if isinstance(n, int) and _clamped(n, kind) == n and not low <= n <= high)
+        values = self.given if self.bounds(kind) else self.values
+        return sorted(n for n in values if isinstance(n, int) and _clamped(n, kind) == n and not low <= n <= high)
 
     def _values(self, kind: t.Type) -> Iterable[Any]:
         parts = [self.domain(part) for part in kind.parts]

@@ -12,6 +12,7 @@ from geeg.refine.engines.judge import REFUSED, Arguments, Fault, Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.packing import Key, Packer
 from geeg.refine.engines.scope import parameters_in
+from geeg.refine.engines.width import TOO_WIDE, Outgrown, can_outgrow, is_wide, wrote_wide
 from geeg.refine.results import Call, Run
 from geeg.spec.language.model import Action
 
@@ -34,7 +35,7 @@ class Search:
         """Whether a bound has blocked a step."""
         self.cleared = -1
         """No run of this many steps, or fewer, fails."""
-        self._zeros, self._deadlock = zeros, deadlock
+        self._zeros, self._deadlock, self._grows = zeros, deadlock, can_outgrow(judge.model)
         self._packer = Packer(judge.model, zeros=zeros, bounds=judge.scope if bounded else None)
         self._parents: dict[Key, Key | None] = {}
         self._starts: dict[Key, Arguments] = {}
@@ -84,6 +85,8 @@ class Search:
                     parents[key], self._starts[key] = None, initial
                     judge.check(machine)
                     self.sightings.look(judge, machine, partial(Run, initial, ()))
+                    if self._grows and is_wide(machine):
+                        raise Outgrown(TOO_WIDE)
             except Fault:
                 yield Run(initial, ())
             yield None
@@ -116,9 +119,12 @@ class Search:
                         if packer.fits(successor):
                             parents[successor] = key
                             frontier.append(successor)
+                            wide = self._grows and wrote_wide(machine, journal)
                             judge.check(machine)
                             if sightings.awaited:
                                 sightings.look(judge, machine, partial(self._run_through, key, action, arguments))
+                            if wide:
+                                raise Outgrown(TOO_WIDE)
                         else:
                             self.blocked = True
                 except Fault:
@@ -126,6 +132,8 @@ class Search:
                 journal.undo()
             if fired:
                 sightings.firings[action.name] += fired
+                if sightings.untaken:
+                    sightings.follow(machine)
         return None
 
     def _run_through(self, key: Key, action: Action, arguments: Arguments) -> Run:

@@ -9,6 +9,7 @@ from geeg.refine.engines.judge import REFUSED, Arguments, Fault, Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.probes import can_step
 from geeg.refine.engines.source import show
+from geeg.refine.engines.width import can_outgrow, wrote_wide
 from geeg.refine.results import Call, Run
 from geeg.spec.language import Journal
 from geeg.spec.language.model import Claim, Parameter
@@ -63,15 +64,18 @@ def _outcome(judge: Judge, run: Run, check: Callable[[Any], None], deadlock: boo
     try:
         if (machine := judge.build(run.initial)) is None:
             return None
-        journal = Journal(machine)
+        journal, grows = Journal(machine), can_outgrow(judge.model)
         check(machine)
         for call in run.calls:
             taken.append(call)
             if judge.take(machine, judge.actions[call.action], call.arguments) is REFUSED:
                 taken.pop()
             else:
+                wide = grows and wrote_wide(machine, journal)
                 journal.commit()
                 check(machine)
+                if wide:
+                    return None
     except Fault as fault:
         return Run(run.initial, tuple(taken)), fault
     with suppress(Fault):

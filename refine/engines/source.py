@@ -7,6 +7,7 @@ from enum import Enum
 from math import isfinite
 from typing import Any
 
+from geeg.refine.engines.limits import WIDEST
 from geeg.spec import language
 from geeg.spec.language import Cycle, Sort
 from geeg.spec.language.model import Parameter
@@ -64,6 +65,8 @@ class Writer:
             return f"({self._each(value)}{',' * (len(value) == 1)})"
         if cls is list or cls is deque:
             return f"[{self._each(value)}]" if cls is list else f"{self.name(cls)}([{self._each(value)}])"
+        if cls is int and value.bit_length() > WIDEST:  # Python limits the digits of a decimal.
+            return hex(value)
         if cls is float and not isfinite(value):
             return f"float('{value}')"
         self.name(cls)

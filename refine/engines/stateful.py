@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from random import Random
 from typing import Any, ClassVar
+from zlib import crc32
 
 import hypothesis
 from hypothesis import strategies as st
@@ -15,14 +16,17 @@ from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from geeg.refine.engines.findings import Sightings, violation
-from geeg.refine.engines.guard import no_start, pointless
+from geeg.refine.engines.guard import pointless
 from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.laws import unlawful
 from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.literals import literals_of
 from geeg.refine.engines.odds import Odds
-from geeg.refine.engines.sampling import Sampled, literals_of
+from geeg.refine.engines.rules import check_claims
+from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.scope import Scope, Sizes
 from geeg.refine.engines.shrink import shrink
+from geeg.refine.engines.starts import startless, widened
 from geeg.refine.engines.strategies import settings
 from geeg.refine.engines.walk import RUNS, STEPS, Walk, starts
 from geeg.refine.results import Result, Run
@@ -33,6 +37,9 @@ from geeg.spec.language.state import model_of
 _BURST = 100
 SHRINKING = 10.0
 """The most seconds that shrinking takes."""
+
+_AUDITED = 8
+"""What each `@step` writes is checked in the first run, and in about one of this many."""
 
 _SEEDS = st.binary(min_size=8, max_size=8)
 
@@ -97,6 +104,8 @@ class _Driver(RuleBasedStateMachine):
         random = Random(b"%b %d %d %d" % (seed, campaign.seed, campaign.runs, self._left))  # Hypothesis repeats seeds.
         with self._judged():
             if self._left == campaign.steps:
+                if not (any(seed) and crc32(seed, campaign.runs) % _AUDITED):  # Hypothesis starts with zeros.
+                    walk.audit()
                 opening = campaign.odds.opening(random)
                 self._left -= len(opening.calls)
                 walk.begin(opening, random)
@@ -136,10 +145,10 @@ def _error(result: Result) -> AssertionError:
     return Violation("\n\n".join(filter(None, parts + ([found.failure.conjunct, found.python] if found else []))))
 
 
-def sampled(model: Model, sizes: Sizes | None, bound: int | None, seed: int) -> Scope:
+def sampled(model: Model, sizes: Sizes | None, bound: int | None, seed: int, limits: Limits) -> Scope:
     """The scope of random runs. It needs no lifting."""
     given = [sort for sort in sizes or {} if isinstance(sort, type)]
-    return Sampled(Scope.of(model, sizes, bound, given), literals_of(model), seed)
+    return widened(model, Sampled(Scope.of(model, sizes, bound, given), literals_of(model), seed), limits)
 
 
 def state_machine(
@@ -154,9 +163,10 @@ def state_machine(
 ) -> type[RuleBasedStateMachine]:
     """A model as a Hypothesis state machine. For pytest, write `TestModel = state_machine(Model).TestCase`."""
     model = model_of(cls)
-    judge = Judge(model, sampled(model, sizes, bound, 0))
+    check_claims(model)
+    judge = Judge(model, sampled(model, sizes, bound, 0, Limits()))
     campaign = _Explained(judge, Sightings(model), Limits(), seed=0, steps=steps, deadlock=deadlock)
-    if vacuous := pointless(model, True) or (None if campaign.starts else no_start(model)):
+    if vacuous := pointless(model, True) or (None if campaign.starts else startless(model, judge.scope)):
         raise ModelError(vacuous.message, vacuous.span, vacuous.hint)
     if broken := unlawful(model, model.laws, judge.scope):
         raise _error(broken)

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from geeg.refine.engines.findings import Sightings, violation
-from geeg.refine.engines.guard import engine, no_start, pointless
+from geeg.refine.engines.guard import engine, pointless
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.laws import unlawful
 from geeg.refine.engines.limits import Limits
-from geeg.refine.engines.sampling import LISTED
+from geeg.refine.engines.rules import check_claims
 from geeg.refine.engines.scope import Sizes
+from geeg.refine.engines.starts import startless
 from geeg.refine.engines.stateful import SHRINKING, Campaign, sampled
 from geeg.refine.engines.walk import RUNS, STEPS
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine, ModelError
-from geeg.spec.language import types as t
 from geeg.spec.language.state import model_of
 
 
@@ -35,17 +35,15 @@ def test(
     if runs < 1 or steps < 1:
         raise ModelError("that would test nothing", None, "Give at least 1 run, of at least 1 step.")
     model, limits = model_of(cls), Limits(timeout, progress)
-    scope = sampled(model, sizes, bound, seed)
+    check_claims(model)
+    scope = sampled(model, sizes, bound, seed, limits)
     checks = bool(deadlock or model.invariants or model.laws or model.pairings) or _can_fail(cls)
     if early := pointless(model, checks) or unlawful(model, model.laws, scope, seed):
         return early
     sightings = Sightings(model)
     campaign = Campaign(Judge(model, scope), sightings, limits, seed=seed, steps=steps, deadlock=deadlock)
     if not campaign.starts:
-        result = no_start(model)
-        if scope.count(t.tuple_of(parameter.type for parameter in model.parameters)) > LISTED:
-            result.verdict, result.message = Verdict.UNKNOWN, "none of the initial states that were tried is allowed"
-            result.hint = "Try smaller sizes, or `geeg prove`."
+        result = startless(model, scope)
     elif failing := campaign.run(runs):
         result = violation(model, scope, campaign.shrunk(failing, limits.within(SHRINKING)), deadlock=deadlock)
     else:

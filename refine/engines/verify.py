@@ -1,19 +1,24 @@
 """`verify`: proves, explores and tests, and gives the strongest verdict that was earned."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from geeg.refine.engines.findings import never
 from geeg.refine.engines.guard import engine, pointless
 from geeg.refine.engines.hunt import Hunt
-from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.prove import prove
 from geeg.refine.engines.scope import Scope, Sizes
+from geeg.refine.engines.starts import widened
 from geeg.refine.lift import lift
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine
 
 _HUNT, _HUNT_EACH = 5.0, 2.0
 """Without a time limit: seconds of searching a machine that is not proved, and how many more for each action."""
+
+_WIDENING = 1.0
+"""The most seconds spent on finding out that the scope has no initial state."""
 
 
 @engine
@@ -43,6 +48,8 @@ def verify(
         proof = prove(cls, sizes=sizes, bound=bound, timeout=share, progress=progress, jobs=jobs, find_dead=True)
     if proof.verdict is Verdict.VACUOUS or (proof.verdict is Verdict.VIOLATED and not proof.steps):
         return proof
+    with suppress(LimitReached):
+        scope = widened(model, scope, limits.within(_WIDENING), program)
     hunt = Hunt(program, scope, deadlock=deadlock, seed=seed)
     budget = limits.within(_HUNT + _HUNT_EACH * len(model.actions)) if timeout is None else limits
     if proof.verdict is Verdict.PROVED:
