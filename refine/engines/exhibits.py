@@ -11,7 +11,6 @@ from geeg.refine.ir.expressions import Const
 from geeg.refine.ir.program import Program
 from geeg.refine.results import Call, Result, Run, Verdict
 from geeg.refine.smt.attempts import QUICK, Attempts
-from geeg.refine.smt.claims import Goal
 from geeg.refine.smt.terms import subterms
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
@@ -51,7 +50,7 @@ def without_start(attempts: Attempts, scope: Scope) -> Result | None:
     from geeg.refine.smt.finite import find
 
     induction, model = attempts.induction, attempts.induction.program.model
-    facts = [line for line in induction.start.lines if not isinstance(line, Goal)]
+    facts = induction.start.facts
     if attempts.contradict(facts, QUICK):
         return no_start(model)
     examples = (find(induction, induction.start, facts, (), size, attempts.solvers) for size in SIZES)

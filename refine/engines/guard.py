@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any, Concatenate, ParamSpec
 
 from geeg.refine.engines.limits import LimitReached
+from geeg.refine.engines.rules import check_claims
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine, ModelError
 from geeg.spec.language.errors import span_of_class
@@ -75,4 +76,6 @@ def _model(cls: Any) -> Model:
         raise ModelError("Python's -O removes the model's asserts", None, "Run without -O and PYTHONOPTIMIZE.")
     if not (isinstance(cls, type) and issubclass(cls, Machine)):
         raise ModelError(f"{cls!r} is not a machine class", None, "Pass a subclass of Machine.")
-    return model_of(cls)
+    model = model_of(cls)
+    check_claims(model)
+    return model

@@ -8,7 +8,7 @@ from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
 from geeg.refine.results import Result, Verdict
-from geeg.refine.smt.attempts import Attempts, Obligation, obligations_of
+from geeg.refine.smt.attempts import QUICK, Attempts, Obligation, obligations_of
 from geeg.refine.smt.claims import Fact, Guess
 from geeg.refine.smt.obligations import Induction, needs_indices
 from geeg.refine.smt.query import Effort
@@ -64,6 +64,10 @@ class Proof:
         if not has_start and (failure := without_start(attempts, self.scope)):
             return failure
         return self._proved([obligation.goal for obligation in impossible if obligation.is_proved])
+
+    def rules_out_every_start(self) -> bool:
+        induction = Induction(self.program, needs_indices(self.program), (), ())
+        return Attempts(induction, self._solvers).contradict(induction.start.facts, QUICK)
 
     def _begun(self, program: Program, arrays: bool, *, checks: bool) -> Attempts:
         """The first attempts at every goal, made again until no guess is left that fails."""

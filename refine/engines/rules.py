@@ -1,4 +1,4 @@
-"""The rules of the language that random runs enforce. They lift nothing, so they go by what a model is seen to do."""
+"""The rules of the language that need no lifting. They go by what a model says, or is seen to do in a run."""
 
 import ast
 import inspect

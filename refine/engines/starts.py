@@ -9,6 +9,7 @@ from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.literals import constants_of, with_neighbours
 from geeg.refine.engines.scope import Scope
 from geeg.refine.results import Result, Verdict
+from geeg.spec.language import ModelError
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
 
@@ -41,12 +42,23 @@ def widened(model: Model, scope: Scope, limits: Limits, program: "Program | None
 
 
 def startless(model: Model, scope: Scope) -> Result:
-    """The result when no initial choice in a scope is allowed. That shows nothing unless all of them were listed."""
+    """The result when no initial choice in a scope is allowed. Unless all were listed, only Z3 can say there is none."""
     result = no_start(model)
-    if not _lists_every_start(model, scope):
+    if not _lists_every_start(model, scope) and not _has_none(model, scope):
         result.verdict, result.message = Verdict.UNKNOWN, "none of the initial states that were tried is allowed"
         result.hint = "Set Explore, --bound or --size so that an allowed one is tried, or use `geeg prove`."
     return result
+
+
+def _has_none(model: Model, scope: Scope) -> bool:
+    from geeg.refine.engines.induction import Proof
+    from geeg.refine.lift import lift
+
+    try:
+        with Proof(lift(model.cls), scope, Limits(), jobs=1) as proof:
+            return proof.rules_out_every_start()
+    except ModelError:  # It is outside the language, so it can only be tested.
+        return False
 
 
 def _lists_every_start(model: Model, scope: Scope) -> bool:

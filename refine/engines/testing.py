@@ -7,7 +7,6 @@ from geeg.refine.engines.guard import engine, pointless
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.laws import unlawful
 from geeg.refine.engines.limits import Limits
-from geeg.refine.engines.rules import check_claims
 from geeg.refine.engines.scope import Sizes
 from geeg.refine.engines.starts import startless
 from geeg.refine.engines.stateful import SHRINKING, Campaign, sampled
@@ -35,7 +34,6 @@ def test(
     if runs < 1 or steps < 1:
         raise ModelError("that would test nothing", None, "Give at least 1 run, of at least 1 step.")
     model, limits = model_of(cls), Limits(timeout, progress)
-    check_claims(model)
     scope = sampled(model, sizes, bound, seed, limits)
     checks = bool(deadlock or model.invariants or model.laws or model.pairings) or _can_fail(cls)
     if early := pointless(model, checks) or unlawful(model, model.laws, scope, seed):

@@ -30,6 +30,10 @@ class Step(NamedTuple):
     lines: list[Fact]
     after: Value
 
+    @property
+    def facts(self) -> list[Fact]:
+        return [line for line in self.lines if not isinstance(line, Goal)]
+
 
 _INSTANCES = 16
 """A claim about every container cannot be assumed as it stands, so it is assumed of up to this many."""
@@ -79,13 +83,12 @@ class Induction:
         def compare(op: Op, a: Value, b: Value) -> Term | None:
             return TRUE if op in self._definitions else None
 
-        constants = [line for line in self.start.lines if not isinstance(line, Goal)]
         claims = [claim.states(Fact, claim.holds(self.state, compare=compare)) for claim in self.invariants]
         claims += [claim.states(Fact, claim.is_safe(self.state)) for claim in self._fallible]
         ranged_over = {v.sort.origin for claim in self.invariants + self.assumptions for v in claim.variables}
         for kind in (kind for kind in (t.STR, t.BYTES) if kind in ranged_over):
             claims.append(Fact(spare(self.state, kind, sorted(self.program.literals, key=repr)), f"any {kind}"))
-        return [*constants, *claims, *(Fact(*guess) for guess in self._guesses(self.state))]
+        return [*self.start.facts, *claims, *(Fact(*guess) for guess in self._guesses(self.state))]
 
     def steps(self) -> Iterator[Step]:
         for call in self._calls:

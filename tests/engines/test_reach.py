@@ -45,6 +45,10 @@ def large(cap):
     return cap >= 100
 
 
+def half(cap):
+    return cap * 2 == 1
+
+
 def root(cap):
     return cap * cap == 2500
 
@@ -59,7 +63,7 @@ def root(cap):
         (capped(large, Annotated[int, Interval(ge=0, le=5)]), "vacuous", None, "vacuous"),
     ],
 )
-def test_a_model_has_no_start_only_if_every_choice_was_listed(cls, explored, states, tested):
+def test_limited_choices_alone_never_show_that_there_is_no_start(cls, explored, states, tested):
     result = geeg.explore(cls)
     assert (result.verdict, result.states, geeg.test(cls, runs=3).verdict) == (explored, states, tested)
 
@@ -279,3 +283,8 @@ class NeedsTwenty(Tray):
 def test_verify_tries_the_sizes_that_the_code_suggests(cls):
     result = geeg.verify(cls)
     assert (result.verdict, result.unwitnessed) == ("proved", []), result.message
+
+
+@pytest.mark.parametrize("engine", [geeg.test, geeg.explore])
+def test_an_assumption_that_no_integer_meets_is_vacuous(engine):
+    assert engine(capped(half)).verdict == "vacuous"

@@ -141,6 +141,11 @@ def test_a_broken_rule_is_refused(cls, message):
     assert (result.verdict, result.message, result.span.file) == ("refused", message, __file__)
 
 
+@pytest.mark.parametrize("engine", [geeg.explore, geeg.prove, geeg.verify])
+def test_no_engine_passes_a_claim_that_is_always_true(engine):
+    assert engine(WithAReason).verdict == "refused"
+
+
 class Idiomatic(Tray):
     def __init__(self) -> None:
         assert self.pattern

@@ -131,7 +131,7 @@ def _calls(world, routine, state, *, is_action=False):
 
 def _compare_searches(program, world):
     expected = _Search(program, world).run()
-    if expected is not None:
+    if expected not in (None, ("exhausted", 0)):  # With no start among the usual values, explore tries others.
         result = _explored(world, timeout=10)
         found = (str(result.verdict), result.steps if result.verdict == "violated" else result.states)
         failure = result.counterexample and result.counterexample.failure
