@@ -42,7 +42,7 @@ def widened(model: Model, scope: Scope, limits: Limits, program: "Program | None
 
 
 def startless(model: Model, scope: Scope) -> Result:
-    """The result when no initial choice in a scope is allowed. Unless all were listed, only Z3 can say there is none."""
+    """The result when no initial choice in a scope is allowed. Unless all were listed, only Z3 can be sure."""
     result = no_start(model)
     if not _lists_every_start(model, scope) and not _has_none(model, scope):
         result.verdict, result.message = Verdict.UNKNOWN, "none of the initial states that were tried is allowed"
