@@ -15,8 +15,8 @@ from geeg.refine.smt.terms import subterms
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
 
-SIZES = (1, 2, 3, 4, 6, 9)
-"""The numbers of values in each sort at which the solver looks for a state."""
+SIZES = ((1, 1), (1, 2), (2, 2), (3, 3), (4, 4), (6, 6), (9, 9))
+"""The numbers of values in each sort, and of items in each field's queues, at which the solver looks for a state."""
 
 _LARGEST = 32
 
@@ -24,10 +24,10 @@ _LISTED, _FEW = 5000, 50
 """The most initial choices that are listed rather than left to the solver, and how many are tried before it."""
 
 
-def large_sizes(program: Program) -> list[int]:
+def large_sizes(program: Program) -> list[tuple[int, int]]:
     """Sizes just past the numbers in the code, at which a count first exceeds them."""
     numbers = {e.value for e in program.expressions() if isinstance(e, Const) and e.type is t.INT}
-    return sorted(n + 1 for n in numbers if SIZES[-1] <= n <= _LARGEST)[:2]
+    return sorted((n + 1, n + 1) for n in numbers if SIZES[-1][0] <= n <= _LARGEST)[:2]
 
 
 def has_listed_start(model: Model, scope: Scope, *, quickly: bool = False) -> bool:
@@ -47,13 +47,13 @@ def _builds(model: Model, scope: Scope, arguments: tuple[object, ...]) -> bool:
 
 def without_start(attempts: Attempts, scope: Scope) -> Result | None:
     """The result of a proof for which no initial state can be built, even with the solver's help."""
-    from geeg.refine.smt.finite import find
+    from geeg.refine.smt.finite import Size, find
 
     induction, model = attempts.induction, attempts.induction.program.model
     facts = induction.start.facts
     if attempts.contradict(facts, QUICK):
         return no_start(model)
-    examples = (find(induction, induction.start, facts, (), size, attempts.solvers) for size in SIZES)
+    examples = (find(induction, induction.start, facts, (), Size(*size), attempts.solvers) for size in SIZES)
     for example in filter(None, examples):
         if _builds(model, Scope(example.sizes, scope.bound, scope.values | example.values), example.arguments):
             return None
@@ -63,17 +63,17 @@ def without_start(attempts: Attempts, scope: Scope) -> Result | None:
     return Result(model.name, Verdict.UNKNOWN, message, hint="Give --size values at which one exists.")
 
 
-def counterexample(attempts: Attempts, scope: Scope, sizes: Sequence[int], seconds: float) -> Result | None:
+def counterexample(attempts: Attempts, scope: Scope, sizes: Sequence[tuple[int, int]], seconds: float) -> Result | None:
     """A smallest step that breaks an open goal, once it has broken it on the Python classes too."""
     from geeg.refine.engines.replay import replay_run, replay_step
-    from geeg.refine.smt.finite import find
+    from geeg.refine.smt.finite import Size, find
 
     induction, model, budget = attempts.induction, attempts.induction.program.model, Limits(seconds)
     for size, obligation in product(sizes, sorted(attempts.open, key=lambda o: len(subterms(o.goal.formula)))):
         if not budget.remaining:
             break
         step, (facts, arguments) = obligation.step, induction.denial(obligation.step, obligation.place)
-        if example := find(induction, step, facts, arguments, size, attempts.solvers):
+        if example := find(induction, step, facts, arguments, Size(*size), attempts.solvers):
             there = Scope(example.sizes, scope.bound, scope.values | example.values)
             if step.state is None:
                 found = replay_run(model, there, Run(example.arguments, ()))

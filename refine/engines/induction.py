@@ -20,7 +20,7 @@ _GLANCE = 0.25
 """Seconds for showing that something can never happen."""
 
 _LOOKING = 40.0
-"""Seconds spent looking for a counterexample of the first two sizes. The larger ones get a quarter as much."""
+"""Seconds spent looking for a counterexample of the first three sizes. The larger ones get a quarter as much."""
 
 _MOST_TERMS = 3_000_000
 
@@ -112,10 +112,10 @@ class Proof:
 
     def _failure(self, attempts: Attempts) -> Result | None:
         """Gives each open goal more effort, until one proves false or cannot be decided."""
-        if attempts.open and (failure := counterexample(attempts, self.scope, SIZES[:2], _LOOKING)):
+        if attempts.open and (failure := counterexample(attempts, self.scope, SIZES[:3], _LOOKING)):
             return failure
         attempts.deepen(Effort.WHOLE)
-        larger = [*SIZES[2:], *large_sizes(self.program)] if attempts.open else []
+        larger = [*SIZES[3:], *large_sizes(self.program)] if attempts.open else []
         if larger and (failure := counterexample(attempts, self.scope, larger, _LOOKING / 4)):
             return failure
         for obligation in attempts.open:

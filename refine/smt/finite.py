@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from geeg.refine.smt import terms as m
@@ -23,6 +24,13 @@ _SEARCH, _SHRINK = 8.0, 1.0
 _SHRINKS = 120
 
 
+class Size(NamedTuple):
+    """The most values in a sort, and the most items in all the queues of one field."""
+
+    values: int
+    items: int
+
+
 class Example(NamedTuple):
     """`state` is None for the start of a run. `values` are the integers and texts in the model."""
 
@@ -33,14 +41,14 @@ class Example(NamedTuple):
 
 
 def find(
-    induction: Induction, step: Step, facts: Sequence[Fact], others: Sequence[Value], size: int, solvers: Solvers
+    induction: Induction, step: Step, facts: Sequence[Fact], others: Sequence[Value], size: Size, solvers: Solvers
 ) -> Example | None:
-    """A smallest model of the facts with at most `size` values of each sort. It includes the `others`."""
+    """A smallest model of the facts within a size. It includes the `others`."""
 
     @cache
     def pools(sort: Sort) -> list[Term]:
         texts = len(induction.program.literals) + 1 if sort.origin in (t.STR, t.BYTES) else 0
-        most = 2 * size if sort is INT else max(size, 2) if sort.origin is None else size + texts
+        most = 2 * size.items if sort is INT else size.items if sort.origin is None else size.values + texts
         return [Symbol(sort.name, sort)() for _ in range(most)]
 
     def allows(formula: Term) -> bool:
@@ -57,14 +65,19 @@ def find(
     bounded = conj(*(pooled(piece.variables, piece.guard, pools) for piece in containers))
     mentions = conj(*_mentions([*values, *(piece.value for piece in containers)], containers))
     solvers.reset()
-    if solvers.ask(query.add([*facts, Fact(conj(bounded, mentions), "finite")]) + "(check-sat)", _SEARCH) != "sat":
+    text = query.add([*facts, Fact(conj(bounded, mentions), "finite")])
+    sorts = dict.fromkeys(term.sort for term in query.seen if term.sort.is_open)
+    stamps = [sort for sort in sorts if sort.origin is None]  # One can go unused, so they may as well be in order.
+    in_order = conj(*(m.less(a, b) for sort in stamps for a, b in pairwise(pools(sort))))
+    if solvers.ask(f"{text}{query.add([Fact(in_order, 'finite')])}(check-sat)", _SEARCH) != "sat":
         return None
     try:
-        sorts = dict.fromkeys(term.sort for term in query.seen if term.sort.is_open)
-        for sort in sorted(sorts, key=lambda sort: sort.origin is None):
+        for sort in (sort for sort in sorts if sort not in stamps):
             any(allows(query.within(sort, fewer)) for fewer in range(1, len(pools(sort))))
         numbers = [term for term in query.seen if term.sort is INT and isinstance(term.op, Symbol) and not term.args]
         wishes = [neg(piece.occurs) for piece in containers]
+        stamped = [(piece, v) for piece in containers for v in piece.variables[-1:] if v.sort in stamps]
+        wishes += [neg(piece.where(m.eq(v, x)).occurs) for piece, v in stamped for x in pools(v.sort)]
         wishes += [
             conj(m.less(m.integer(-limit), n), m.less(n, m.integer(limit))) for limit in (10, 3) for n in numbers
         ]

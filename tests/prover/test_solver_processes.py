@@ -93,7 +93,7 @@ def test_a_signal_leaves_no_worker(ending, code, tmp_path):
 def test_an_undecided_goal_names_its_cause(source, name, said, monkeypatch):
     monkeypatch.setattr(attempts, "QUICK", 0.3)
     monkeypatch.setattr(attempts, "PATIENT", 0.3)
-    monkeypatch.setattr("geeg.refine.engines.induction.SIZES", (1, 2))
+    monkeypatch.setattr("geeg.refine.engines.induction.SIZES", ((1, 1), (2, 2)))
     monkeypatch.setattr("geeg.refine.smt.finite._SEARCH", 0.3)
     result = geeg.prove(getattr(load(source), name))
     assert result.verdict == "unknown"
