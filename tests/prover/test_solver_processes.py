@@ -46,7 +46,7 @@ class Ladder(Machine):
 
 
 def children(pid):
-    table = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True).stdout
+    table = subprocess.run(["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True).stdout
     rows = (line.split(None, 2) for line in table.splitlines())
     return [int(row[0]) for row in rows if int(row[1]) == pid and "worker.py" in row[2]]
 
