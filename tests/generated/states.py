@@ -11,6 +11,7 @@ from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.places import written_by
 from geeg.refine.ir.statements import Write, walk
 from geeg.spec.language import types as t
+from geeg.spec.language.model import ISSUED
 from geeg.spec.language.primitives import every
 from geeg.spec.language.state import model_of, state_of
 
@@ -79,7 +80,15 @@ class World:
         state = self._varied(unshared(state), self.model.type, ())
         if "concrete" in self.model.fields and self.rng.random() < 0.8:
             self._retie(state)
+        self._issue(state)
         return state
+
+    def _issue(self, state):
+        """A proof may rest on every stored value of a `Fresh` sort having been issued, so make that so."""
+        text = repr(state)
+        for part in (state, *(vars(state)[side] for side in self.model.sides)):
+            if field := part._model.fields.get(ISSUED):
+                vars(part)[ISSUED] |= {value for value in every(field.type.item) if repr(value) in text}
 
     def _retie(self, pair):
         """Few states of a refinement satisfy its ties by chance."""
