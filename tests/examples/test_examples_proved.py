@@ -1,14 +1,18 @@
-"""Every example is proved, and every proof can fail: a seeded bug comes back as a run that breaks it."""
+"""The examples are proved, and every proof can fail: a seeded bug comes back as a run that breaks it."""
 
 from pathlib import Path
 
+import chang_roberts
 import paxos
 import pytest
 from alternating_bit import Ack, AlternatingBit, AlternatingBitIsReliable, End, Frame, Item, Receiver, Sender
+from alternating_bit_queues import AlternatingBitQueues
+from chang_roberts import ChangRoberts
 from key_value_store import Key, KeyValueStore, Server, Transfer
 from lock_service import Client, LockService
 from paxos import Acceptor, Ballot, Paxos, Proposal
 from ring_election import Candidate, Id, Peer, RingElection
+from termination_detection import TerminationDetection
 from ticket_lock import Thread, TicketLock
 from toy_consensus import ToyConsensus, Value, Voter
 from two_phase_commit import AtomicCommit, Outcome, Participant, Site, TwoPhaseCommit, TwoPhaseCommitIsAtomic, Vote
@@ -153,6 +157,24 @@ class BelievesAStaleAck(AlternatingBitIsReliable):
     concrete: HastyBit
 
 
+class ReceivesTheNewestFrame(AlternatingBitQueues):
+    @action
+    def receive(self) -> None:
+        require(self.frames)
+        self.received = self.frames.pop()
+
+
+class SkipsAPeer(ChangRoberts):
+    def __init__(self, candidates: frozenset[chang_roberts.Id]) -> None:
+        after = chang_roberts.after
+        self.peers = {p: chang_roberts.Peer(p, after(after(p)), p in candidates) for p in chang_roberts.Id}
+
+
+class OverlooksABlackWorker(TerminationDetection):
+    def spoilt(self) -> bool:
+        return self.token_is_black
+
+
 class ElectionInOrder(RingElection):
     wire: Fifo[Id, Candidate]
 
@@ -170,12 +192,18 @@ BUGS = {
     TwoPhaseCommitIsAtomic: [AbortsAfterVotingYes],
     Paxos: [IgnoresReports, BreaksAPromise],
     AlternatingBitIsReliable: [PassesOnARepeat, BelievesAStaleAck],
+    AlternatingBitQueues: [ReceivesTheNewestFrame],
+    ChangRoberts: [SkipsAPeer],
+    TerminationDetection: [OverlooksABlackWorker],
 }
 
+ONLY_EXPLORED = {"lamport_mutex", "paxos_commit"}
+"""Their invariants are not inductive. `test_published_counts.py` searches them, and has their seeded bugs."""
 
-def test_every_example_has_a_seeded_bug():
+
+def test_every_proved_example_has_a_seeded_bug():
     files = Path(paxos.__file__).parent.glob("*.py")
-    assert {example.__module__ for example, bugs in BUGS.items() if bugs} == {file.stem for file in files}
+    assert {example.__module__ for example, bugs in BUGS.items() if bugs} == {f.stem for f in files} - ONLY_EXPLORED
 
 
 @pytest.mark.parametrize("example", [*BUGS, AtomicCommit, TwoPhaseCommit, AlternatingBit])
