@@ -8,20 +8,16 @@ a process and its descendants, so shared pages count more than once. It is sampl
 timed. The exit code is 1 if a target is missed.
 """
 
-import argparse
 import json
-import os
-import resource
 import shlex
 import subprocess
 import sys
-import sysconfig
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
+
+from processes import Time, parser_with_geeg, run
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
@@ -34,14 +30,6 @@ PROTOCOLS = {
 }
 
 MOST_RATIO, MOST_SECONDS, MOST_MEGABYTES = 0.5, 15, 1000
-
-
-class Time(NamedTuple):
-    wall: float
-    processor: float
-
-    def __str__(self) -> str:
-        return f"{self.wall:6.3f} s ({self.processor:.3f} CPU)"
 
 
 class Geeg(NamedTuple):
@@ -64,31 +52,12 @@ class Mypyvy(NamedTuple):
         return "all ok!" in output
 
 
-@contextmanager
-def running(tool: Geeg | Mypyvy, target: object) -> Iterator[subprocess.Popen[bytes]]:
-    """A proof under way, with an empty cache. If it fails, so does the benchmark."""
-    with TemporaryDirectory() as folder, Path(folder, "output").open("w+") as output:
-        environment = {**os.environ, "XDG_CACHE_HOME": folder}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        with subprocess.Popen(tool.proving(target), stdout=output, env=environment) as process:
-            yield process
-        output.seek(0)
-        said = output.read()
-    if process.returncode != 0 or not tool.proved(said):
-        sys.exit(f"{said}\nnot proved: {shlex.join(tool.proving(target))}")
-
-
-def clock() -> Time:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return Time(time.perf_counter(), usage.ru_utime + usage.ru_stime)
-
-
-def timed(tool: Geeg | Mypyvy, target: object) -> Time:
-    start = clock()
-    with running(tool, target) as process:
-        process.wait()
-        end = clock()
-    return Time(end.wall - start.wall, end.processor - start.processor)
+def timed(tool: Geeg | Mypyvy, target: object, watch: Callable[[int], None] | None = None) -> Time:
+    """If the proof fails, so does the benchmark."""
+    finished = run(tool.proving(target), watch=watch)
+    if not tool.proved(finished.output):
+        sys.exit(f"{finished.output}\nnot proved: {shlex.join(tool.proving(target))}")
+    return finished.time
 
 
 def resident_megabytes(root: int) -> float:
@@ -101,12 +70,14 @@ def resident_megabytes(root: int) -> float:
 
 
 def peak_megabytes(tool: Geeg, target: object) -> float:
-    peak = 0.0
-    with running(tool, target) as process:
-        while process.poll() is None:
-            peak = max(peak, resident_megabytes(process.pid))
-            time.sleep(0.02)
-    return peak
+    samples = [0.0]
+
+    def sample(process: int) -> None:
+        samples.append(resident_megabytes(process))
+        time.sleep(0.02)
+
+    timed(tool, target, sample)
+    return max(samples)
 
 
 def protocols(geeg: Geeg, mypyvy: Mypyvy | None, folder: Path, rounds: int) -> bool:
@@ -133,9 +104,7 @@ def core(geeg: Geeg, rounds: int) -> bool:
 
 
 def main() -> int:
-    installed = [str(Path(sysconfig.get_path("scripts"), "geeg"))]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--geeg", type=shlex.split, default=installed, metavar="COMMAND", help="default: this Python's")
+    parser = parser_with_geeg(__doc__)
     parser.add_argument("--mypyvy", type=shlex.split, metavar="COMMAND", help="without it, geeg is timed alone")
     parser.add_argument("--mypyvy-examples", type=Path, metavar="FOLDER")
     parser.add_argument("--rounds", type=int, default=7, help="for each protocol")
