@@ -1,18 +1,19 @@
-"""`explore`: every reachable state at finite sizes."""
+"""`explore`: every reachable state at finite sizes, or a sample of the runs."""
 
 from collections.abc import Callable
 
+from geeg.refine.engines.explorer import Explorer
 from geeg.refine.engines.findings import Sightings, never, violation
-from geeg.refine.engines.guard import engine, pointless
+from geeg.refine.engines.guard import Interrupted, engine, pointless
 from geeg.refine.engines.judge import Judge
-from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.limits import LimitReached, Limits, MemoryReached
 from geeg.refine.engines.scope import Scope, Sizes
-from geeg.refine.engines.search import Search
 from geeg.refine.engines.starts import startless, widened
 from geeg.refine.engines.width import Outgrown
+from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
 from geeg.refine.results import Result, Verdict
-from geeg.spec.language import Machine
+from geeg.spec.language import Machine, ModelError
 from geeg.spec.language import types as t
 
 PATIENCE = 60.0
@@ -29,42 +30,93 @@ def explore(
     deadlock: bool = False,
     timeout: float | None = None,
     progress: Callable[[str], None] | None = None,
+    jobs: int | None = None,
+    memory: int | None = None,
+    sample: bool = False,
+    seed: int | None = None,
+    runs: int | None = None,
+    steps: int | None = None,
 ) -> Result:
-    """Search breadth first, so that a violation comes with a shortest run."""
+    """Search breadth first, so that a violation comes with a shortest run. `memory` is a limit, in bytes.
+
+    With `sample`, make `runs` random runs of up to `steps` steps instead.
+    """
+    if not sample and (seed, runs, steps) != (None, None, None):
+        raise ModelError("a seed, runs and steps are only for sampling", None, "Add --sample, or leave them out.")
+    if any(number is not None and number < 1 for number in (jobs, memory, runs, steps)):
+        raise ModelError("jobs, memory, runs and steps must each be at least 1", None, "Leave them out for defaults.")
     program = lift(cls)
     model = program.model
     scope = Scope.of(model, sizes, bound, program.sorts, program.literals)
     if vacuous := pointless(model, program.checks_something or deadlock):
         return vacuous
-    endless = any(_is_endless(kind, scope) for kind in t.within(model.type))
-    limits = Limits(PATIENCE if timeout is None and endless else timeout, progress)
+    endless = not sample and any(_is_endless(kind, scope) for kind in t.within(model.type))
+    limits = Limits(PATIENCE if timeout is None and endless else timeout, progress, memory)
     laws = [routine.source for routine in program.laws]
     if laws:
         from geeg.refine.engines.laws import unlawful
 
         if broken := unlawful(model, laws, scope):
             return broken
-    scope, sightings = widened(model, scope, limits, program), Sightings(model)
-    search = Search(Judge(model, scope), sightings, zeros=program.sees_zero_counts, deadlock=deadlock)
+    scope = widened(model, scope, limits, program)
+    if sample:
+        from geeg.refine.engines.sample import sampled
+
+        result = sampled(program, scope, limits, deadlock=deadlock, jobs=jobs, seed=seed or 0, runs=runs, steps=steps)
+    else:
+        result = searched(program, scope, limits, deadlock=deadlock, jobs=jobs)
+    result.laws = [law.name for law in laws]
+    return result
+
+
+def searched(
+    program: Program, scope: Scope, limits: Limits, *, deadlock: bool, jobs: int | None, native: bool | None = None
+) -> Result:
+    model, sightings, stop = program.model, Sightings(program.model), None
+    search = Explorer(program, Judge(model, scope), sightings, deadlock=deadlock, jobs=jobs, native=native)
     try:
         failing = search.run(limits)
-    except LimitReached as limit:
-        hint = "Limit its integers and queues with Explore or --bound" if endless else "Try smaller sizes"
-        other = "use `geeg prove`" if isinstance(limit, Outgrown) else "give a longer --timeout"
-        result = Result(model.name, Verdict.UNKNOWN, str(limit), hint=f"{hint}, or {other}.")
+    except (LimitReached, MemoryError, KeyboardInterrupt) as error:
+        stop, result = error, _unfinished(program, scope, error, search.cleared)
     else:
         if failing:
             result = violation(model, scope, failing, deadlock=deadlock, shortest=True)
         else:
             result = sightings.enter(Result(model.name, Verdict.EXHAUSTED, "it holds in every reachable state"))
     result.states, result.depth = search.figures()
-    if search.exhausted and not result.states:
+    if stop is not None:
+        result.depth = max(search.cleared, 0)
+    elif search.exhausted and not result.states:
         result = startless(model, scope)
     elif search.uncut and sightings.awaited:
         never(result, model, [claim.name for claim in sightings.awaited], repr(scope))
-    result.scope, result.limits, result.laws = scope, scope.limits(model), [law.name for law in laws]
+    if search.unfit:
+        result.notes.append(f"the search ran on CPython, since {search.unfit}")
+    result.scope, result.limits = scope, scope.limits(model)
     result.complete = search.uncut and not scope.sizes
+    if isinstance(stop, KeyboardInterrupt):
+        raise Interrupted(result) from None
     return result
+
+
+def _unfinished(program: Program, scope: Scope, stop: BaseException, cleared: int) -> Result:
+    endless = any(_is_endless(kind, scope) for kind in t.within(program.model.type))
+    hint = "Limit its integers and queues with Explore or --bound" if endless else "Try smaller sizes"
+    remedies = {
+        Outgrown: "use `geeg prove`",
+        LimitReached: "give a longer --timeout",
+        MemoryReached: "give more --memory",
+    }
+    cause = (
+        str(stop)
+        if isinstance(stop, LimitReached)
+        else "memory ran out"
+        if isinstance(stop, MemoryError)
+        else "interrupted"
+    )
+    checked = f", and no run of up to {cleared:,} step{'s' * (cleared != 1)} fails" if cleared >= 0 else ""
+    other = remedies.get(type(stop), "use --sample")  # type: ignore[arg-type]
+    return Result(program.model.name, Verdict.UNKNOWN, cause + checked, hint=f"{hint}, or {other}.")
 
 
 def _is_endless(kind: t.Type, scope: Scope) -> bool:

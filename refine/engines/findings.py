@@ -11,6 +11,7 @@ from geeg.refine.engines.scope import Scope
 from geeg.refine.results import Result, Run, Verdict
 from geeg.spec.language.errors import span_of_function
 from geeg.spec.language.model import Action, Model
+from geeg.spec.language.primitives import mark_of
 from geeg.spec.language.state import model_of
 
 
@@ -22,7 +23,7 @@ class Sightings:
         self.firings: Counter[str] = Counter()
         self.witnesses: dict[str, Run] = {}
         self.awaited = list(model.reachables)
-        self.untaken = {name: (attrgetter(side), f"_took {a.name}") for name, side, a in _abstract_actions(model)}
+        self.untaken = {name: (attrgetter(side), mark_of(a.name)) for name, side, a in _abstract_actions(model)}
         """For each abstract action that has not fired, its machine, and the mark that it would leave there."""
         self.outgrown = False
         """Whether a random run was ended by an integer that is too wide."""

@@ -18,6 +18,14 @@ P = ParamSpec("P")
 Engine = Callable[Concatenate[type[Machine], P], Result]
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the `unknown` result that says how far an engine got."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result.message)
+        self.result = result
+
+
 def engine(run: Engine[P]) -> Engine[P]:
     """Turns a `ModelError` into `refused`, and a limit or a crash into `unknown`. Ctrl-C passes through."""
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from math import inf, prod
 from typing import TYPE_CHECKING, Any
 
+from geeg.refine.engines.explorer import Explorer
 from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.literals import Literal, constants_of, literals_of, texts_of
 from geeg.refine.engines.sampling import LISTED, Sampled
 from geeg.refine.engines.scope import Scope, parameters_in
-from geeg.refine.engines.search import Search
 from geeg.refine.engines.walk import RUNS, STEPS
 from geeg.refine.ir.program import Program
 from geeg.refine.results import Result, Verdict
@@ -44,8 +44,14 @@ class _Ground:
 
     def __init__(self, hunt: "Hunt", scope: Scope, *, bounded: bool = False) -> None:
         self.scope, self._hunt = scope, hunt
-        judge, zeros = Judge(hunt.model, scope), hunt.program.sees_zero_counts
-        self.search = Search(judge, hunt.sightings, zeros=zeros, deadlock=hunt.deadlock, bounded=bounded)
+        self.search = Explorer(
+            hunt.program,
+            Judge(hunt.model, scope),
+            hunt.sightings,
+            deadlock=hunt.deadlock,
+            bounded=bounded,
+            jobs=hunt.jobs,
+        )
         self._campaign: Campaign | None = None
 
     def explore(self, limits: Limits, most_steps: float = inf) -> Result | None:
@@ -83,9 +89,9 @@ class _Ground:
 class Hunt:
     """`scope` is the one that the user asked for."""
 
-    def __init__(self, program: Program, scope: Scope, *, deadlock: bool, seed: int) -> None:
+    def __init__(self, program: Program, scope: Scope, *, deadlock: bool, seed: int, jobs: int | None) -> None:
         self.program, self.model, self.deadlock, self.seed = program, program.model, deadlock, seed
-        self.sightings = Sightings(self.model)
+        self.jobs, self.sightings = jobs, Sightings(self.model)
         self._home = _Ground(self, scope, bounded=True)
         self._grounds = [self._home]
 

@@ -3,7 +3,7 @@
 from typing import Self
 
 from geeg.refine.engines.exhibits import SIZES, counterexample, has_listed_start, large_sizes, without_start
-from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.limits import LimitReached, Limits, cores
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
@@ -12,7 +12,7 @@ from geeg.refine.smt.attempts import QUICK, Attempts, Obligation, obligations_of
 from geeg.refine.smt.claims import Fact, Guess
 from geeg.refine.smt.obligations import Induction, needs_indices
 from geeg.refine.smt.query import Effort
-from geeg.refine.smt.solvers import Solvers, cores
+from geeg.refine.smt.solvers import Solvers
 from geeg.refine.smt.terms import forall, shared
 from geeg.spec.language.state import model_of
 

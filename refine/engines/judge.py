@@ -163,7 +163,7 @@ def heads(machine: Any, action: Action) -> list[Arguments]:
     """The values that an action draws from the state for its first parameters."""
     if action.draws is None:
         return [()]
-    drawn = list(dict.fromkeys(action.draws(machine)))
+    drawn = list(action.draws(machine))
     return sorted(drawn, key=show) if len(drawn) > 1 else drawn
 
 

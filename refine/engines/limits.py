@@ -15,6 +15,10 @@ class LimitReached(BaseException):
     """The engine must stop without an answer. A model's own `except Exception` cannot swallow it."""
 
 
+class MemoryReached(LimitReached):
+    """The limit is that on memory."""
+
+
 class Limits:
     """`timeout` counts seconds from now. `memory` is how many more bytes it may take: by default, half of all."""
 
@@ -25,6 +29,7 @@ class Limits:
         self.deadline = inf if timeout is None else monotonic() + timeout
         self.memory = memory or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
         self._peak = _peak_memory()
+        self._whole: Limits | None = None
 
     @property
     def remaining(self) -> float:
@@ -36,10 +41,19 @@ class Limits:
         """Whether time or memory has run out."""
         return not self.remaining or _peak_memory() - self._peak > self.memory
 
+    @property
+    def whole(self) -> "Limits":
+        """The limits of which these are a part, for work that cannot be done in parts."""
+        return self._whole or self
+
+    @property
+    def no_memory(self) -> MemoryReached:
+        return MemoryReached(f"the memory limit of {self.memory >> 20:,} MB was reached")
+
     def within(self, seconds: float) -> "Limits":
         """The limits for one part of the work, which ends no later than the whole."""
         part = Limits(min(seconds, self.remaining), self.progress, self.memory)
-        part._peak = self._peak
+        part._peak, part._whole = self._peak, self
         return part
 
     def check(self, status: str = "") -> None:
@@ -48,8 +62,21 @@ class Limits:
             self.progress(status)
         if self.reached:
             if self.remaining:
-                raise LimitReached(f"the memory limit of {self.memory >> 20} MB was reached")
+                raise self.no_memory
             raise LimitReached(f"the time limit of {self.timeout:.3g} s was reached")
+
+
+def status_of(states: int, rate: float, depth: int) -> str:
+    """How a search is getting on."""
+    return f"{states:,} states, {rate:,.0f} a second, depth {depth}, {megabytes():,} MB"
+
+
+def megabytes() -> int:
+    return _peak_memory() >> 20
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _peak_memory() -> int:

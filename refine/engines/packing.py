@@ -22,7 +22,7 @@ Function = Callable[[Any], Any]
 
 class _Slot:
     def __init__(self, owner: State, path: tuple[str, ...], kind: t.Type, zeros: bool, scope: Scope | None) -> None:
-        self.fields, self.name, self.kind = vars(owner), path[-1], kind
+        self.fields, self.path, self.name, self.kind = vars(owner), path, path[-1], kind
         self.read, self.freeze = attrgetter(".".join(path)), _freezer(kind, zeros)
         self.fits = scope and _fitter(kind, scope)
         self.numbers: dict[Any, int] = {}
@@ -42,7 +42,7 @@ class Packer:
     """`zeros` tells a Counter's zero from a missing key. `bounds` is the scope that limits the fields, if one does."""
 
     def __init__(self, model: Model, *, zeros: bool, bounds: Scope | None) -> None:
-        self.machine = restore(model.cls, {})
+        self.machine, self.is_bounded = restore(model.cls, {}), bounds is not None
         self.journal = Journal(self.machine)
         self._slots: list[_Slot] = []
         self._fields: dict[tuple[int, str], range] = {}
@@ -97,6 +97,11 @@ class Packer:
     def fits(self, key: Key) -> bool:
         """Whether a state is within the bounds."""
         return not self._bounded or all(key[place] not in beyond for place, beyond in self._bounded)
+
+    def seen(self) -> dict[tuple[str, ...], list[Any]]:
+        """The values that each slot has had, by its path."""
+        pairs = zip(self._slots, self._thawers, strict=True)
+        return {slot.path: list(map(thaw, slot.values)) for slot, thaw in pairs}
 
     def without_zeros(self, keys: Iterator[Key]) -> Iterator[tuple[Any, ...]]:
         """For each state, a value that equals another's just when the two machines are `==`."""

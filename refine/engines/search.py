@@ -1,7 +1,7 @@
 """Breadth-first search on the Python classes: the reference that any faster explorer must agree with."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from functools import partial
 from math import inf
 from time import monotonic
@@ -9,9 +9,9 @@ from typing import Literal
 
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import REFUSED, Arguments, Fault, Judge
-from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.limits import LimitReached, Limits, status_of
 from geeg.refine.engines.packing import Key, Packer
-from geeg.refine.engines.scope import parameters_in
+from geeg.refine.engines.trails import Trails
 from geeg.refine.engines.width import TOO_WIDE, Outgrown, can_outgrow, is_wide, wrote_wide
 from geeg.refine.results import Call, Run
 from geeg.spec.language.model import Action
@@ -36,40 +36,48 @@ class Search:
         self.cleared = -1
         """No run of this many steps, or fewer, fails."""
         self._zeros, self._deadlock, self._grows = zeros, deadlock, can_outgrow(judge.model)
-        self._packer = Packer(judge.model, zeros=zeros, bounds=judge.scope if bounded else None)
+        self.packer = Packer(judge.model, zeros=zeros, bounds=judge.scope if bounded else None)
         self._parents: dict[Key, Key | None] = {}
-        self._starts: dict[Key, Arguments] = {}
+        self.starts: dict[Key, Arguments] = {}
+        self._frontier: deque[Key] = deque()
+        self.firings: Counter[str] = Counter()
         self._levels: list[int] = []
         """How many states there are within each number of steps."""
         self._work = self._search()
         self._failing: Run | Literal[False] | None = None
         """False if an exception has ended the work."""
 
-    def run(self, limits: Limits, *, most_steps: float = inf) -> Run | None:
-        """A shortest run that fails, or None if none of up to `most_steps` does. Raises `LimitReached`."""
-        due = 0.0
+    def run(self, limits: Limits, *, most_steps: float = inf, until: Callable[[], bool] = bool) -> Run | None:
+        """A shortest run that fails, or None if none of up to `most_steps` does. Raises `LimitReached`.
+
+        It also gives None as soon as `until` holds.
+        """
+        due, started, before = 0.0, monotonic(), len(self._parents)
         with self.judge.scope.universe():
-            while self._failing is None and not self.exhausted and self.cleared < most_steps:
+            while self._failing is None and not self.exhausted and self.cleared < most_steps and not until():
                 if (now := monotonic()) >= due:
-                    due = now + _PAUSE
-                    limits.check(f"{len(self._parents):,} states, depth {len(self._levels)}")
+                    due, rate = now + _PAUSE, (len(self._parents) - before) / max(now - started, 1e-9)
+                    limits.check(status_of(len(self._parents), rate, len(self._levels)))
                 self._failing = next(self._work, False)
         if self._failing is False:
             raise LimitReached("the search was cut off")
         return self._failing
 
     @property
-    def uncut(self) -> bool:
-        """Whether it has seen every state at these sizes: no parameter was limited, and no bound was hit."""
-        whole = all(self.judge.scope.is_complete(parameter.type) for parameter in parameters_in(self.judge.model))
-        return self.exhausted and whole and not self.blocked
+    def effort(self) -> tuple[int, int]:
+        """How many states it has expanded, and how many wait. None wait until every initial one is known."""
+        return len(self._parents) - len(self._frontier), len(self._frontier)
+
+    @property
+    def latest(self) -> list[Key]:
+        return list(self._frontier)
 
     def figures(self) -> tuple[int, int]:
         """How many states differ by `==`, and the most steps that any of them needs."""
         states, last = len(self._parents), len(self._parents) - 1
         if self._zeros and self.exhausted:
             seen = set()
-            for index, state in enumerate(self._packer.without_zeros(iter(self._parents))):
+            for index, state in enumerate(self.packer.without_zeros(iter(self._parents))):
                 last = last if state in seen else index
                 seen.add(state)
             states = len(seen)
@@ -77,12 +85,12 @@ class Search:
 
     def _search(self) -> Iterator[Run | None]:
         """Yields None now and then, and at last any run that fails."""
-        judge, packer, parents = self.judge, self._packer, self._parents
+        judge, packer, parents = self.judge, self.packer, self._parents
         for initial in judge.scope.arguments(judge.model.parameters):
             try:
                 machine = judge.build(initial)
                 if machine is not None and (key := packer.pack(machine)) not in parents:
-                    parents[key], self._starts[key] = None, initial
+                    parents[key], self.starts[key] = None, initial
                     judge.check(machine)
                     self.sightings.look(judge, machine, partial(Run, initial, ()))
                     if self._grows and is_wide(machine):
@@ -90,7 +98,8 @@ class Search:
             except Fault:
                 yield Run(initial, ())
             yield None
-        frontier = deque(parents)
+        frontier = self._frontier = deque(parents)
+        yield None
         while frontier:
             self._levels.append(len(parents))
             for key in list(frontier) if self._deadlock else ():  # A deadlock is shorter than a step that fails.
@@ -105,7 +114,7 @@ class Search:
         yield None
 
     def _expand(self, key: Key, frontier: deque[Key]) -> Run | None:
-        judge, packer, parents, sightings = self.judge, self._packer, self._parents, self.sightings
+        judge, packer, parents, sightings = self.judge, self.packer, self._parents, self.sightings
         machine, journal, take = packer.machine, packer.journal, judge.take
         packer.load(key)
         for action in judge.model.actions:
@@ -131,30 +140,19 @@ class Search:
                     return self._run_through(key, action, arguments)
                 journal.undo()
             if fired:
-                sightings.firings[action.name] += fired
+                self.firings[action.name] += fired
                 if sightings.untaken:
                     sightings.follow(machine)
         return None
 
     def _run_through(self, key: Key, action: Action, arguments: Arguments) -> Run:
         initial, calls = self._run_to(key)
-        self._packer.load(key)
+        self.packer.load(key)
         return Run(initial, (*calls, Call(action.name, arguments)))
 
     def _run_to(self, key: Key) -> Run:
         """States keep only their parents, so the calls are found again."""
-        calls = []
-        while (parent := self._parents[key]) is not None:
-            calls.append(self._call_between(parent, key))
-            key = parent
-        return Run(self._starts[key], tuple(reversed(calls)))
-
-    def _call_between(self, parent: Key, child: Key) -> Call:
-        judge, packer = self.judge, self._packer
-        packer.load(parent)
-        for action in judge.model.actions:
-            for arguments in judge.calls(packer.machine, action):
-                if judge.take(packer.machine, action, arguments) is not REFUSED and packer.repack() == child:
-                    return Call(action.name, arguments)
-                packer.journal.undo()
-        raise RuntimeError("the same call had two outcomes")
+        keys = [key]
+        while (parent := self._parents[keys[-1]]) is not None:
+            keys.append(parent)
+        return Run(self.starts[keys[-1]], Trails(self.judge, self.packer).calls_along(reversed(keys)))

@@ -50,7 +50,7 @@ def verify(
         return proof
     with suppress(LimitReached):
         scope = widened(model, scope, limits.within(_WIDENING), program)
-    hunt = Hunt(program, scope, deadlock=deadlock, seed=seed)
+    hunt = Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs)
     budget = limits.within(_HUNT + _HUNT_EACH * len(model.actions)) if timeout is None else limits
     if proof.verdict is Verdict.PROVED:
         result = hunt.survey(budget, proof.dead)

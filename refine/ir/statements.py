@@ -92,7 +92,13 @@ class Yield(NamedTuple):
     value: Expr
 
 
-Statement: TypeAlias = Let | Write | If | Require | Check | For | Gather | Yield
+class Mark(NamedTuple):
+    """Does nothing. It shows that the call has taken an abstract action, such as `abstract.commit`."""
+
+    name: str
+
+
+Statement: TypeAlias = Let | Write | If | Require | Check | For | Gather | Yield | Mark
 Block: TypeAlias = list[Statement]
 
 
@@ -116,6 +122,6 @@ def operands(statement: Statement) -> tuple[Expr, ...]:
             return (statement.value,)
         case For():
             return (statement.source,)
-        case Gather():
+        case Gather() | Mark():
             return ()
     return (statement.condition,)

@@ -9,10 +9,10 @@ from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Expr, Var
 from geeg.refine.ir.places import Read, read_by
 from geeg.refine.ir.program import Program, Routine
-from geeg.refine.ir.statements import Check, Write, walk
-from geeg.refine.lift import calls, library, operators
+from geeg.refine.ir.statements import Block, Check, Fold, Gather, Write, walk
+from geeg.refine.lift import calls, library, operators, streams
 from geeg.refine.lift.builder import Builder, Dead, Purpose, Widened
-from geeg.refine.lift.conversions import erased
+from geeg.refine.lift.conversions import converted, erased
 from geeg.refine.lift.independence import affects
 from geeg.refine.lift.memory import fresh, merged, read
 from geeg.refine.lift.values import Ref, Static, Value
@@ -31,6 +31,28 @@ def lift(cls: type[State]) -> Program:
     calls.admit(model.type, lambda: span_of_class(cls))
     with deep_stack(model):
         return _Assembly(model).program
+
+
+def draws_of(program: Program, action: Routine) -> Block | None:
+    """If an action draws its first parameters from the state, a block that yields each tuple of them once."""
+    source: Action = action.source
+    if source.draws is None:
+        return None
+    b = Builder(program.state, Purpose.CLAIM, lambda: span_of_function(source.origin), merged)
+    kind = t.tuple_of(var.type for var in action.parameters[: source.drawn])
+
+    def produce(give: Callable[[Expr], None]) -> None:
+        def offer(arguments: Value) -> None:
+            fits, value = converted(b, read(b, arguments), kind)
+            b.branch(fits, lambda: give(value))
+
+        streams.of(b, calls.call(b, Static(source.draws), [Ref(program.state)], {})).each(offer)
+
+    with deep_stack(program.model):
+        b.gather(Fold.SEQ, produce, lambda: t.Seq(tuple, kind, None))
+    *before, gather = b.block
+    assert isinstance(gather, Gather)
+    return [*before, *gather.body]
 
 
 @contextmanager

@@ -6,6 +6,8 @@ from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr
+from geeg.refine.ir.places import links
+from geeg.refine.ir.statements import Mark
 from geeg.refine.lift import calls, intrinsics, methods, operators
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.memory import constant, merged, part, path, read, store, writable
@@ -110,6 +112,13 @@ def _check_set(b: Builder, machine: Expr, name: str) -> None:
 
 def lend(b: Builder, machine: Value, name: str, value: Value) -> None:
     b.name(("lent", path(read(b, machine)), name), value, b.facts)
+
+
+def took(b: Builder, machine: Value, action: Const) -> None:
+    chain = links(read(b, machine))
+    if chain and chain[0].args[0] is b.state and all(op.kind is e.Kind.GET for op in chain):
+        fields = [op.args[0].type.names[op.detail] for op in chain]  # type: ignore[attr-defined]
+        b.emit(Mark(".".join([*fields, action.value])))
 
 
 def _lent(b: Builder, machine: Expr, name: str) -> Value:

@@ -118,6 +118,7 @@ MODELS: dict[Any, Callable[..., Any]] = {
     prelude.hold: hold,
     journal.snapshot: _snapshot,
     primitives.lend: lambda b, machine, name, value: attributes.lend(b, machine, name.value, value),
+    primitives.took: lambda b, machine, action: attributes.took(b, machine, action),
     primitives.copied: copied,
     primitives.positional: _positional,
     primitives.named: _named,

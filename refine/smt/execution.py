@@ -12,7 +12,21 @@ from typing import Any, NamedTuple
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.places import links
 from geeg.refine.ir.program import Routine
-from geeg.refine.ir.statements import Block, Change, Check, Fold, For, Gather, If, Let, Require, Write, Yield, walk
+from geeg.refine.ir.statements import (
+    Block,
+    Change,
+    Check,
+    Fold,
+    For,
+    Gather,
+    If,
+    Let,
+    Mark,
+    Require,
+    Write,
+    Yield,
+    walk,
+)
 from geeg.refine.smt import terms as m
 from geeg.refine.smt.binders import Rank, surely_before
 from geeg.refine.smt.containers import Edit, Step, blank, folded, items
@@ -222,4 +236,5 @@ _STATEMENTS: dict[type, Callable[[_Runner, Any], None]] = {
     For: _Runner.loop,
     Gather: _Runner.gather,
     Yield: _Runner.give,
+    Mark: lambda runner, statement: None,
 }

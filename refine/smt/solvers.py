@@ -78,10 +78,6 @@ class Worker:
         os.close(self.output)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def start_early() -> None:
     """Starts a worker now, for the next proof to take over."""
     _spare.append(Worker())

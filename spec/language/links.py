@@ -11,7 +11,7 @@ from geeg.spec.language.declarations import Method
 from geeg.spec.language.errors import ModelError, span_of_class
 from geeg.spec.language.machine import Machine
 from geeg.spec.language.marks import action, invariant
-from geeg.spec.language.model import Model
+from geeg.spec.language.model import Function, Model
 from geeg.spec.language.prelude import require
 from geeg.spec.language.primitives import every
 
@@ -47,6 +47,10 @@ class Link(Machine, Generic[Address, Message]):
     def __iter__(self) -> Iterator[Packet[Address, Message]]:
         raise NotImplementedError
 
+    def _candidates(self) -> Iterator[Packet[Address, Message]]:
+        """Packets in flight, each once, among which are all that it offers."""
+        return (packet for packet in set(self))
+
     def __bool__(self) -> bool:
         return any(True for _ in self)
 
@@ -80,6 +84,9 @@ class Lanes(Link[Address, Message], Generic[Address, Message, Lane]):
 
     def __iter__(self) -> Iterator[Packet[Address, Message]]:
         return (Packet(key[0], key[1], message) for key, lane in self.lanes.items() for message in lane)
+
+    def _candidates(self) -> Iterator[Packet[Address, Message]]:
+        return (Packet(key[0], key[1], lane[0]) for key, lane in self.lanes.items() if lane)
 
     def in_order(self) -> Iterator[tuple[Packet[Address, Message], Packet[Address, Message]]]:
         """Every two packets in one lane, with the one that was sent first on the left."""
@@ -140,6 +147,9 @@ class Unordered(Link[Address, Message]):
     def __iter__(self) -> Iterator[Packet[Address, Message]]:
         return self.packets.elements()
 
+    def _candidates(self) -> Iterator[Packet[Address, Message]]:
+        return (packet for packet in self.packets)
+
     @invariant
     def counts_are_positive(self) -> bool:
         return all(count > 0 for count in self.packets.values())
@@ -170,3 +180,11 @@ class Duplicating(Link[Address, Message]):
 
     def __iter__(self) -> Iterator[Packet[Address, Message]]:
         return (packet for packet in self.packets)
+
+    _candidates = __iter__
+
+
+def candidates_of(cls: type) -> Function:
+    """A class that says anew what it holds or offers cannot use its base's short cut."""
+    owner = next(base for base in cls.__mro__ if {"offers", "__iter__"} & set(vars(base)))
+    return vars(owner).get("_candidates", Link._candidates)  # type: ignore[no-any-return]

@@ -45,7 +45,7 @@ class Action(NamedTuple):
     """The method that the user wrote, in the class `owner`."""
     owner: type
     draws: Callable[[Any], Iterable[tuple[Any, ...]]] | None = None
-    """Given a machine, the only values worth trying for the first `drawn` parameters; any others are refused."""
+    """Given a machine, the only values worth trying for the first `drawn` parameters, each once."""
     drawn: int = 0
 
 

@@ -46,7 +46,7 @@ class Network(Machine):
                 carriers = [wire for wire, kind in wires.items() if overlap(kind, handler.message)]
                 for wire in carriers:
                     prefix = family.name if len(carriers) == 1 else f"{family.name}_{wire}"
-                    added.append((prefix, _arriving(family, visit, handler, wire)))
+                    added.append((prefix, _arriving(family, visit, handler, wire, model.fields[wire].type.cls)))
         for wire in wires:
             added += [(wire, _faulting(wire, action)) for action in model_of(model.fields[wire].type.cls).actions]
             model.invariants.append(_handled(wire, families))
@@ -164,9 +164,10 @@ def _acting(family: _Family, visit: Function, action: Action) -> Action:
     return _addressed(family, action, take)
 
 
-def _arriving(family: _Family, visit: Function, handler: Handler, wire: str) -> Action:
+def _arriving(family: _Family, visit: Function, handler: Handler, wire: str, link: type) -> Action:
     handle, who = handler.action.function, f"the handler `{handler.action.name}`"
     takes, skipped = _acceptor(family, handler), 0 if family.many else 1
+    candidates = links.candidates_of(link)
 
     def take(self: Network, me: Any, source: Any, message: Any, *choices: Any) -> Any:
         link = getattr(self, wire)
@@ -176,8 +177,8 @@ def _arriving(family: _Family, visit: Function, handler: Handler, wire: str) -> 
         link.take(source, me, message)
         return result
 
-    def draws(self: Network) -> list[tuple[Any, ...]]:
-        return [(p.to, p.source, p.message)[skipped:] for p in getattr(self, wire) if takes(p)]
+    def draws(self: Network) -> Iterator[tuple[Any, ...]]:
+        return ((p.to, p.source, p.message)[skipped:] for p in candidates(getattr(self, wire)) if takes(p))
 
     return _addressed(family, handler.action, take)._replace(draws=draws, drawn=3 - skipped)
 

@@ -39,6 +39,15 @@ def lend(machine: State, name: str, value: object) -> None:
     vars(machine)[name] = value
 
 
+def took(machine: State, action: str) -> None:
+    """Leave a mark on an abstract machine, by which engines see that one of its actions has run."""
+    vars(machine)[mark_of(action)] = True
+
+
+def mark_of(action: str) -> str:
+    return f"_took {action}"
+
+
 def copied(value: Any) -> Any:
     """A deep copy."""
     return clone(value)

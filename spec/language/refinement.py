@@ -13,7 +13,7 @@ from geeg.spec.language.machine import Machine, include
 from geeg.spec.language.marks import Role
 from geeg.spec.language.model import Action, Claim, Field, Function, Model, Pairing, signature_of
 from geeg.spec.language.prelude import require
-from geeg.spec.language.primitives import accepts, copied, lend, named, obliged, positional
+from geeg.spec.language.primitives import accepts, copied, lend, mark_of, named, obliged, positional, took
 from geeg.spec.language.state import model_of
 
 Abstract = TypeVar("Abstract", bound=Machine)
@@ -81,14 +81,14 @@ def _recording(cls: Any) -> Any:
 
     def wrap(action: Action) -> Action:
         function, kinds = action.function, tuple(enumerate(parameter.type for parameter in action.parameters))
-        mark = f"_took {action.name}"
-        marks.add(mark)
+        name = action.name
+        marks.add(mark_of(name))
 
         def recorded(self: Machine, *arguments: Any) -> Any:
             for place, kind in kinds:
                 require(accepts(arguments[place], kind), "an argument is outside the parameter's type")
             result = function(self, *arguments)
-            lend(self, mark, True)
+            took(self, name)
             lend(self, "_result", copied(result))
             return result
 

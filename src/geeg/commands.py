@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import geeg
 from geeg.cli import INTERRUPTED
 from geeg.progress import Progress
-from geeg.refine.engines.guard import crash
+from geeg.refine.engines.guard import Interrupted, crash
 from geeg.refine.engines.limits import LimitReached
 from geeg.refine.results import Result, Verdict
 from geeg.report import as_json, as_text, summary
@@ -36,9 +36,11 @@ def run(arguments: Sequence[str], out: TextIO) -> int:
                 _write(out, as_text(result))
     except SystemExit:  # After --help or --version.
         return 0
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         interrupted = True
-        results.append(Result("geeg", Verdict.UNKNOWN, "interrupted"))
+        results.append(stop.result if isinstance(stop, Interrupted) else Result("geeg", Verdict.UNKNOWN, "interrupted"))
+        if isinstance(stop, Interrupted) and not wants_json:
+            _write(out, as_text(stop.result))
         print("geeg: interrupted", file=sys.stderr)
     if wants_json:
         import json

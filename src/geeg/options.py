@@ -1,6 +1,7 @@
 """The grammar of the command line."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any, NoReturn
@@ -32,21 +33,34 @@ def _size(text: str) -> tuple[str, float]:
     return name.strip(), _count(size)
 
 
+def _bytes(text: str) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])i?B?", text.strip(), re.IGNORECASE)
+    size = int(float(found[1]) * 1024 ** (2 + "MGT".index(found[2].upper()))) if found else 0
+    if size < 1 << 20:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size of 1M or more, like 500M or 8G")
+    return size
+
+
 _OPTIONS: dict[str, dict[str, Any]] = {
     "size": {"type": _size, "action": "append", "dest": "sizes", "metavar": "SORT=N", "help": "a sort's size"},
     "bound": {"type": _natural, "metavar": "N", "help": "limit integers to -N..N, and queues to N items"},
     "timeout": {"type": _seconds, "metavar": "SECONDS", "help": "the time limit for each machine"},
     "deadlock": {"action": "store_true", "help": "count a state with no enabled action as a violation"},
-    "jobs": {"type": _count, "metavar": "N", "help": "how many solver processes to run (default: one a core)"},
+    "jobs": {"type": _count, "metavar": "N", "help": "how many cores to use (default: all)"},
+    "memory": {"type": _bytes, "metavar": "SIZE", "help": "the memory limit, as in 500M or 8G (default: half of all)"},
+    "sample": {"action": "store_true", "help": "make compiled random runs, when there are too many states"},
     "seed": {"type": _natural, "metavar": "N", "help": "the seed of the random runs (default: 0)"},
-    "runs": {"type": _count, "metavar": "N", "help": "how many random runs to make (default: 300)"},
-    "steps": {"type": _count, "metavar": "N", "help": "the most steps in a run (default: 100)"},
+    "runs": {"type": _count, "metavar": "N", "help": "how many random runs to make"},
+    "steps": {"type": _count, "metavar": "N", "help": "the most steps in a run"},
 }
 
 _COMMANDS = {
     "verify": ("test, explore and prove; with no target, the bundled proof suites", ["deadlock", "jobs", "seed"]),
     "test": ("random runs under Hypothesis, with shrinking", ["deadlock", "seed", "runs", "steps"]),
-    "explore": ("every reachable state at finite sizes, breadth first", ["deadlock"]),
+    "explore": (
+        "every reachable state at finite sizes, breadth first",
+        ["deadlock", "jobs", "memory", "sample", "seed", "runs", "steps"],
+    ),
     "prove": ("induction with Z3, for all sizes", ["jobs"]),
 }
 """Each command's summary, and the options that it has besides --size, --bound, --timeout and --json."""

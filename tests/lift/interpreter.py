@@ -8,7 +8,7 @@ from collections import Counter
 from itertools import combinations
 
 from geeg.refine.ir.expressions import Const, Kind, Var
-from geeg.refine.ir.statements import Change, Check, Fold, For, Gather, If, Let, Require, Write, Yield, walk
+from geeg.refine.ir.statements import Change, Check, Fold, For, Gather, If, Let, Mark, Require, Write, Yield, walk
 from geeg.spec.language import Cycle, Refused, majority
 from geeg.spec.language import types as t
 from geeg.spec.language.primitives import every, record
@@ -235,4 +235,5 @@ _STATEMENTS = {
     Gather: _Interpreter.gather,
     Yield: _Interpreter.give,
     Write: _Interpreter.write,
+    Mark: lambda interpreter, statement: None,
 }

@@ -2,7 +2,7 @@
 
 from geeg.refine.ir.expressions import Kind, Op, Var
 from geeg.refine.ir.places import path_of
-from geeg.refine.ir.statements import Change, Fold, For, Gather, If, Let, Write, Yield, operands
+from geeg.refine.ir.statements import Change, Fold, For, Gather, If, Let, Mark, Write, Yield, operands
 from geeg.spec.language import types as t
 
 _ARITHMETIC = (Kind.ADD, Kind.SUBTRACT, Kind.MULTIPLY, Kind.DIVIDE, Kind.MODULO)
@@ -42,6 +42,8 @@ def _block(block, scope, bound, gather):
                     Change.POP_LEFT: t.NONE,
                 }
                 assert path_of(place) and value.type is (wanted.get(change) or place.type.parts[0]), statement
+            case Mark(name):
+                assert "abstract." in name, name
             case _:
                 assert statement.condition.type is t.BOOL, statement
                 for side in (statement.then, statement.otherwise) if isinstance(statement, If) else ():

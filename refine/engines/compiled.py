@@ -1,0 +1,118 @@
+"""What a compiled search and compiled walks share: the program in machine code, and the way back to Python."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from geeg.refine.engines.findings import Sightings
+from geeg.refine.engines.judge import Arguments, Fault, Judge
+from geeg.refine.engines.limits import cores
+from geeg.refine.engines.packing import Key, Packer
+from geeg.refine.engines.trails import Astray, Trails
+from geeg.refine.ir.program import Program
+from geeg.refine.native.bounds import first_shape
+from geeg.refine.native.codec import Codec
+from geeg.refine.native.crew import Crew
+from geeg.refine.native.layout import Layout
+from geeg.refine.native.shapes import Product, Shape, Unfit
+from geeg.refine.native.steps import Steps
+from geeg.refine.results import Run
+from geeg.spec.language import Journal
+from geeg.spec.language import types as t
+
+_TRIES, _SECONDS = 4000, 0.5
+"""The most calls, and time, spent on seeing how large values get. A wrong guess costs another compilation."""
+
+
+class Compiled:
+    """Use it within the scope's universe. `starts` are the initial states, as `packer` numbers them.
+
+    `known` are some reachable states. Raises `Unfit`, as do its users, if machine code cannot hold the model's values.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        judge: Judge,
+        sightings: Sightings,
+        packer: Packer,
+        starts: Mapping[Key, Arguments],
+        known: Sequence[Key],
+        *,
+        deadlock: bool,
+        jobs: int | None,
+        lavish: bool = False,
+    ) -> None:
+        self.judge, self.sightings, self._packer, self._starts = judge, sightings, packer, starts
+        self.firings: Counter[str] = Counter()
+        self._trails, self._kind = Trails(judge, packer), program.state.type
+        self._codec = codec = Codec(judge.scope.sizes, zeros=program.sees_zero_counts)
+        shallow = packer.seen()
+        self._trails.wander(known, _TRIES, _SECONDS)
+        try:
+            seen = self._measure(self._kind, (), packer.seen())
+        except Unfit:  # The search may end before it gets so far.
+            seen = self._measure(self._kind, (), shallow)
+        limits = judge.scope if packer.is_bounded else None
+        layout = Layout(first_shape(program.model.type, seen, limits), lavish=lavish)
+        strays = not all(map(packer.fits, starts))
+        steps = Steps(program, codec, layout, judge.scope, bounded=packer.is_bounded, strays=strays)
+        self.crew = Crew(steps, jobs or cores(), self._is_stuck if deadlock else None)
+
+    def _measure(self, kind: t.Type, path: tuple[str, ...], values: Mapping[tuple[str, ...], list[Any]]) -> Shape:
+        if not isinstance(kind, t.Object):
+            return self._codec.measure(kind, values[path])
+        fields = zip(kind.names, kind.parts, strict=True)
+        return Product(tuple(self._measure(part, (*path, name), values) for name, part in fields), frozen=False)
+
+    def initial_codes(self) -> list[int]:
+        codes = []
+        for key in self._starts:
+            self._packer.load(key)
+            codes.append(self._codec.encode(self._kind, self.crew.shape, self._packer.machine))
+        return codes
+
+    def _is_stuck(self, machine: Any) -> bool:
+        """Python has the last word, since it can try a Fresh value from beyond the scope."""
+        Journal(machine)
+        return not self.judge.can_step(machine)
+
+    def _key_at(self, address: int) -> Key:
+        return self._packer.pack(self.crew.machine_at(address))
+
+    def run_along(self, addresses: Sequence[int]) -> Run:
+        keys = [self._key_at(address) for address in addresses]
+        return Run(self._starts[keys[0]], self._trails.calls_along(keys))
+
+    def breaks_claim(self, address: int) -> bool:
+        """Whether a state breaks an invariant, or makes a `@reachable` raise."""
+        self._packer.load(self._key_at(address))
+        try:
+            self.judge.check(self._packer.machine)
+            for claim in self.sightings.awaited:
+                self.judge.find(self._packer.machine, claim, True)
+        except Fault:
+            return True
+        return False
+
+    def failing_step(self, addresses: Sequence[int]) -> Run:
+        """The run through some states, and then a call that fails."""
+        initial, calls = self.run_along(addresses)
+        return Run(initial, (*calls, self._trails.call_to(self._key_at(addresses[-1]), None)))
+
+    def witness(self, addresses: Sequence[int]) -> None:
+        """Note the `@reachable`s that hold in the last of some states."""
+        run, awaited = self.run_along(addresses), len(self.sightings.awaited)
+        self._packer.load(self._key_at(addresses[-1]))
+        self.sightings.look(self.judge, self._packer.machine, lambda: run)
+        if len(self.sightings.awaited) == awaited:
+            raise Astray
+
+    def prime(self) -> None:
+        self.crew.await_only([claim.name for claim in self.sightings.awaited])
+
+    def tally(self) -> None:
+        """Pass on what the workers have seen."""
+        self.firings.update(self.crew.firings())
+        for name in self.crew.taken():
+            self.sightings.untaken.pop(name, None)

@@ -1,0 +1,119 @@
+"""Breadth-first search in machine code, one level at a time, on every core."""
+
+from collections.abc import Callable
+from time import monotonic
+
+from geeg.refine.engines.compiled import Compiled
+from geeg.refine.engines.limits import LimitReached, Limits, status_of
+from geeg.refine.engines.trails import Astray
+from geeg.refine.native.crew import Worker
+from geeg.refine.native.protocol import DEADLOCK, FAULT, WITNESS, Own, Shared
+from geeg.refine.native.store import MOST, Full, Store
+from geeg.refine.results import Run
+
+_CROWD = 1024
+"""A level of this many states is worth the start of more threads."""
+
+
+class CompiledSearch:
+    """It has the methods of `Search`, and starts from the initial states again.
+
+    A level is always finished before a longer run counts, so the length of a failing run never depends on timing.
+    """
+
+    def __init__(self, compiled: Compiled, memory: int) -> None:
+        self._compiled, self._crew, self._shared = compiled, compiled.crew, compiled.crew.shared
+        self._store = Store(self._crew, compiled.initial_codes(), memory)
+        self._shared[Shared.END] = len(self._store)
+        self.exhausted, self.firings = False, compiled.firings
+        self._failing: Run | None = None
+        self._longer: Run | None = None
+        """A run whose last step fails. The rest of the level that it left may still hold a shorter one."""
+        self._merged: tuple[int, int] | None = None
+
+    @property
+    def blocked(self) -> bool:
+        return bool(self._crew.total(Own.BLOCKED))
+
+    @property
+    def cleared(self) -> int:
+        return self._shared[Shared.DEPTH] - (not self.exhausted)
+
+    def figures(self) -> tuple[int, int]:
+        if self._merged:
+            return self._merged
+        return self._shared[Shared.END] if self._failing else len(self._store), self._shared[Shared.DEPTH]
+
+    def run(self, limits: Limits, *, most_steps: float) -> Run | None:
+        started, before = monotonic(), len(self._store)
+
+        def look(limits: Limits = limits) -> None:
+            count = len(self._store)
+            rate = (count - before) / max(monotonic() - started, 1e-9)
+            limits.check(status_of(count, rate, self._shared[Shared.DEPTH]))
+
+        self._shared[Shared.DEEPEST] = int(min(most_steps, MOST))
+        try:
+            while self._failing is None and not self.exhausted and self.cleared < most_steps:
+                look()
+                self._work(look, lambda: look(limits.whole))
+        except Full:
+            if len(self._store) > MOST * 0.9:
+                raise LimitReached("the limit of 4 billion states was reached") from None
+            raise limits.no_memory from None
+        finally:
+            self._compiled.tally()
+        return self._failing
+
+    def _work(self, look: Callable[[], None], patiently: Callable[[], None]) -> None:
+        """Work on this level until it is done, or until a worker needs something.
+
+        `patiently` takes the place of `look` during work that would have to start again.
+        """
+        crew, shared = self._crew, self._shared
+        self._store.prepare(patiently)
+        if crew.is_stale:
+            crew.compile(patiently)
+        self._compiled.prime()
+        is_open = any(worker.own[Own.PARENT] < worker.own[Own.END] for worker in crew.workers[1:])
+        is_crowded = is_open or shared[Shared.END] - shared[Shared.NEXT] >= _CROWD
+        shared[Shared.ALONE] = 0 if is_crowded else _CROWD
+        search = self._store.kernel.function("search", 1)
+        workers = crew.run([search] * (len(crew.workers) if is_crowded else 1), look)
+        if not any(worker.status for worker in workers):
+            return self._finish_level(patiently)
+        awaited, was_probing = len(self._compiled.sightings.awaited), self._longer is not None
+        for worker in sorted(workers, key=lambda worker: worker.status, reverse=True):
+            if worker.status in (FAULT, DEADLOCK, WITNESS):
+                if self._failing is None and len(self._compiled.sightings.awaited) == awaited:
+                    self._examine(worker, was_probing=was_probing)
+            elif self._failing is None:
+                crew.make_room(worker)
+
+    def _examine(self, worker: Worker, *, was_probing: bool) -> None:
+        compiled, number = self._compiled, worker.own[Own.PARENT]
+        if worker.status == DEADLOCK or compiled.breaks_claim(self._store.address(number)):
+            self._failing = compiled.run_along(self._path_to(number))
+        elif worker.status == WITNESS:
+            compiled.witness(self._path_to(number))
+        elif was_probing:
+            raise Astray
+        elif self._longer is None:
+            self._longer, self._shared[Shared.PROBING] = compiled.failing_step(self._path_to(number)), 1
+
+    def _path_to(self, number: int) -> list[int]:
+        return [self._store.address(each) for each in self._store.lineage(number)]
+
+    def _finish_level(self, look: Callable[[], None]) -> None:
+        shared, store = self._shared, self._store
+        if self._longer is not None:
+            self._failing = self._longer
+        elif len(store) > shared[Shared.END]:
+            shared[Shared.NEXT], shared[Shared.END] = shared[Shared.END], len(store)
+            shared[Shared.DEPTH] += 1
+        else:
+            store.release()
+            if self._crew.total(Own.ZERO):
+                count, last = store.merged(look)
+                self._merged = count, len(store.lineage(last)) - 1
+            self.exhausted = True

@@ -1,0 +1,139 @@
+"""A search that starts on CPython, and moves to machine code once compiling will pay."""
+
+from collections import Counter
+from functools import cached_property, partial
+from math import inf
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from geeg.refine.engines.findings import Sightings
+from geeg.refine.engines.judge import Judge
+from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.scope import parameters_in
+from geeg.refine.engines.search import Search
+from geeg.refine.engines.trails import Astray
+from geeg.refine.ir.program import Program
+from geeg.refine.native.shapes import Unfit
+from geeg.refine.results import Run
+
+if TYPE_CHECKING:
+    from geeg.refine.engines.compiled_search import CompiledSearch
+
+_FIXED, _EACH = 0.15, 0.0002
+"""About how many seconds a compilation takes, and how many more for each expression."""
+
+
+def compile_time(program: Program) -> float:
+    return _FIXED + _EACH * sum(1 for _ in program.expressions())
+
+
+class Explorer:
+    """A limit can stop it, and `run` resumes it. Without `bounded`, no field is limited.
+
+    `native` forces the choice of back end, for tests that compare the two.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        judge: Judge,
+        sightings: Sightings,
+        *,
+        deadlock: bool = False,
+        bounded: bool = True,
+        jobs: int | None = None,
+        native: bool | None = None,
+    ) -> None:
+        self._program, self._judge, self._sightings = program, judge, sightings
+        self._deadlock, self._jobs, self._native = deadlock, jobs, native
+        self._python = Search(judge, sightings, zeros=program.sees_zero_counts, deadlock=deadlock, bounded=bounded)
+        self._compiled: CompiledSearch | None = None
+        self._credited: Counter[str] = Counter()
+        """The firings that have been passed on. The two searches make the same calls."""
+        self._spent = 0.0
+        """Seconds on CPython."""
+        self.unfit = ""
+        """Why machine code could not hold the model, if it could not."""
+
+    @property
+    def _search(self) -> "Search | CompiledSearch":
+        return self._compiled or self._python
+
+    @property
+    def exhausted(self) -> bool:
+        return self._search.exhausted
+
+    @property
+    def cleared(self) -> int:
+        """No run of this many steps, or fewer, fails."""
+        return self._search.cleared if self.exhausted else max(self._python.cleared, self._search.cleared)
+
+    @property
+    def uncut(self) -> bool:
+        """Whether it has seen every state at these sizes: no parameter was limited, and no bound was hit."""
+        whole = all(self._judge.scope.is_complete(parameter.type) for parameter in parameters_in(self._judge.model))
+        return self.exhausted and whole and not self._search.blocked
+
+    def figures(self) -> tuple[int, int]:
+        """How many states differ by `==`, and the most steps that any of them needs."""
+        return self._search.figures()
+
+    @cached_property
+    def _cost(self) -> float:
+        return compile_time(self._program)
+
+    def run(self, limits: Limits, *, most_steps: float = inf) -> Run | None:
+        """A shortest run that fails, or None if none of up to `most_steps` does. Raises `LimitReached`."""
+        try:
+            return self._run(limits, most_steps)
+        finally:
+            firings = self._python.firings | self._search.firings
+            self._sightings.firings.update(firings - self._credited)
+            self._credited |= firings
+
+    def _run(self, limits: Limits, most_steps: float) -> Run | None:
+        while True:
+            if self._compiled is None:
+                started = monotonic()
+                try:
+                    failing = self._python.run(
+                        limits, most_steps=most_steps, until=partial(self._should_compile, limits, started)
+                    )
+                finally:
+                    self._spent += monotonic() - started
+                if failing or self.exhausted or self.cleared >= most_steps:
+                    return failing
+            try:
+                with self._judge.scope.universe():
+                    return self._run_compiled(limits, most_steps)
+            except (Unfit, Astray) as reason:
+                self._compiled, self._native, self.unfit = None, False, str(reason)
+
+    def _should_compile(self, limits: Limits, started: float) -> bool:
+        """Yes once the states that wait will take CPython half as long as compiling does, since they lead to more."""
+        done, waiting = self._python.effort
+        if self._native is not None or not waiting:
+            return bool(self._native and waiting)
+        spent = self._spent + monotonic() - started
+        if spent < _FIXED / 8 or limits.whole.remaining < 2 * self._cost:
+            return False
+        return spent > self._cost or spent * waiting / max(done, 1) > self._cost / 2
+
+    def _run_compiled(self, limits: Limits, most_steps: float) -> Run | None:
+        from geeg.refine.engines.compiled import Compiled
+        from geeg.refine.engines.compiled_search import CompiledSearch
+
+        if self._compiled is None:
+            python = self._python
+            compiled = Compiled(
+                self._program,
+                self._judge,
+                self._sightings,
+                python.packer,
+                python.starts,
+                python.latest,
+                deadlock=self._deadlock,
+                jobs=self._jobs,
+            )
+            self._compiled = CompiledSearch(compiled, limits.memory)
+        return self._compiled.run(limits, most_steps=most_steps)

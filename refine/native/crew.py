@@ -1,0 +1,136 @@
+"""The threads that run compiled code, and the memory through which they are steered."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from functools import partial
+from threading import Thread
+from typing import Any
+
+from geeg.refine.native.bits import SLACK
+from geeg.refine.native.jit import Library
+from geeg.refine.native.memory import Words, read_bits
+from geeg.refine.native.protocol import BATCH, GROWN, HUGE, LACKS, Own, Shared
+from geeg.refine.native.shapes import Unfit, words_in
+from geeg.refine.native.steps import Steps
+
+_LOOK = 0.05
+"""Seconds between two looks at the limits."""
+
+_GRACE = 1.0
+"""How long workers get to stop. Only an opaque function can take longer."""
+
+_STUCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)
+
+
+class Worker:
+    def __init__(self, shared: Words, lengths: Sequence[int]) -> None:
+        self.own, self._lists = Words(len(Own)), [Words(length) for length in lengths]
+        self.firings, _, self.taken, self.awaited = self._lists
+        self.own[Own.SHARED], self.status = shared.address, 0
+        for at, words in zip((Own.FIRINGS, Own.PENDING, Own.TAKEN, Own.AWAITED), self._lists, strict=True):
+            self.own[at] = words.address
+        self._memory: dict[Own, Words] = {}
+
+    def give(self, at: Own, words: int) -> None:
+        self._memory[at] = Words(words + SLACK)
+        self.own[at] = self._memory[at].address
+
+
+class Crew:
+    """`is_stuck` says whether a machine in which no call fires is in deadlock. Without it, none is."""
+
+    def __init__(self, steps: Steps, jobs: int, is_stuck: Callable[[Any], bool] | None) -> None:
+        self.steps, self.shared, program = steps, Words(64), steps.program
+        actions = self.shared[Shared.ACTION_COUNT] = len(program.actions)
+        lengths = [actions, actions, len(steps.marks), len(program.reachables)]
+        self.workers = [Worker(self.shared, lengths) for _ in range(jobs)]
+        self.shape = steps.layout.state
+        """That of the states in memory."""
+        self._actions, self._compiled = Words(actions), -1
+        self.shared[Shared.ACTIONS] = self._actions.address
+        self._library: Library | None = None
+        self._threads: list[Thread] = []
+        if is_stuck:
+            self._stuck = _STUCK(partial(self._ask, is_stuck))
+            self.shared[Shared.STUCK] = ctypes.cast(self._stuck, ctypes.c_void_p).value or 0
+
+    @property
+    def words(self) -> int:
+        return words_in(self.shape)
+
+    @property
+    def is_stale(self) -> bool:
+        return self._compiled != self.steps.layout.changes
+
+    def compile(self, pause: Callable[[], None]) -> None:
+        self._library = library = self.steps.compile(pause)
+        self.shared[Shared.CHECK], self._compiled = library.address("check"), self.steps.layout.changes
+        for index in range(len(self.steps.program.actions)):
+            self._actions[index] = library.address(f"action{index}")
+
+    def equip(self, flush: int, words: int) -> None:
+        for worker in self.workers:
+            worker.own[Own.FLUSH], worker.own[Own.HELD] = flush, 0
+            worker.give(Own.BATCH, BATCH * (words + 1))
+
+    def machine_at(self, address: int) -> Any:
+        return self.steps.codec.decode(self.steps.program.state.type, self.shape, read_bits(address, self.shape.width))
+
+    def await_only(self, names: Sequence[str]) -> None:
+        for index, claim in enumerate(self.steps.program.reachables):
+            for worker in self.workers:
+                worker.awaited[index] = claim.name in names
+
+    def run(self, tasks: Sequence[Callable[[int], int]], look: Callable[[], None]) -> list[Worker]:
+        """Give each task to a worker, until all end or one gives a status. `look` is called often, and may raise."""
+        if any(thread.is_alive() for thread in self._threads):
+            raise Unfit("an opaque function has not returned")
+        self.shared[Shared.STOP], workers = 0, self.workers[: len(tasks)]
+        pairs = zip(workers, tasks, strict=True)
+        self._threads = [Thread(target=copy_context().run, args=(self._work, *pair), daemon=True) for pair in pairs]
+        try:
+            for thread in self._threads:
+                thread.start()
+            for thread in self._threads:
+                while thread.join(_LOOK) or thread.is_alive():  # type: ignore[func-returns-value]
+                    look()
+        finally:
+            self.shared[Shared.STOP] = 1
+            for thread in filter(Thread.is_alive, self._threads):
+                thread.join(_GRACE)
+        if error := self.steps.calls.error:
+            self.steps.calls.error = None
+            raise error
+        return workers
+
+    def _work(self, worker: Worker, task: Callable[[int], int]) -> None:
+        worker.status = task(worker.own.address)
+        if worker.status:
+            self.shared[Shared.STOP] = 1
+
+    def _ask(self, is_stuck: Callable[[Any], bool], address: int) -> int:
+        return self.steps.calls.guarded(lambda: is_stuck(self.machine_at(address)))
+
+    def make_room(self, worker: Worker) -> bool:
+        """Widen whatever made a worker stop. False if it stopped for another reason."""
+        if worker.status == HUGE:
+            raise Unfit("an integer needs more than 60 bits")
+        if worker.status <= LACKS:
+            self.steps.layout.widen(LACKS - worker.status, worker.own[Own.WORD])
+        return worker.status <= LACKS or worker.status == GROWN
+
+    def total(self, at: Own) -> int:
+        return sum(worker.own[at] for worker in self.workers)
+
+    def firings(self) -> dict[str, int]:
+        """How often each action has fired since this was last asked."""
+        counts = {}
+        for index, action in enumerate(self.steps.program.actions):
+            counts[action.name] = sum(worker.firings[index] for worker in self.workers)
+            for worker in self.workers:
+                worker.firings[index] = 0
+        return counts
+
+    def taken(self) -> list[str]:
+        return [name for at, name in enumerate(self.steps.marks) if any(worker.taken[at] for worker in self.workers)]

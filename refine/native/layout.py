@@ -1,0 +1,110 @@
+"""The shape of the state and of each local, and how they grow when a value does not fit."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from enum import Enum, auto
+from typing import NamedTuple
+
+from geeg.refine.native.shapes import LARGEST, Path, Queue, Scalar, Shape, Table, Unfit, join, part_at, with_part
+
+STATE = "state"
+"""The site of the state. Every other site is the piece of IR that makes a local."""
+
+WIDEST = 1 << 19
+"""The most bits in the state, or in a local."""
+
+
+class Home(NamedTuple):
+    """A part of a site."""
+
+    site: Hashable
+    path: Path = ()
+
+    def part(self, index: int) -> "Home":
+        return Home(self.site, (*self.path, index))
+
+
+class Lack(Enum):
+    RANGE = auto()  # a scalar is outside its interval
+    ROOM = auto()  # a container is full
+    KEY = auto()  # a total map lacks a key
+
+
+class Layout:
+    """If it is `lavish`, compilations cost more than bits do."""
+
+    def __init__(self, state: Shape, *, lavish: bool = False) -> None:
+        self._lavish = lavish
+        self._shapes: dict[Hashable, Shape] = {STATE: state}
+        self._granted: dict[tuple[Hashable, Home], int] = {}
+        self._lacks: dict[tuple[Home, Lack], int] = {}
+        self.changes = 0
+
+    @property
+    def state(self) -> Shape:
+        return self._shapes[STATE]
+
+    def shape(self, site: Hashable, least: Shape) -> Shape:
+        """The shape of a local, which is at least the one given."""
+        known = self._shapes.get(site)
+        return self._keep(site, least if known is None else join(known, least))
+
+    def include(self, home: Home, shape: Shape) -> None:
+        self._set(home, join(self._at(home), shape))
+
+    def grant(self, home: Home, writer: Hashable, more: int) -> None:
+        """Let a writer add this many items to a container, or this much to an integer. Asking again adds nothing."""
+        before = self._granted.get((writer, home), 0)
+        if abs(more) > abs(before):
+            self._granted[writer, home], more, shape = more, more - before, self._at(home)
+            if isinstance(shape, Scalar):
+                self._set(home, _clamped(shape.low + min(more, 0), shape.high + max(more, 0)))
+            elif isinstance(shape, Queue | Table):
+                self._set(home, replace(shape, capacity=shape.capacity + more))
+
+    def number(self, home: Home, lack: Lack) -> int:
+        """What code gives back to report a lack."""
+        return self._lacks.setdefault((home, lack), len(self._lacks))
+
+    def widen(self, number: int, word: int) -> None:
+        """Make good a lack, and leave room for more of the same. `word` is the value, or the size, that did not fit."""
+        home, lack = list(self._lacks)[number]
+        shape = self._at(home)
+        if isinstance(shape, Scalar):
+            steps = (part_at(self._shapes[home.site], home.path[:end]) for end in range(len(home.path)))
+            is_key = any(isinstance(outer, Table) and step == 0 for outer, step in zip(steps, home.path, strict=True))
+            self._set(home, _stretched(shape, word, is_key=is_key))
+        elif isinstance(shape, Table) and lack is Lack.KEY:
+            self._set(home, replace(shape, total=False, capacity=shape.most))
+        elif isinstance(shape, Queue | Table) and word > shape.capacity:
+            self._set(home, replace(shape, capacity=4 * word if self._lavish else 2 * word - min(word // 2, 4)))
+
+    def _at(self, home: Home) -> Shape:
+        return part_at(self._shapes[home.site], home.path)
+
+    def _set(self, home: Home, shape: Shape) -> None:
+        old = self._shapes[home.site]
+        new = self._keep(home.site, with_part(old, home.path, shape))
+        self.changes += new != old
+
+    def _keep(self, site: Hashable, shape: Shape) -> Shape:
+        if shape.width > WIDEST:
+            raise Unfit(f"a value needs more than {WIDEST >> 13} KB")
+        self._shapes[site] = shape
+        return shape
+
+
+def _clamped(low: int, high: int) -> Scalar:
+    return Scalar(max(low, -LARGEST), min(high, LARGEST))
+
+
+def _stretched(shape: Scalar, word: int, *, is_key: bool) -> Scalar:
+    """Each widening doubles the bits, so there are few. A small key only doubles its values, which each take room."""
+    if not shape.vacant and shape.low <= word <= shape.high:
+        return shape
+    if abs(word) > LARGEST:
+        raise Unfit("an integer needs more than 60 bits")
+    low, high = (word, word) if shape.vacant else (min(shape.low, word), max(shape.high, word))
+    count = max(4, 2 * (high - low + 1), 0 if is_key and shape.count <= 32 else shape.count**2)
+    count = count if is_key else 1 << (count - 1).bit_length()
+    return _clamped(low, low + count - 1) if word == high else _clamped(high - count + 1, high)

@@ -1,0 +1,45 @@
+"""Memory that Python and machine code both use."""
+
+import ctypes
+import mmap
+from contextlib import suppress
+
+_HUGE, _SLICE = 1 << 21, 1 << 24
+
+
+class Words:
+    """Zeroed words, which cost nothing until they are touched. They are freed with this object."""
+
+    def __init__(self, count: int) -> None:
+        try:
+            self._map = mmap.mmap(-1, 8 * count + 64, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        except OSError as error:
+            raise MemoryError from error
+        if 8 * count >= _HUGE:
+            with suppress(AttributeError, OSError):  # Only Linux has huge pages, and only if it was built with them.
+                self._map.madvise(mmap.MADV_HUGEPAGE)
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._map))
+        self._view = memoryview(self._map).cast("q")
+
+    def __getitem__(self, index: int) -> int:
+        return self._view[index]
+
+    def __setitem__(self, index: int, word: int) -> None:
+        self._view[index] = word
+
+    def grown(self, count: int, used: int) -> "Words":
+        """A larger block with the same first words. This one gives its memory back as they move."""
+        larger = Words(count)
+        for start in range(0, 8 * used, _SLICE):
+            length = min(_SLICE, 8 * used - start)
+            ctypes.memmove(larger.address + start, self.address + start, length)
+            self._map.madvise(mmap.MADV_DONTNEED, start, length)
+        return larger
+
+
+def read_bits(address: int, width: int) -> int:
+    return int.from_bytes(ctypes.string_at(address, -(-width // 8)), "little") & ((1 << width) - 1)
+
+
+def write_bits(address: int, words: int, code: int) -> None:
+    ctypes.memmove(address, code.to_bytes(8 * words, "little"), 8 * words)

@@ -1,0 +1,173 @@
+"""Compiles a program's actions and claims, and compiles them again when a shape has grown.
+
+Each function takes a worker's block and a state. An action puts the successors in the worker's batch, and gives the
+number of calls that fired. Any function gives a status from `protocol` if it cannot go on.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from geeg.refine.ir import expressions as e
+from geeg.refine.ir.expressions import Var
+from geeg.refine.ir.places import written_by
+from geeg.refine.ir.program import Program, Routine
+from geeg.refine.ir.statements import Block, Mark, Require, Write, walk
+from geeg.refine.lift.assembly import draws_of
+from geeg.refine.lift.conversions import erased
+from geeg.refine.native import bounds
+from geeg.refine.native.assembly import Cell, Function, equal
+from geeg.refine.native.bits import Bits
+from geeg.refine.native.calls import Calls
+from geeg.refine.native.choices import Domain, follow
+from geeg.refine.native.codec import Codec
+from geeg.refine.native.jit import Library
+from geeg.refine.native.layout import Home, Layout
+from geeg.refine.native.plans import Choose, Plan, plan
+from geeg.refine.native.protocol import BATCH, FAULT, WITNESS, Own
+from geeg.refine.native.routines import Setting, Writer
+from geeg.refine.native.shapes import Shape, words_in
+from geeg.refine.native.storing import Storer
+from geeg.refine.native.values import Ref, Value, field, state_at
+from geeg.spec.language import types as t
+
+_LESSONS = 3
+"""The most times that a function is written only to learn the shapes of its locals."""
+
+
+class Steps:
+    """`limits` is the scope that limits the fields, if one does. `strays` says that an initial state is beyond it."""
+
+    def __init__(
+        self, program: Program, codec: Codec, layout: Layout, scope: bounds.Scope, *, bounded: bool, strays: bool
+    ) -> None:
+        self.program, self.codec, self.layout = program, codec, layout
+        self.marks = list(dict.fromkeys(each.name for each in program.statements() if isinstance(each, Mark)))
+        self.calls = Calls(codec, layout)
+        self._setting = Setting(codec, layout, self.calls, self.marks)
+        self._limits, self._strays = scope if bounded else None, strays
+        self._domain = cache(lambda kind: Domain(codec, erased(kind), scope.domain(kind)))
+        self._plan = cache(self._planned)
+        self._draws = [draws_of(program, routine) for routine in program.actions]
+        self._claims = [*program.invariants, *program.reachables]
+
+    def compile(self, pause: Callable[[], None]) -> Library:
+        """Its functions are `check`, and `action0` and so on. `pause` is called now and then, and may raise."""
+        functions = []
+        for kind, write, count in (
+            ("action", self._action, len(self._draws)),
+            ("claim", self._claim, len(self._claims)),
+        ):
+            for index in range(count):
+                pause()
+                functions.append(self._written(f"{kind}{index}", partial(write, index)))
+        return Library([*functions, self._check()], pause)
+
+    def converter(self, source: Shape, site: object, target: Shape) -> Function:
+        """A function of a worker's block, a state in one shape, and a place for it in another."""
+        code = Function("convert", "rrr")
+        storer = Storer(code, self.layout, learning=False)
+        made = Ref(target, Bits(storer.buffer(target, zeroed=True)), Home(site))
+        storer.store(made, Ref(source, Bits(code.pointer(1))))
+        code.copy(code.pointer(2), str(made.at.base), words_in(target))
+        return code
+
+    def _written(self, name: str, write: Callable[[Function, bool], None]) -> Function:
+        for lessons in range(_LESSONS + 1):
+            code, changes = Function(name, "rr"), self.layout.changes
+            write(code, lessons < _LESSONS)
+            if changes == self.layout.changes:
+                break
+        return code
+
+    def _planned(self, kind: str, index: int) -> tuple[Plan, Block]:
+        state = self.program.state
+        if kind == "action":
+            routine = self.program.actions[index]
+            drawn = routine.source.drawn if self._draws[index] is not None else 0
+            steps = plan(routine.body, routine.parameters[drawn:], [state, *routine.parameters[:drawn]])
+        else:
+            routine = self._claims[index]
+            sought = e.negation(routine.result) if index < len(self.program.invariants) else routine.result
+            steps = plan([*routine.body, Require(sought, None)], routine.parameters, [state])
+        return steps, [step for step in steps if not isinstance(step, Choose)]
+
+    def _domains(self, routine: Routine, skipped: int = 0) -> dict[Var, Domain]:
+        return dict(zip(routine.parameters[skipped:], map(self._domain, routine.domains[skipped:]), strict=True))
+
+    def _claim(self, index: int, code: Function, learning: bool) -> None:
+        steps, block = self._plan("claim", index)
+        writer = Writer(code, self._setting, self.program.state, block, learning=learning)
+        status = FAULT if index < len(self.program.invariants) else WITNESS
+        follow(writer, steps, self._domains(self._claims[index]), lambda: code.give(status))
+
+    def _check(self) -> Function:
+        code = Function("check", "rr")
+        own, state, first = code.pointer(0), code.pointer(1), len(self.program.invariants)
+        for index in range(len(self._claims)):
+            with code.when(1 if index < first else code.load(code.address(code.load(own, Own.AWAITED)), index - first)):
+                status = code.call(f"@claim{index}", own, state)
+                code.give_if(status < 0, status)
+        if self.program.sees_zero_counts:
+            with code.block() as found:
+                bounds.leave_if_zero(code, self.program.model.type, state_at(self.layout, state), found)
+                code.give(0)
+            code.store(own, Own.ZERO, 1)
+        return code
+
+    def _action(self, index: int, code: Function, learning: bool) -> None:
+        routine, draws, fired = self.program.actions[index], self._draws[index], Cell(code, 0)
+        steps, block = self._plan("action", index)
+        writer = Writer(code, self._setting, self.program.state, [*(draws or ()), *block], learning=learning)
+        drawn = routine.parameters[: 0 if draws is None else routine.source.drawn]
+
+        def finish() -> None:
+            fired.set(fired.get() + 1)
+            if writer.state is not writer.before:
+                self._offer(writer, routine)
+
+        def take(arguments: Value) -> None:
+            with writer.scope():
+                for place, var in enumerate(drawn):
+                    writer.bind(var, writer.storer.detached(field(code, arguments, place), lambda _: False))
+                follow(writer, steps, self._domains(routine, len(drawn)), finish)
+
+        if draws is None:
+            take(0)
+        else:
+            writer.yielding(draws, take)
+        code.give(fired.get())
+
+    def _offer(self, writer: Writer, routine: Routine) -> None:
+        """Put the new state in the batch, if it is new and within the limits."""
+        code, state, own = writer.code, writer.state, writer.code.pointer(0)
+        words = words_in(state.shape)
+        with code.block() as end:
+            code.jump_if(code.same(str(state.at.base), code.pointer(1), words), end)
+            with code.block() as beyond:
+                for kind, part in self._limited(writer, routine):
+                    bounds.leave_if_beyond(code, kind, part, self._limits, beyond)  # type: ignore[arg-type]
+                held = code.load(own, Own.HELD)
+                entry = code.at(code.address(code.load(own, Own.BATCH)), held * (words + 1))
+                code.copy(entry, str(state.at.base), words)
+                code.store(entry, words, code.load(own, Own.PARENT))
+                code.store(own, Own.HELD, held + 1)
+                with code.when(equal(held, BATCH - 1), rarely=True):
+                    status = code.call(code.address(code.load(own, Own.FLUSH)), own)
+                    code.give_if(status < 0, status)
+                code.jump(end)
+            code.store(own, Own.BLOCKED, 1)
+
+    def _limited(self, writer: Writer, routine: Routine) -> list[tuple[t.Type, Ref]]:
+        """The fields that a step could have taken beyond the limits."""
+        writes = (written_by(each) for each in walk(routine.body) if isinstance(each, Write))
+        paths = {path.steps for path in writes if path.root is self.program.state}
+
+        def parts(kind: t.Type, value: Ref, path: tuple[int, ...]) -> list[tuple[t.Type, Ref]]:
+            if not self._strays and not any(steps[: len(path)] == path[: len(steps)] for steps in paths):
+                return []
+            if not isinstance(kind, t.Object):
+                return [(kind, value)]
+            inner = ((part, field(writer.code, value, at), (*path, at)) for at, part in enumerate(kind.parts))
+            return [found for each in inner for found in parts(*each)]  # type: ignore[arg-type]
+
+        return parts(self.program.model.type, writer.state, ()) if self._limits else []

@@ -1,0 +1,175 @@
+"""The states that a search has found. One of a word takes 8 bytes, its parent 4, and the table 11 to 19."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from geeg.refine.native import kernels
+from geeg.refine.native.bits import SLACK
+from geeg.refine.native.crew import Crew
+from geeg.refine.native.jit import Library
+from geeg.refine.native.layout import STATE
+from geeg.refine.native.memory import Words, write_bits
+from geeg.refine.native.protocol import BATCH, Shared
+from geeg.refine.native.shapes import Shape, without_zeros, words_in
+
+MOST = (1 << 32) - (1 << 24)
+"""The most states, since their numbers have 32 bits."""
+
+_FULL, _GROWTH = 0.72, 1.7
+"""A table grows by so much when it is this full."""
+
+_SMALL = 1 << 21
+"""Up to this many slots, it grows faster."""
+
+_RESERVED = 1 << 25
+"""How many words of address space are set aside for states at first."""
+
+_MERGED = "merged"
+
+
+class Full(Exception):
+    """There is no room for more states."""
+
+
+class Store:
+    """`memory` is the most bytes that it may take."""
+
+    def __init__(self, crew: Crew, starts: Sequence[int], memory: int) -> None:
+        self._crew, self._shared, self.memory = crew, crew.shared, memory
+        self._margin = 2 * BATCH * len(crew.workers)
+        """How many states may be added before every worker has noticed that the table is full."""
+        self._table: Words | None = None
+        self._slots = max(1 << 15, 4 * (len(starts) + self._margin))
+        self._reserve(crew.shape, self._slots)
+        self._shared[Shared.COUNT] = len(starts)
+        for number, code in enumerate(starts):
+            write_bits(self.address(number), crew.words, code)
+            self._parent_at(number).value = number
+
+    def __len__(self) -> int:
+        return self._shared[Shared.COUNT]
+
+    @property
+    def bytes(self) -> int:
+        return self._cost(len(self), self._slots)
+
+    @property
+    def kernel(self) -> Library:
+        return _kernel(self._crew.shape)
+
+    def address(self, number: int) -> int:
+        return self._states.address + 8 * self._crew.words * number
+
+    def lineage(self, number: int) -> list[int]:
+        """The states on the way from an initial one, which is its own parent."""
+        numbers = [number]
+        while (parent := self._parent_at(numbers[-1]).value) != numbers[-1]:
+            numbers.append(parent)
+        return numbers[::-1]
+
+    def _parent_at(self, number: int) -> ctypes.c_uint32:
+        return ctypes.c_uint32.from_address(self._parents.address + 4 * number)
+
+    def _cost(self, count: int, slots: int) -> int:
+        return count * (8 * self._crew.words + 4) + 8 * slots
+
+    def _reserve(self, shape: Shape, count: int) -> None:
+        self._room = max(count, _RESERVED // words_in(shape))
+        self._states, self._parents = Words(self._room * words_in(shape) + SLACK), Words(self._room // 2 + 1)
+        self._publish()
+
+    def _publish(self) -> None:
+        self._shared[Shared.STATES], self._shared[Shared.PARENTS] = self._states.address, self._parents.address
+
+    def prepare(self, look: Callable[[], None]) -> None:
+        """Bring the states to the layout's shape, and make sure that the table has room. Raises `Full`."""
+        if self._crew.shape != self._crew.steps.layout.state:
+            self._reshape(look)
+        if len(self) > self._limit(self._slots):
+            self._grow()
+        if self._table is None:
+            self._enter(look)
+        self._shared[Shared.LIMIT] = self._limit(self._slots)
+
+    def release(self) -> None:
+        """Free the table, which `prepare` can build again."""
+        self._table = None
+
+    def _limit(self, slots: int) -> int:
+        affordable = (self.memory - 8 * slots) // self._cost(1, 0)
+        return min(int(slots * _FULL), affordable, MOST) - self._margin
+
+    def _grow(self) -> None:
+        slots = max(int(self._slots * _GROWTH), min(4 * self._slots, _SMALL))
+        slots = min(slots, int(self.memory / (self._cost(1, 0) * _FULL + 8)))
+        if self._limit(slots) < len(self) * 1.02:
+            raise Full
+        self._table, self._slots = None, slots
+        if slots > self._room:
+            self._room, words = max(slots, min(8 * self._room, self.memory // self._cost(1, 0))), self._crew.words
+            self._states = self._states.grown(self._room * words + SLACK, len(self) * words)
+            self._parents = self._parents.grown(self._room // 2 + 1, len(self) // 2 + 1)
+            self._publish()
+
+    def _new_table(self, shape: Shape, slots: int) -> Words:
+        table = Words(slots)
+        self._shared[Shared.TABLE], self._shared[Shared.SLOTS] = table.address, slots
+        self._crew.equip(_kernel(shape).address("flush"), words_in(shape))
+        return table
+
+    def _enter(self, look: Callable[[], None]) -> None:
+        table, enter = self._new_table(self._crew.shape, self._slots), self.kernel.function("enter", 3)
+        count = len(self._crew.workers) if len(self) > 1 << 14 else 1
+        ends = [len(self) * part // count for part in range(count + 1)]
+
+        def task(part: int, own: int, table: Words = table) -> int:
+            return enter(own, ends[part], ends[part + 1])
+
+        self._crew.run([partial(task, part) for part in range(count)], look)
+        self._table = table
+
+    def _convert(self, source: Words, site: str, target: Shape, count: int, look: Callable[[], None]) -> bool:
+        """False if the target was too narrow, and has been widened."""
+        crew = self._crew
+        loop = kernels.converting(words_in(target), crew.words, merging=site is _MERGED)
+        library = Library([crew.steps.converter(crew.shape, site, target), loop])
+        [worker] = crew.run([lambda own: library.function(loop.name, 3)(own, source.address, count)], look)
+        return not crew.make_room(worker)
+
+    def _reshape(self, look: Callable[[], None]) -> None:
+        crew, self._table, layout = self._crew, None, self._crew.steps.layout
+        while crew.shape != layout.state:
+            target, words = layout.state, words_in(layout.state)
+            if len(self) * (8 * words + self._cost(1, 0)) > self.memory:
+                raise Full
+            room = max(self._slots, self._room * crew.words // words)
+            states = Words(room * words + SLACK)
+            self._shared[Shared.STATES] = states.address
+            try:
+                if self._convert(self._states, STATE, target, len(self), look):
+                    self._states, crew.shape = states, target
+                    self._room = min(room, self._room)
+            finally:
+                self._publish()
+
+    def merged(self, look: Callable[[], None]) -> tuple[int, int]:
+        """How many states differ by `==`, which ignores a Counter's zeros, and the number of the last of those."""
+        kept, self._table, layout = (self._states, self._parents, self._room, len(self)), None, self._crew.steps.layout
+        try:
+            while True:
+                shape = layout.shape(_MERGED, without_zeros(self._crew.shape))
+                self._reserve(shape, kept[3])
+                self._shared[Shared.COUNT], self._shared[Shared.LIMIT] = 0, MOST
+                self._table = self._new_table(shape, kept[3] * 3 // 2 + BATCH)
+                if self._convert(kept[0], _MERGED, shape, kept[3], look):
+                    last = range(max(len(self) - BATCH, 0), len(self))
+                    return len(self), max(self._parent_at(number).value for number in last)
+        finally:
+            self._states, self._parents, self._room, self._shared[Shared.COUNT] = kept
+            self._table = None
+            self._publish()
+
+
+def _kernel(shape: Shape) -> Library:
+    return kernels.searching(words_in(shape), inline=shape.width < 64)
