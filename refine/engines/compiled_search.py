@@ -72,8 +72,7 @@ class CompiledSearch:
         """
         crew, shared = self._crew, self._shared
         self._store.prepare(patiently)
-        if crew.is_stale:
-            crew.compile(patiently)
+        crew.compile(patiently)
         self._compiled.prime()
         is_open = any(worker.own[Own.PARENT] < worker.own[Own.END] for worker in crew.workers[1:])
         is_crowded = is_open or shared[Shared.END] - shared[Shared.NEXT] >= _CROWD

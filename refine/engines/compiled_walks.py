@@ -71,8 +71,7 @@ class CompiledWalks:
         try:
             while True:
                 look()
-                if crew.is_stale:
-                    crew.compile(lambda: look(limits.whole))
+                crew.compile(lambda: look(limits.whole))
                 self._lay_out(limits)
                 self._compiled.prime()
                 workers = crew.run([kernels.walking(crew.words).function("walk", 1)] * len(crew.workers), look)

@@ -19,6 +19,12 @@ from geeg.spec.language import types as t
 PATIENCE = 60.0
 """The default time limit for a machine that may have infinitely many states."""
 
+_REMEDIES: dict[type, str] = {
+    Outgrown: "use `geeg prove`",
+    LimitReached: "give a longer --timeout",
+    MemoryReached: "give more --memory",
+}
+
 
 @engine
 def explore(
@@ -50,7 +56,7 @@ def explore(
     scope = Scope.of(model, sizes, bound, program.sorts, program.literals)
     if vacuous := pointless(model, program.checks_something or deadlock):
         return vacuous
-    endless = not sample and any(_is_endless(kind, scope) for kind in t.within(model.type))
+    endless = not sample and _is_endless(program, scope)
     limits = Limits(PATIENCE if timeout is None and endless else timeout, progress, memory)
     laws = [routine.source for routine in program.laws]
     if laws:
@@ -100,24 +106,15 @@ def searched(
 
 
 def _unfinished(program: Program, scope: Scope, stop: BaseException, cleared: int) -> Result:
-    endless = any(_is_endless(kind, scope) for kind in t.within(program.model.type))
-    hint = "Limit its integers and queues with Explore or --bound" if endless else "Try smaller sizes"
-    remedies = {
-        Outgrown: "use `geeg prove`",
-        LimitReached: "give a longer --timeout",
-        MemoryReached: "give more --memory",
-    }
-    cause = (
-        str(stop)
-        if isinstance(stop, LimitReached)
-        else "memory ran out"
-        if isinstance(stop, MemoryError)
-        else "interrupted"
-    )
+    cause = "memory ran out" if isinstance(stop, MemoryError) else str(stop) or "interrupted"
     checked = f", and no run of up to {cleared:,} step{'s' * (cleared != 1)} fails" if cleared >= 0 else ""
-    other = remedies.get(type(stop), "use --sample")  # type: ignore[arg-type]
+    hint = (
+        "Limit its integers and queues with Explore or --bound" if _is_endless(program, scope) else "Try smaller sizes"
+    )
+    other = _REMEDIES.get(type(stop), "use --sample")
     return Result(program.model.name, Verdict.UNKNOWN, cause + checked, hint=f"{hint}, or {other}.")
 
 
-def _is_endless(kind: t.Type, scope: Scope) -> bool:
-    return isinstance(kind, t.Int | t.Seq) and not t.is_finite(kind) and not scope.bounds(kind)
+def _is_endless(program: Program, scope: Scope) -> bool:
+    kinds = t.within(program.model.type)
+    return any(isinstance(kind, t.Int | t.Seq) and not t.is_finite(kind) and not scope.bounds(kind) for kind in kinds)

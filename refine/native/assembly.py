@@ -38,7 +38,7 @@ class Number:
         return self if is_just(other, 0) else self._by("sub", other, self.low - high(other), self.high - low(other))
 
     def __rsub__(self, other: int) -> Word:
-        return self.code.word(f"sub i64 {other}, {self}", other - self.high, other - self.low)
+        return self.code.word(f"sub i64 {text(other)}, {self}", other - self.high, other - self.low)
 
     def __mul__(self, other: Word) -> Word:
         return self if is_just(other, 1) else self._by("mul", other, *product_range(self, other))

@@ -67,7 +67,7 @@ class Codec:
                 return Queue(self.measure(kind.item, items), max([1, *map(len, values)]))
             case t.Set() | t.Map():
                 key = self.measure(kind.parts[0], [key for value in values for key in value])
-                held = UNIT
+                held: Shape = UNIT
                 if isinstance(kind, t.Map):
                     held = self.measure(kind.value, [item for value in values for item in value.values()])
                 counter = kind.cls is Counter
@@ -85,10 +85,10 @@ class Codec:
             case Scalar():
                 return self.number(kind, value) - shape.low
             case Product():
-                codes = zip(
+                parts = zip(
                     map(self.encode, kind.parts, shape.parts, fields_of(kind, value)), shape.places, strict=False
                 )
-                return sum(code * place if shape.digits else code << place for code, place in codes)
+                return sum(code * place if shape.digits else code << place for code, place in parts)
             case Sum():
                 index = variant_of(kind, value)
                 code = self.encode(kind.parts[index], shape.parts[index], value)
@@ -153,7 +153,7 @@ def is_frozen(kind: t.Type) -> bool:
 
 def fields_of(kind: t.Type, value: Any) -> Sequence[Any]:
     assert isinstance(kind, t.Record)
-    return value if kind.cls is tuple else [getattr(value, name) for name in kind.names]  # type: ignore[no-any-return]
+    return value if kind.cls is tuple else [getattr(value, name) for name in kind.names]
 
 
 def variant_of(kind: t.Type, value: Any) -> int:

@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import partial
 from threading import Thread
+from time import monotonic
 from typing import Any
 
+from geeg.refine.native import jit
+from geeg.refine.native.assembly import Function
 from geeg.refine.native.bits import SLACK
-from geeg.refine.native.jit import Library
+from geeg.refine.native.jit import Effort, Library
 from geeg.refine.native.memory import Words, read_bits
 from geeg.refine.native.protocol import BATCH, GROWN, HUGE, LACKS, Own, Shared
 from geeg.refine.native.shapes import Unfit, words_in
@@ -47,9 +50,10 @@ class Crew:
         self.workers = [Worker(self.shared, lengths) for _ in range(jobs)]
         self.shape = steps.layout.state
         """That of the states in memory."""
-        self._actions, self._compiled = Words(actions), -1
+        self._actions, self._written, self._spent = Words(actions), -1, 0.0
+        self._functions: list[Function] = []
+        self._compiled: Effort | None = None
         self.shared[Shared.ACTIONS] = self._actions.address
-        self._library: Library | None = None
         self._threads: list[Thread] = []
         if is_stuck:
             self._stuck = _STUCK(partial(self._ask, is_stuck))
@@ -59,15 +63,19 @@ class Crew:
     def words(self) -> int:
         return words_in(self.shape)
 
-    @property
-    def is_stale(self) -> bool:
-        return self._compiled != self.steps.layout.changes
+    def _effort(self) -> Effort:
+        return jit.effort_for(sum(map(len, self._functions)), self._spent)
 
     def compile(self, pause: Callable[[], None]) -> None:
-        self._library = library = self.steps.compile(pause)
-        self.shared[Shared.CHECK], self._compiled = library.address("check"), self.steps.layout.changes
-        for index in range(len(self.steps.program.actions)):
-            self._actions[index] = library.address(f"action{index}")
+        """If a shape has grown since the last time, or if the code has run for long enough to deserve more care."""
+        if self._written != self.steps.layout.changes:
+            self._functions, self._compiled = self.steps.functions(pause), None
+            self._written = self.steps.layout.changes
+        if self._compiled is not (effort := self._effort()):
+            self._library, self._compiled = Library(self._functions, effort, pause), effort
+            self.shared[Shared.CHECK] = self._library.address("check")
+            for index in range(len(self.steps.program.actions)):
+                self._actions[index] = self._library.address(f"action{index}")
 
     def equip(self, flush: int, words: int) -> None:
         for worker in self.workers:
@@ -93,8 +101,14 @@ class Crew:
             for thread in self._threads:
                 thread.start()
             for thread in self._threads:
-                while thread.join(_LOOK) or thread.is_alive():  # type: ignore[func-returns-value]
-                    look()
+                while thread.is_alive():
+                    started = monotonic()
+                    thread.join(_LOOK)
+                    self._spent += monotonic() - started
+                    if thread.is_alive():
+                        look()
+                        if self._compiled is not self._effort():
+                            self.shared[Shared.STOP] = 1
         finally:
             self.shared[Shared.STOP] = 1
             for thread in filter(Thread.is_alive, self._threads):

@@ -97,8 +97,8 @@ class Operations:
     def same(self, site: Any, kind: t.Type, a: Value, b: Value) -> Word:
         """Python's `==`."""
         code, storer = self._code, self.storer
-        if not kind.parts or isinstance(kind, t.Ring):
-            return 1 if kind is t.NEVER else equal(word(code, a), word(code, b))
+        if isinstance(self.codec.least(kind), Scalar):
+            return equal(word(code, a), word(code, b))
         if isinstance(a, Ref) and isinstance(b, Ref) and a.shape == b.shape == without_zeros(a.shape):
             return bits.same(code, a.at, b.at, a.shape.width)
         if isinstance(kind, t.Record):

@@ -113,8 +113,8 @@ def _choice(var: Var, waiting: list[Var], known: set[Var], block: Block) -> Choo
         test = expanded(condition)
         if truth and isinstance(test, Op) and test.kind is Kind.HAS and is_known(test.args[0]):
             drawn = tuple(dict.fromkeys(leaf for leaf in leaves(test.args[1]) if leaf in waiting))
-            if var in drawn and is_known(test.args[1], drawn):  # type: ignore[arg-type]
-                return Choose(var, test.args[0], test.args[1], drawn)  # type: ignore[arg-type]
+            if var in drawn and is_known(test.args[1], drawn):
+                return Choose(var, test.args[0], test.args[1], drawn)
     return Choose(var)
 
 
@@ -147,7 +147,7 @@ def escaping(block: Block) -> set[Var]:
 
     def visit(statements: Block) -> None:
         for statement in statements:
-            found.update(each for expr in operands(statement) for each in e.subexpressions(expr) if each in closed)  # type: ignore[misc]
+            found.update(each for expr in operands(statement) for each in e.subexpressions(expr) if each in closed)
             if isinstance(statement, If):
                 for side in (statement.then, statement.otherwise):
                     visit(side)

@@ -3,11 +3,12 @@
 Each value has one spelling, so equal values have equal bits. All zeros is a value of every shape.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import prod
 from operator import mul
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 NARROW = 62
 """The most bits in a value that is handled as one word."""
@@ -25,15 +26,11 @@ class Unfit(Exception):
     """Machine code cannot hold this model's values."""
 
 
-def _derived() -> Any:
-    return field(init=False, compare=False, repr=False)
-
-
 @dataclass(unsafe_hash=True)
 class Shape:
-    count: int = _derived()
+    count: int = field(init=False, compare=False, repr=False)
     """Its codes are the numbers below this. A shape that is not narrow has too many to say."""
-    width: int = _derived()
+    width: int = field(init=False, compare=False, repr=False)
 
     @property
     def parts(self) -> tuple["Shape", ...]:
@@ -68,8 +65,8 @@ class Product(Shape):
 
     fields: tuple[Shape, ...]
     frozen: bool
-    digits: bool = _derived()
-    places: list[int] = _derived()
+    digits: bool = field(init=False, compare=False, repr=False)
+    places: Sequence[int] = field(init=False, compare=False, repr=False)
     """Each field's offset in bits, or its place value."""
 
     def __post_init__(self) -> None:
@@ -96,9 +93,9 @@ class Sum(Shape):
 
     variants: tuple[Shape, ...]
     frozen: bool
-    ranges: bool = _derived()
-    starts: list[int] = _derived()
-    payload: int = _derived()
+    ranges: bool = field(init=False, compare=False, repr=False)
+    starts: Sequence[int] = field(init=False, compare=False, repr=False)
+    payload: int = field(init=False, compare=False, repr=False)
     """The width of the widest variant."""
 
     def __post_init__(self) -> None:
@@ -124,7 +121,7 @@ class Queue(Shape):
 
     item: Shape
     capacity: int
-    head: int = _derived()
+    head: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         self.head = self.capacity.bit_length()
@@ -154,9 +151,9 @@ class Table(Shape):
     counter: bool = False
     bag: bool = False
     """Whether it is a Counter in which a zero is the same as a missing key."""
-    dense: bool = _derived()
-    head: int = _derived()
-    entry: int = _derived()
+    dense: bool = field(init=False, compare=False, repr=False)
+    head: int = field(init=False, compare=False, repr=False)
+    entry: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.bag:

@@ -1,4 +1,4 @@
-"""Compiles a program's actions and claims, and compiles them again when a shape has grown.
+"""Writes a function for each action and claim of a program, for the layout as it stands.
 
 Each function takes a worker's block and a state. An action puts the successors in the worker's batch, and gives the
 number of calls that fired. Any function gives a status from `protocol` if it cannot go on.
@@ -20,7 +20,6 @@ from geeg.refine.native.bits import Bits
 from geeg.refine.native.calls import Calls
 from geeg.refine.native.choices import Domain, follow
 from geeg.refine.native.codec import Codec
-from geeg.refine.native.jit import Library
 from geeg.refine.native.layout import Home, Layout
 from geeg.refine.native.plans import Choose, Plan, plan
 from geeg.refine.native.protocol import BATCH, FAULT, WITNESS, Own
@@ -35,7 +34,7 @@ _LESSONS = 3
 
 
 class Steps:
-    """`limits` is the scope that limits the fields, if one does. `strays` says that an initial state is beyond it."""
+    """If it is `bounded`, the scope limits the fields. `strays` says that an initial state is beyond those limits."""
 
     def __init__(
         self, program: Program, codec: Codec, layout: Layout, scope: bounds.Scope, *, bounded: bool, strays: bool
@@ -50,17 +49,15 @@ class Steps:
         self._draws = [draws_of(program, routine) for routine in program.actions]
         self._claims = [*program.invariants, *program.reachables]
 
-    def compile(self, pause: Callable[[], None]) -> Library:
-        """Its functions are `check`, and `action0` and so on. `pause` is called now and then, and may raise."""
+    def functions(self, pause: Callable[[], None]) -> list[Function]:
+        """They include `check`, and `action0` and so on. `pause` is called now and then, and may raise."""
+        writers = {f"action{index}": partial(self._action, index) for index in range(len(self._draws))}
+        writers |= {f"claim{index}": partial(self._claim, index) for index in range(len(self._claims))}
         functions = []
-        for kind, write, count in (
-            ("action", self._action, len(self._draws)),
-            ("claim", self._claim, len(self._claims)),
-        ):
-            for index in range(count):
-                pause()
-                functions.append(self._written(f"{kind}{index}", partial(write, index)))
-        return Library([*functions, self._check()], pause)
+        for name, write in writers.items():
+            pause()
+            functions.append(self._written(name, write))
+        return [*functions, self._check()]
 
     def converter(self, source: Shape, site: object, target: Shape) -> Function:
         """A function of a worker's block, a state in one shape, and a place for it in another."""

@@ -203,7 +203,13 @@ class Storer:
     def empty(self, container: Ref) -> None:
         shape = container.shape
         bits.clear(self.code, container.at, shape.width)
-        if isinstance(shape, Table) and shape.bag and shape.dense and getattr(shape.value, "low", 0):
+        if (
+            isinstance(shape, Table)
+            and shape.bag
+            and shape.dense
+            and isinstance(shape.value, Scalar)
+            and shape.value.low
+        ):
             with self.code.counting(shape.most) as index:
                 self.store(row(container, index), 0)
 

@@ -12,12 +12,17 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from generated.checker import check
+from generated.compiling import check_compiled
 from generated.mining import generate
 
 
-def examine(timeout, seed):
+def examine(options, seed):
     source = generate(seed)
-    return seed, source, check(source, seed, timeout=timeout)
+    return (
+        seed,
+        source,
+        check_compiled(source, seed) if options.compiled else check(source, seed, timeout=options.timeout),
+    )
 
 
 def main():
@@ -27,6 +32,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="how many models to check at once")
     parser.add_argument("--timeout", type=float, default=5.0, help="seconds for each proof")
     parser.add_argument("--save", type=Path, default=Path("build/generated"), help="the folder for disagreements")
+    parser.add_argument("--compiled", action="store_true", help="check the machine code instead of the prover")
     parser.add_argument("--show", action="store_true", help="print the first model, and stop")
     options = parser.parse_args()
     if options.show:
@@ -34,14 +40,14 @@ def main():
     verdicts, reasons, failed, started = Counter(), {}, 0, time.monotonic()
     with ProcessPoolExecutor(options.jobs) as pool:
         seeds = range(options.seed, options.seed + options.models)
-        for seed, source, report in pool.map(partial(examine, options.timeout), seeds):
+        for seed, source, report in pool.map(partial(examine, options), seeds):
             verdicts[re.search(r"class Model\((\w+)", source)[1], report.verdict] += 1
             if report.disagreement:
                 failed += 1
                 options.save.mkdir(parents=True, exist_ok=True)
                 file = options.save / f"model_{seed}.py"
                 file.write_text("".join(f"# {line}\n" for line in report.disagreement.splitlines()) + source)
-                print(f"{file}: {report.disagreement.strip().splitlines()[0][:200]}", flush=True)
+                print(f"{file}: {report.disagreement.strip().splitlines()[-options.compiled][:200]}", flush=True)
             elif report.verdict in ("unknown", "refused"):
                 reason = re.sub(r"`[^`]*`|\S*\d\S*", "_", report.message)[:100]
                 reasons.setdefault(f"{report.verdict}: {reason}", []).append(seed)
