@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import Arguments, Fault, Judge
@@ -24,10 +25,17 @@ _TRIES, _SECONDS = 4000, 0.5
 """The most calls, and time, spent on seeing how large values get. A wrong guess costs another compilation."""
 
 
-class Compiled:
-    """Use it within the scope's universe. `starts` are the initial states, as `packer` numbers them.
+class Path(NamedTuple):
+    """The arguments of `__init__`, and where each state of a run is in memory."""
 
-    `known` are some reachable states. Raises `Unfit`, as do its users, if machine code cannot hold the model's values.
+    initial: Arguments
+    addresses: list[int]
+
+
+class Compiled:
+    """Use it within the scope's universe. `known` are some reachable states, as `packer` numbers them.
+
+    Raises `Unfit`, as do its users, if machine code cannot hold the model's values.
     """
 
     def __init__(
@@ -36,14 +44,13 @@ class Compiled:
         judge: Judge,
         sightings: Sightings,
         packer: Packer,
-        starts: Mapping[Key, Arguments],
         known: Sequence[Key],
         *,
         deadlock: bool,
         jobs: int | None,
         lavish: bool = False,
     ) -> None:
-        self.judge, self.sightings, self._packer, self._starts = judge, sightings, packer, starts
+        self.judge, self.sightings, self._packer = judge, sightings, packer
         self.firings: Counter[str] = Counter()
         self._trails, self._kind = Trails(judge, packer), program.state.type
         self._codec = codec = Codec(judge.scope.sizes, zeros=program.sees_zero_counts)
@@ -55,8 +62,7 @@ class Compiled:
             seen = self._measure(self._kind, (), shallow)
         limits = judge.scope if packer.is_bounded else None
         layout = Layout(first_shape(program.model.type, seen, limits), lavish=lavish)
-        strays = not all(map(packer.fits, starts))
-        steps = Steps(program, codec, layout, judge.scope, bounded=packer.is_bounded, strays=strays)
+        steps = Steps(program, codec, layout, judge.scope, bounded=packer.is_bounded)
         self.crew = Crew(steps, jobs or cores(), self._is_stuck if deadlock else None)
 
     def _measure(self, kind: t.Type, path: tuple[str, ...], values: Mapping[tuple[str, ...], list[Any]]) -> Shape:
@@ -65,28 +71,29 @@ class Compiled:
         fields = zip(kind.names, kind.parts, strict=True)
         return Product(tuple(self._measure(part, (*path, name), values) for name, part in fields), frozen=False)
 
-    def initial_codes(self) -> list[int]:
-        codes = []
-        for key in self._starts:
-            self._packer.load(key)
-            codes.append(self._codec.encode(self._kind, self.crew.shape, self._packer.machine))
-        return codes
+    def code_of(self, key: Key) -> int:
+        self._packer.load(key)
+        return self._codec.encode(self._kind, self.crew.shape, self._packer.machine)
 
     def _is_stuck(self, machine: Any) -> bool:
         """Python has the last word, since it can try a Fresh value from beyond the scope."""
         Journal(machine)
         return not self.judge.can_step(machine)
 
-    def _key_at(self, address: int) -> Key:
+    def key_at(self, address: int) -> Key:
         return self._packer.pack(self.crew.machine_at(address))
 
-    def run_along(self, addresses: Sequence[int]) -> Run:
-        keys = [self._key_at(address) for address in addresses]
-        return Run(self._starts[keys[0]], self._trails.calls_along(keys))
+    def run_along(self, path: Path) -> Run:
+        """It leaves out any stretch that returns to a state."""
+        following = dict(pairwise(keys := [self.key_at(address) for address in path.addresses]))
+        kept = keys[:1]
+        while kept[-1] != keys[-1]:
+            kept.append(following[kept[-1]])
+        return Run(path.initial, self._trails.calls_along(kept))
 
     def breaks_claim(self, address: int) -> bool:
         """Whether a state breaks an invariant, or makes a `@reachable` raise."""
-        self._packer.load(self._key_at(address))
+        self._packer.load(self.key_at(address))
         try:
             self.judge.check(self._packer.machine)
             for claim in self.sightings.awaited:
@@ -95,15 +102,15 @@ class Compiled:
             return True
         return False
 
-    def failing_step(self, addresses: Sequence[int]) -> Run:
+    def failing_step(self, path: Path) -> Run:
         """The run through some states, and then a call that fails."""
-        initial, calls = self.run_along(addresses)
-        return Run(initial, (*calls, self._trails.call_to(self._key_at(addresses[-1]), None)))
+        initial, calls = self.run_along(path)
+        return Run(initial, (*calls, self._trails.call_to(self.key_at(path.addresses[-1]), None)))
 
-    def witness(self, addresses: Sequence[int]) -> None:
+    def witness(self, path: Path) -> None:
         """Note the `@reachable`s that hold in the last of some states."""
-        run, awaited = self.run_along(addresses), len(self.sightings.awaited)
-        self._packer.load(self._key_at(addresses[-1]))
+        run, awaited = self.run_along(path), len(self.sightings.awaited)
+        self._packer.load(self.key_at(path.addresses[-1]))
         self.sightings.look(self.judge, self._packer.machine, lambda: run)
         if len(self.sightings.awaited) == awaited:
             raise Astray

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from time import monotonic
 
-from geeg.refine.engines.compiled import Compiled
+from geeg.refine.engines.compiled import Compiled, Path
+from geeg.refine.engines.judge import Fault
 from geeg.refine.engines.limits import LimitReached, Limits, status_of
 from geeg.refine.engines.trails import Astray
 from geeg.refine.native.crew import Worker
@@ -23,8 +24,8 @@ class CompiledSearch:
 
     def __init__(self, compiled: Compiled, memory: int) -> None:
         self._compiled, self._crew, self._shared = compiled, compiled.crew, compiled.crew.shared
-        self._store = Store(self._crew, compiled.initial_codes(), memory)
-        self._shared[Shared.END] = len(self._store)
+        self._store = Store(self._crew, memory)
+        self._shared[Shared.DEPTH] = -1
         self.exhausted, self.firings = False, compiled.firings
         self._failing: Run | None = None
         self._longer: Run | None = None
@@ -37,12 +38,16 @@ class CompiledSearch:
 
     @property
     def cleared(self) -> int:
-        return self._shared[Shared.DEPTH] - (not self.exhausted)
+        return max(self._shared[Shared.DEPTH] - (not self.exhausted), -1)
+
+    @property
+    def _depth(self) -> int:
+        return max(self._shared[Shared.DEPTH], 0)
 
     def figures(self) -> tuple[int, int]:
         if self._merged:
             return self._merged
-        return self._shared[Shared.END] if self._failing else len(self._store), self._shared[Shared.DEPTH]
+        return self._shared[Shared.END] if self._failing else len(self._store), self._depth
 
     def run(self, limits: Limits, *, most_steps: float) -> Run | None:
         started, before = monotonic(), len(self._store)
@@ -50,7 +55,7 @@ class CompiledSearch:
         def look(limits: Limits = limits) -> None:
             count = len(self._store)
             rate = (count - before) / max(monotonic() - started, 1e-9)
-            limits.check(status_of(count, rate, self._shared[Shared.DEPTH]))
+            limits.check(status_of(count, rate, self._depth))
 
         self._shared[Shared.DEEPEST] = int(min(most_steps, MOST))
         try:
@@ -72,7 +77,9 @@ class CompiledSearch:
         """
         crew, shared = self._crew, self._shared
         self._store.prepare(patiently)
-        crew.compile(patiently)
+        crew.compile(patiently, starting=shared[Shared.DEPTH] < 0)
+        if shared[Shared.DEPTH] < 0:
+            return self._begin(patiently)
         self._compiled.prime()
         is_open = any(worker.own[Own.PARENT] < worker.own[Own.END] for worker in crew.workers[1:])
         is_crowded = is_open or shared[Shared.END] - shared[Shared.NEXT] >= _CROWD
@@ -89,6 +96,27 @@ class CompiledSearch:
             elif self._failing is None:
                 crew.make_room(worker)
 
+    def _begin(self, look: Callable[[], None]) -> None:
+        """Find the initial states. If that is stopped it starts again, and the table knows those that it has."""
+        crew = self._crew
+        crew.workers[0].own[Own.HELD] = 0
+        [worker] = crew.run([crew.start], look)
+        if worker.status == FAULT:
+            initial = crew.steps.initial_arguments(worker.own[Own.PARENT])
+            try:
+                self._compiled.judge.build(initial)
+            except Fault:
+                self._failing = Run(initial, ())
+            else:
+                raise Astray
+        elif worker.status:
+            crew.make_room(worker)
+        else:
+            self._store.initial, worker.own[Own.PARENT] = len(self._store), 0
+            if worker.own[Own.STRAYS]:
+                crew.steps.expect_strays()
+            self._finish_level(look)
+
     def _examine(self, worker: Worker, *, was_probing: bool) -> None:
         compiled, number = self._compiled, worker.own[Own.PARENT]
         if worker.status == DEADLOCK or compiled.breaks_claim(self._store.address(number)):
@@ -100,8 +128,10 @@ class CompiledSearch:
         elif self._longer is None:
             self._longer, self._shared[Shared.PROBING] = compiled.failing_step(self._path_to(number)), 1
 
-    def _path_to(self, number: int) -> list[int]:
-        return [self._store.address(each) for each in self._store.lineage(number)]
+    def _path_to(self, number: int) -> Path:
+        numbers = self._store.lineage(number)
+        initial = self._crew.steps.initial_arguments(self._store.parent(numbers[0]))
+        return Path(initial, list(map(self._store.address, numbers)))
 
     def _finish_level(self, look: Callable[[], None]) -> None:
         shared, store = self._shared, self._store

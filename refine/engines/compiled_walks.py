@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from geeg.refine.engines.compiled import Compiled
+from geeg.refine.engines.compiled import Compiled, Path
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import Arguments, Judge
 from geeg.refine.engines.limits import Limits, megabytes
@@ -30,20 +30,20 @@ class CompiledWalks:
         starts: list[Arguments],
         *,
         seed: int,
-        steps: int,
         deadlock: bool,
         bounded: bool = True,
         jobs: int | None = None,
     ) -> None:
         packer = Packer(judge.model, zeros=program.sees_zero_counts, bounds=judge.scope if bounded else None)
-        keys = {packer.pack(judge.build(initial)): initial for initial in starts}
+        keys = self._initials = {packer.pack(judge.build(initial)): initial for initial in starts}
         self._compiled = Compiled(
-            program, judge, sightings, packer, keys, list(keys), deadlock=deadlock, jobs=jobs, lavish=True
+            program, judge, sightings, packer, list(keys), deadlock=deadlock, jobs=jobs, lavish=True
         )
         self._crew, self._shared = self._compiled.crew, self._compiled.crew.shared
-        self._shared[Shared.SEED], self._shared[Shared.DEEPEST] = seed % (1 << 63), steps
-        self._shared[Shared.COUNT] = len(keys)
-        self._laid_out: Shape | None = None
+        self._shared[Shared.SEED], self._shared[Shared.COUNT] = seed % (1 << 63), len(keys)
+        if not all(map(packer.fits, keys)):
+            self._crew.steps.expect_strays()
+        self._laid_out: tuple[Shape, int] | None = None
         self.outgrown = ""
         """Why some runs ended early, if any did."""
 
@@ -57,8 +57,8 @@ class CompiledWalks:
     def steps(self) -> int:
         return self._crew.total(Own.WALKED)
 
-    def run(self, limits: Limits, runs: int) -> Run | None:
-        """Go on until there have been so many. Gives the first that fails. Raises `LimitReached`."""
+    def run(self, limits: Limits, runs: int, steps: int) -> Run | None:
+        """Go on until there have been so many, of up to `steps` each. Gives the first that fails. Raises `LimitReached`."""
         crew, shared, failing = self._crew, self._shared, None
         started, before = monotonic(), self.steps
         shared[Shared.NEXT], shared[Shared.END] = min(shared[Shared.NEXT], shared[Shared.END]), runs
@@ -72,7 +72,7 @@ class CompiledWalks:
             while True:
                 look()
                 crew.compile(lambda: look(limits.whole))
-                self._lay_out(limits)
+                self._lay_out(limits, steps)
                 self._compiled.prime()
                 workers = crew.run([kernels.walking(crew.words).function("walk", 1)] * len(crew.workers), look)
                 if not any(worker.status for worker in workers):
@@ -87,21 +87,21 @@ class CompiledWalks:
             self._compiled.sightings.firings.update(self._compiled.firings)
             self._compiled.firings.clear()
 
-    def _lay_out(self, limits: Limits) -> None:
+    def _lay_out(self, limits: Limits, steps: int) -> None:
         crew = self._crew
-        if self._laid_out != crew.steps.layout.state:
+        if self._laid_out != (crew.steps.layout.state, steps):
             crew.shape, words = crew.steps.layout.state, words_in(crew.steps.layout.state)
-            scratch = (self._shared[Shared.DEEPEST] + 1) * words + 2 * self._shared[Shared.ACTION_COUNT]
+            scratch = (steps + 1) * words + 2 * self._shared[Shared.ACTION_COUNT]
             if 8 * scratch * len(crew.workers) > limits.memory:
                 raise limits.no_memory
             self._starts = Words(self._shared[Shared.COUNT] * words)
-            for number, code in enumerate(self._compiled.initial_codes()):
+            for number, code in enumerate(map(self._compiled.code_of, self._initials)):
                 write_bits(self._starts.address + 8 * words * number, words, code)
             self._shared[Shared.STATES] = self._starts.address
             crew.equip(kernels.walking(words).address("pick"), words)
             for worker in crew.workers:
                 worker.give(Own.SCRATCH, scratch)
-            self._laid_out = crew.shape
+            self._laid_out, self._shared[Shared.DEEPEST] = (crew.shape, steps), steps
 
     def _examine(self, worker: Worker) -> Run | None:
         compiled = self._compiled
@@ -112,8 +112,9 @@ class CompiledWalks:
                 self.outgrown, worker.own[Own.END] = str(reason), 0
                 worker.own[Own.WALKED] += worker.own[Own.STEPS]
             return None
-        path = [worker.own[Own.SCRATCH] + 8 * self._crew.words * step for step in range(worker.own[Own.STEPS] + 1)]
-        if worker.status == DEADLOCK or compiled.breaks_claim(path[-1]):
+        states = [worker.own[Own.SCRATCH] + 8 * self._crew.words * step for step in range(worker.own[Own.STEPS] + 1)]
+        path = Path(self._initials[compiled.key_at(states[0])], states)
+        if worker.status == DEADLOCK or compiled.breaks_claim(states[-1]):
             return compiled.run_along(path)
         if worker.status == FAULT:
             return compiled.failing_step(path)

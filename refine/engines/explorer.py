@@ -113,7 +113,7 @@ class Explorer:
         """Yes once the states that wait will take CPython half as long as compiling does, since they lead to more."""
         done, waiting = self._python.effort
         if self._native is not None or not waiting:
-            return bool(self._native and waiting)
+            return bool(self._native and waiting and self._python.latest)
         spent = self._spent + monotonic() - started
         if spent < _FIXED / 8 or limits.whole.remaining < 2 * self._cost:
             return False
@@ -130,7 +130,6 @@ class Explorer:
                 self._judge,
                 self._sightings,
                 python.packer,
-                python.starts,
                 python.latest,
                 deadlock=self._deadlock,
                 jobs=self._jobs,

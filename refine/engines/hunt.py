@@ -4,24 +4,29 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cached_property
+from itertools import cycle
 from math import inf, prod
 from typing import TYPE_CHECKING, Any
 
-from geeg.refine.engines.explorer import Explorer
+from geeg.refine.engines.explorer import Explorer, compile_time
 from geeg.refine.engines.findings import Sightings, violation
-from geeg.refine.engines.judge import Judge
+from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.literals import Literal, constants_of, literals_of, texts_of
 from geeg.refine.engines.sampling import LISTED, Sampled
 from geeg.refine.engines.scope import Scope, parameters_in
-from geeg.refine.engines.walk import RUNS, STEPS
+from geeg.refine.engines.shrink import shrink
+from geeg.refine.engines.trails import Astray
+from geeg.refine.engines.walk import RUNS, STEPS, sampled_starts
 from geeg.refine.ir.program import Program
+from geeg.refine.native.shapes import Unfit
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Cycle, Sort
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
 
 if TYPE_CHECKING:
+    from geeg.refine.engines.compiled_walks import CompiledWalks
     from geeg.refine.engines.stateful import Campaign
 
 _TURN = 0.25
@@ -34,6 +39,9 @@ _CROSS_CHECK, _WITNESSING = 1.5, 10.0
 """Seconds spent on a machine that is proved, and the most if some action has not been seen by then."""
 
 _MANY = 1_000_000
+
+_LENGTHS = (1000, 10_000, 200)
+"""The most steps in compiled runs, by turns."""
 
 _LARGEST = 32
 """The greatest integer in the code that is tried as a size."""
@@ -53,6 +61,8 @@ class _Ground:
             jobs=hunt.jobs,
         )
         self._campaign: Campaign | None = None
+        self._walks: CompiledWalks | None = None
+        self._lengths, self._is_unfit = cycle(_LENGTHS), False
 
     def explore(self, limits: Limits, most_steps: float = inf) -> Result | None:
         """Search on, and give the violation if there is one."""
@@ -81,9 +91,32 @@ class _Ground:
         run = self._campaign.shrunk(run, Limits(_SHORTENING, limits.progress))
         return violation(hunt.model, self._campaign.judge.scope, run, deadlock=hunt.deadlock)
 
+    def dash(self, limits: Limits) -> Result | None:
+        """The same in machine code, if there is time to compile it. Each call's runs are longer than the last one's."""
+        hunt, run = self._hunt, None
+        if self._is_unfit or (self._walks is None and limits.whole.remaining < 2 * compile_time(hunt.program)):
+            return None
+        from geeg.refine.engines.compiled_walks import CompiledWalks
+
+        judge = Judge(hunt.model, self.scope)
+        try:
+            with self.scope.universe():
+                if self._walks is None and (initials := sampled_starts(judge, limits.whole, hunt.seed)):
+                    options: Any = {"seed": hunt.seed, "deadlock": hunt.deadlock, "bounded": False, "jobs": hunt.jobs}
+                    self._walks = CompiledWalks(hunt.program, judge, hunt.sightings, initials, **options)
+                run = self._walks and self._walks.run(limits, 1 << 62, next(self._lengths))
+        except LimitReached:
+            pass
+        except (Unfit, Astray, Fault):
+            self._is_unfit = True
+        if not run:
+            return None
+        run = shrink(judge, run, Limits(_SHORTENING, limits.progress), deadlock=hunt.deadlock)
+        return violation(hunt.model, self.scope, run, deadlock=hunt.deadlock)
+
     @property
     def runs(self) -> int:
-        return self._campaign.runs if self._campaign else 0
+        return sum(each.runs for each in (self._campaign, self._walks) if each)
 
 
 class Hunt:
@@ -134,9 +167,16 @@ class Hunt:
         rest = limits.within(0 if dead else _WITNESSING)
         found = home.explore(first.within(first.remaining * 0.6))
         if not found and not search.exhausted:
-            found = home.walk(first, _MANY if self.deadlock else RUNS)
+            found = home.walk(
+                first.within(first.remaining / 2) if self.deadlock else first, _MANY if self.deadlock else RUNS
+            )
+        while not found and self.deadlock and not search.exhausted and not first.reached:
+            found = home.dash(first.within(1)) or home.walk(first.within(_TURN))
         while not found and self.sightings.unwitnessed and not search.uncut and not rest.reached:
-            found, runs = home.walk(rest, 20), home.runs
+            found = None if search.exhausted else home.dash(rest.within(_TURN))
+            if not found and self.sightings.unwitnessed:
+                found = home.walk(rest, 20)
+            runs = home.runs
             if not runs or (search.exhausted and runs >= RUNS):
                 break
         if not found and self.sightings.unwitnessed and search.exhausted and home.scope.sizes:
@@ -188,7 +228,7 @@ class Hunt:
                 found = found or ground.explore(limits.within(2 * turn / rank))
             for ground in dict.fromkeys([open_grounds[0], *open_grounds[-2:]]):  # Size matters less to a random run.
                 if not found and not ground.search.exhausted:
-                    found = ground.walk(limits.within(2 * turn))
+                    found = ground.walk(limits.within(turn)) or ground.dash(limits.within(2 * turn))
             turn *= 1.5
         return found and self._shortened(found, limits)
 

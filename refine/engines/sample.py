@@ -7,12 +7,11 @@ from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.guard import Interrupted
 from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.limits import LimitReached, Limits
-from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.shrink import shrink
 from geeg.refine.engines.starts import startless
 from geeg.refine.engines.trails import Astray
-from geeg.refine.engines.walk import starts
+from geeg.refine.engines.walk import sampled_starts
 from geeg.refine.ir.program import Program
 from geeg.refine.native.shapes import Unfit
 from geeg.refine.results import Result, Run, Verdict
@@ -36,17 +35,15 @@ def sampled(
 ) -> Result:
     """With a time limit and no number of runs, it goes on until the limit."""
     model, judge, sightings = program.model, Judge(program.model, scope), Sightings(program.model)
-    initials = starts(Judge(model, Sampled(scope, seed=seed)), limits, seed)
+    initials = sampled_starts(judge, limits, seed)
     if not initials:
         return startless(model, scope)
     wanted = runs or (RUNS if limits.remaining == inf else 1 << 62)
     walks, stop, failing = None, None, None
     try:
         with scope.universe():
-            walks = CompiledWalks(
-                program, judge, sightings, initials, seed=seed, steps=steps or STEPS, deadlock=deadlock, jobs=jobs
-            )
-            failing = walks.run(limits, min(wanted, 1 << 62))
+            walks = CompiledWalks(program, judge, sightings, initials, seed=seed, deadlock=deadlock, jobs=jobs)
+            failing = walks.run(limits, min(wanted, 1 << 62), steps or STEPS)
     except Fault:
         failing = Run(initials[0], ())
     except (Unfit, Astray) as reason:

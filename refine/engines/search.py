@@ -3,7 +3,8 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from math import inf
+from itertools import product
+from math import inf, prod
 from time import monotonic
 from typing import Literal
 
@@ -18,6 +19,8 @@ from geeg.spec.language.model import Action
 
 _PAUSE = 0.02
 """Seconds between two looks at the limits."""
+
+_MOST_CHOICES = 1 << 32
 
 
 class Search:
@@ -38,8 +41,10 @@ class Search:
         self._zeros, self._deadlock, self._grows = zeros, deadlock, can_outgrow(judge.model)
         self.packer = Packer(judge.model, zeros=zeros, bounds=judge.scope if bounded else None)
         self._parents: dict[Key, Key | None] = {}
-        self.starts: dict[Key, Arguments] = {}
+        self._starts: dict[Key, Arguments] = {}
         self._frontier: deque[Key] = deque()
+        self._choices = prod(judge.scope.count(parameter.type) for parameter in judge.model.parameters)
+        self._tried = 0
         self.firings: Counter[str] = Counter()
         self._levels: list[int] = []
         """How many states there are within each number of steps."""
@@ -65,12 +70,14 @@ class Search:
 
     @property
     def effort(self) -> tuple[int, int]:
-        """How many states it has expanded, and how many wait. None wait until every initial one is known."""
+        """How many states it has expanded, and how many wait. At first, the same for the choices of `__init__`."""
+        if not self._levels and (untried := self._choices - self._tried):
+            return self._tried, untried
         return len(self._parents) - len(self._frontier), len(self._frontier)
 
     @property
     def latest(self) -> list[Key]:
-        return list(self._frontier)
+        return list(self._frontier or self._parents)
 
     def figures(self) -> tuple[int, int]:
         """How many states differ by `==`, and the most steps that any of them needs."""
@@ -86,11 +93,14 @@ class Search:
     def _search(self) -> Iterator[Run | None]:
         """Yields None now and then, and at last any run that fails."""
         judge, packer, parents = self.judge, self.packer, self._parents
-        for initial in judge.scope.arguments(judge.model.parameters):
+        if self._choices >= _MOST_CHOICES:
+            raise LimitReached("`__init__` has more than 4 billion choices to try")
+        for initial in product(*(judge.scope.domain(parameter.type) for parameter in judge.model.parameters)):
+            self._tried += 1
             try:
                 machine = judge.build(initial)
                 if machine is not None and (key := packer.pack(machine)) not in parents:
-                    parents[key], self.starts[key] = None, initial
+                    parents[key], self._starts[key] = None, initial
                     judge.check(machine)
                     self.sightings.look(judge, machine, partial(Run, initial, ()))
                     if self._grows and is_wide(machine):
@@ -155,4 +165,4 @@ class Search:
         keys = [key]
         while (parent := self._parents[keys[-1]]) is not None:
             keys.append(parent)
-        return Run(self.starts[keys[-1]], Trails(self.judge, self.packer).calls_along(reversed(keys)))
+        return Run(self._starts[keys[-1]], Trails(self.judge, self.packer).calls_along(reversed(keys)))

@@ -56,7 +56,7 @@ class Trails:
         """Take random steps, so that the packer sees values that lie deeper than these states."""
         packer, random, deadline = self._packer, Random(0), monotonic() + seconds
         actions, steps, idle = self._judge.model.actions, _STRIDE, 0
-        for _ in range(tries if actions else 0):
+        for _ in range(tries if actions and origins else 0):
             if steps >= _STRIDE or idle > _PATIENCE:
                 packer.load(key := random.choice(origins))
                 steps = idle = 0

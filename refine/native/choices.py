@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from math import prod
+from operator import itemgetter
 from typing import Any
 
 from geeg.refine.ir.expressions import Expr, Kind, Op, Var
@@ -24,6 +25,12 @@ class Domain:
         self.shape, self.size = partial(codec.measure(kind, values)), len(values)
         codes = [codec.encode(kind, self.shape, value) for value in values]
         self.is_whole = len(set(codes)) == self.size == self.shape.count and self.shape.width <= NARROW
+        self.values = (
+            [value for _, value in sorted(zip(codes, values, strict=True), key=itemgetter(0))]
+            if self.is_whole
+            else values
+        )
+        """In the order of the loop."""
         if not self.is_whole:
             self._words = words_in(self.shape)
             self._table = Words(self._words * self.size)
@@ -36,18 +43,29 @@ class Domain:
         return Ref(self.shape, Bits(code.at(code.address(self._table.address), index * self._words)))
 
 
-def follow(writer: Writer, plan: Plan, domains: Mapping[Var, Domain], finish: Callable[[], None]) -> None:
-    """Write a plan, with `finish` where a call has come through it."""
+def follow(
+    writer: Writer,
+    plan: Plan,
+    domains: Mapping[Var, Domain],
+    finish: Callable[[], None],
+    note: Callable[[Var, Word], None] | None = None,
+) -> None:
+    """Write a plan, with `finish` where a call has come through it.
+
+    `note` is told each parameter's place among its values. Then none is drawn from a set.
+    """
     code, outer = writer.code, writer.refused
     with writer.scope(), ExitStack() as loops:
         writer.refused = loops.enter_context(code.block())
         for step in plan:
             if not isinstance(step, Choose):
                 writer.run(step)
-            elif not writer.has_value(step.var) and not _draw(writer, step, domains, loops):
+            elif not writer.has_value(step.var) and (note or not _draw(writer, step, domains, loops)):
                 index = loops.enter_context(code.counting(domains[step.var].size))
                 writer.refused = loops.enter_context(code.block())
                 writer.bind(step.var, writer.storer.detached(domains[step.var].value(code, index), lambda _: False))
+                if note:
+                    note(step.var, index)
         finish()
     writer.refused = outer
 

@@ -66,16 +66,19 @@ class Crew:
     def _effort(self) -> Effort:
         return jit.effort_for(sum(map(len, self._functions)), self._spent)
 
-    def compile(self, pause: Callable[[], None]) -> None:
+    def compile(self, pause: Callable[[], None], *, starting: bool = False) -> None:
         """If a shape has grown since the last time, or if the code has run for long enough to deserve more care."""
         if self._written != self.steps.layout.changes:
-            self._functions, self._compiled = self.steps.functions(pause), None
+            self._functions, self._compiled = self.steps.functions(pause, starting=starting), None
             self._written = self.steps.layout.changes
         if self._compiled is not (effort := self._effort()):
             self._library, self._compiled = Library(self._functions, effort, pause), effort
             self.shared[Shared.CHECK] = self._library.address("check")
             for index in range(len(self.steps.program.actions)):
                 self._actions[index] = self._library.address(f"action{index}")
+
+    def start(self, own: int) -> int:
+        return self._library.function("start", 2)(own, 0)
 
     def equip(self, flush: int, words: int) -> None:
         for worker in self.workers:

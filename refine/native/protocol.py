@@ -34,7 +34,7 @@ class Own(IntEnum):
     FLUSH = auto()  # the function that empties the batch
     BATCH = auto()  # its address. Each entry is a state and its parent's number
     HELD = auto()  # how many entries it has
-    PARENT = auto()  # the number of the state whose successors are being made
+    PARENT = auto()  # the number of the state whose successors are being made, or of the choices for `__init__`
     BLOCKED = auto()  # 1 once a bound has blocked a step
     WORD = auto()  # what did not fit
     END = auto()  # of the states, or the runs, that this worker has claimed
@@ -43,6 +43,7 @@ class Own(IntEnum):
     SEEN = auto()  # how many successors a walk has chosen from
     STEPS = auto()  # of the walk so far
     WALKED = auto()  # of all walks
+    STRAYS = auto()  # 1 once an initial state has been beyond the bounds
     ZERO = auto()  # 1 once a state has had a zero in a Counter
     FIRINGS = auto()  # for each action, how often it has fired
     PENDING = auto()  # the same, for work that may have to be done again

@@ -6,23 +6,26 @@ number of calls that fired. Any function gives a status from `protocol` if it ca
 
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import accumulate
+from operator import mul
+from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Var
 from geeg.refine.ir.places import written_by
 from geeg.refine.ir.program import Program, Routine
-from geeg.refine.ir.statements import Block, Mark, Require, Write, walk
+from geeg.refine.ir.statements import Block, Let, Mark, Require, Write, walk
 from geeg.refine.lift.assembly import draws_of
 from geeg.refine.lift.conversions import erased
 from geeg.refine.native import bounds
-from geeg.refine.native.assembly import Cell, Function, equal
+from geeg.refine.native.assembly import Cell, Function, Word, equal
 from geeg.refine.native.bits import Bits
 from geeg.refine.native.calls import Calls
 from geeg.refine.native.choices import Domain, follow
 from geeg.refine.native.codec import Codec
 from geeg.refine.native.layout import Home, Layout
 from geeg.refine.native.plans import Choose, Plan, plan
-from geeg.refine.native.protocol import BATCH, FAULT, WITNESS, Own
+from geeg.refine.native.protocol import BATCH, FAULT, PAUSE, WITNESS, Own, Shared
 from geeg.refine.native.routines import Setting, Writer
 from geeg.refine.native.shapes import Shape, words_in
 from geeg.refine.native.storing import Storer
@@ -34,25 +37,24 @@ _LESSONS = 3
 
 
 class Steps:
-    """If it is `bounded`, the scope limits the fields. `strays` says that an initial state is beyond those limits."""
+    """If it is `bounded`, the scope limits the fields."""
 
-    def __init__(
-        self, program: Program, codec: Codec, layout: Layout, scope: bounds.Scope, *, bounded: bool, strays: bool
-    ) -> None:
+    def __init__(self, program: Program, codec: Codec, layout: Layout, scope: bounds.Scope, *, bounded: bool) -> None:
         self.program, self.codec, self.layout = program, codec, layout
         self.marks = list(dict.fromkeys(each.name for each in program.statements() if isinstance(each, Mark)))
         self.calls = Calls(codec, layout)
         self._setting = Setting(codec, layout, self.calls, self.marks)
-        self._limits, self._strays = scope if bounded else None, strays
+        self._scope, self._bounded, self._strays = scope, bounded, False
         self._domain = cache(lambda kind: Domain(codec, erased(kind), scope.domain(kind)))
         self._plan = cache(self._planned)
         self._draws = [draws_of(program, routine) for routine in program.actions]
-        self._claims = [*program.invariants, *program.reachables]
+        self._claims = [*program.invariants, *program.reachables, *program.assumptions]
 
-    def functions(self, pause: Callable[[], None]) -> list[Function]:
-        """They include `check`, and `action0` and so on. `pause` is called now and then, and may raise."""
+    def functions(self, pause: Callable[[], None], *, starting: bool = False) -> list[Function]:
+        """They include `check`, `action0` and so on, and `start` if it is wanted. `pause` may raise."""
         writers = {f"action{index}": partial(self._action, index) for index in range(len(self._draws))}
         writers |= {f"claim{index}": partial(self._claim, index) for index in range(len(self._claims))}
+        writers |= {"start": partial(self._start)} if starting else {}
         functions = []
         for name, write in writers.items():
             pause()
@@ -82,9 +84,13 @@ class Steps:
             routine = self.program.actions[index]
             drawn = routine.source.drawn if self._draws[index] is not None else 0
             steps = plan(routine.body, routine.parameters[drawn:], [state, *routine.parameters[:drawn]])
+        elif kind == "start":
+            routine = self.program.initialiser
+            steps = plan([*routine.body, Let(Var(state.type), routine.result)], routine.parameters, [])
         else:
             routine = self._claims[index]
-            sought = e.negation(routine.result) if index < len(self.program.invariants) else routine.result
+            is_reachable = 0 <= index - len(self.program.invariants) < len(self.program.reachables)
+            sought = routine.result if is_reachable else e.negation(routine.result)
             steps = plan([*routine.body, Require(sought, None)], routine.parameters, [state])
         return steps, [step for step in steps if not isinstance(step, Choose)]
 
@@ -92,6 +98,7 @@ class Steps:
         return dict(zip(routine.parameters[skipped:], map(self._domain, routine.domains[skipped:]), strict=True))
 
     def _claim(self, index: int, code: Function, learning: bool) -> None:
+        """A false assumption gives `WITNESS`."""
         steps, block = self._plan("claim", index)
         writer = Writer(code, self._setting, self.program.state, block, learning=learning)
         status = FAULT if index < len(self.program.invariants) else WITNESS
@@ -100,7 +107,7 @@ class Steps:
     def _check(self) -> Function:
         code = Function("check", "rr")
         own, state, first = code.pointer(0), code.pointer(1), len(self.program.invariants)
-        for index in range(len(self._claims)):
+        for index in range(first + len(self.program.reachables)):
             with code.when(1 if index < first else code.load(code.address(code.load(own, Own.AWAITED)), index - first)):
                 status = code.call(f"@claim{index}", own, state)
                 code.give_if(status < 0, status)
@@ -136,23 +143,64 @@ class Steps:
 
     def _offer(self, writer: Writer, routine: Routine) -> None:
         """Put the new state in the batch, if it is new and within the limits."""
-        code, state, own = writer.code, writer.state, writer.code.pointer(0)
-        words = words_in(state.shape)
+        code, state = writer.code, writer.state
         with code.block() as end:
-            code.jump_if(code.same(str(state.at.base), code.pointer(1), words), end)
+            code.jump_if(code.same(str(state.at.base), code.pointer(1), words_in(state.shape)), end)
             with code.block() as beyond:
                 for kind, part in self._limited(writer, routine):
-                    bounds.leave_if_beyond(code, kind, part, self._limits, beyond)  # type: ignore[arg-type]
-                held = code.load(own, Own.HELD)
-                entry = code.at(code.address(code.load(own, Own.BATCH)), held * (words + 1))
-                code.copy(entry, str(state.at.base), words)
-                code.store(entry, words, code.load(own, Own.PARENT))
-                code.store(own, Own.HELD, held + 1)
-                with code.when(equal(held, BATCH - 1), rarely=True):
-                    status = code.call(code.address(code.load(own, Own.FLUSH)), own)
-                    code.give_if(status < 0, status)
+                    bounds.leave_if_beyond(code, kind, part, self._scope, beyond)
+                _hand_in(code, state)
                 code.jump(end)
-            code.store(own, Own.BLOCKED, 1)
+            code.store(code.pointer(0), Own.BLOCKED, 1)
+
+    def _start(self, code: Function, learning: bool) -> None:
+        """Puts every initial state in the batch. In place of a parent, each has the number of its choices."""
+        routine, own, (steps, block) = self.program.initialiser, code.pointer(0), self._plan("start", 0)
+        writer, domains = (
+            Writer(code, self._setting, self.program.state, block, learning=learning),
+            self._domains(routine),
+        )
+        places = dict(
+            zip(domains, accumulate((domain.size for domain in domains.values()), mul, initial=1), strict=False)
+        )
+        number: list[Word] = [0]
+
+        def note(var: Var, index: Word) -> None:
+            number.append(number[-1] + index * places[var])
+            code.store(own, Own.PARENT, number[-1])
+            code.give_if(code.load(code.address(code.load(own, Own.SHARED)), Shared.STOP, "monotonic"), PAUSE)
+
+        def finish() -> None:
+            state = state_at(self.layout, writer.storer.buffer(self.layout.state, zeroed=True))
+            writer.storer.store(state, writer.value(block[-1].var))  # type: ignore[union-attr]
+            for index in range(len(self._claims) - len(self.program.assumptions), len(self._claims)):
+                status = code.call(f"@claim{index}", own, str(state.at.base))
+                code.jump_if(equal(status, WITNESS), writer.refused)
+                code.give_if(status < 0, status)
+            with code.block() as within_limits:
+                with code.block() as beyond:
+                    if self._bounded:
+                        bounds.leave_if_beyond(code, self.program.model.type, state, self._scope, beyond)
+                    code.jump(within_limits)
+                code.store(own, Own.STRAYS, 1)
+            _hand_in(code, state)
+
+        code.store(own, Own.PARENT, 0)
+        follow(writer, steps, domains, finish, note)
+        code.give(code.call(code.address(code.load(own, Own.FLUSH)), own))
+
+    def initial_arguments(self, number: int) -> tuple[Any, ...]:
+        """The choices for `__init__` that have this number."""
+        arguments = []
+        for domain in self._domains(self.program.initialiser).values():
+            number, index = divmod(number, domain.size)
+            arguments.append(domain.values[index])
+        return tuple(arguments)
+
+    def expect_strays(self) -> None:
+        """An initial state is beyond the limits, so a successor may be too, even in fields that its step left alone."""
+        self.layout.changes += not self._strays
+        self._strays = True
 
     def _limited(self, writer: Writer, routine: Routine) -> list[tuple[t.Type, Ref]]:
         """The fields that a step could have taken beyond the limits."""
@@ -167,4 +215,16 @@ class Steps:
             inner = ((part, field(writer.code, value, at), (*path, at)) for at, part in enumerate(kind.parts))
             return [found for each in inner for found in parts(*each)]  # type: ignore[arg-type]
 
-        return parts(self.program.model.type, writer.state, ()) if self._limits else []
+        return parts(self.program.model.type, writer.state, ()) if self._bounded else []
+
+
+def _hand_in(code: Function, state: Ref) -> None:
+    own, words = code.pointer(0), words_in(state.shape)
+    held = code.load(own, Own.HELD)
+    entry = code.at(code.address(code.load(own, Own.BATCH)), held * (words + 1))
+    code.copy(entry, str(state.at.base), words)
+    code.store(entry, words, code.load(own, Own.PARENT))
+    code.store(own, Own.HELD, held + 1)
+    with code.when(equal(held, BATCH - 1), rarely=True):
+        status = code.call(code.address(code.load(own, Own.FLUSH)), own)
+        code.give_if(status < 0, status)

@@ -1,7 +1,7 @@
 """The states that a search has found. One of a word takes 8 bytes, its parent 4, and the table 11 to 19."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from geeg.refine.native import kernels
@@ -9,7 +9,7 @@ from geeg.refine.native.bits import SLACK
 from geeg.refine.native.crew import Crew
 from geeg.refine.native.jit import Library
 from geeg.refine.native.layout import STATE
-from geeg.refine.native.memory import Words, write_bits
+from geeg.refine.native.memory import Words
 from geeg.refine.native.protocol import BATCH, Shared
 from geeg.refine.native.shapes import Shape, without_zeros, words_in
 
@@ -35,24 +35,18 @@ class Full(Exception):
 class Store:
     """`memory` is the most bytes that it may take."""
 
-    def __init__(self, crew: Crew, starts: Sequence[int], memory: int) -> None:
+    def __init__(self, crew: Crew, memory: int) -> None:
         self._crew, self._shared, self.memory = crew, crew.shared, memory
         self._margin = 2 * BATCH * len(crew.workers)
         """How many states may be added before every worker has noticed that the table is full."""
         self._table: Words | None = None
-        self._slots = max(1 << 15, 4 * (len(starts) + self._margin))
+        self._slots = max(1 << 15, 4 * self._margin)
         self._reserve(crew.shape, self._slots)
-        self._shared[Shared.COUNT] = len(starts)
-        for number, code in enumerate(starts):
-            write_bits(self.address(number), crew.words, code)
-            self._parent_at(number).value = number
+        self.initial = 0
+        """How many of the states are initial."""
 
     def __len__(self) -> int:
         return self._shared[Shared.COUNT]
-
-    @property
-    def bytes(self) -> int:
-        return self._cost(len(self), self._slots)
 
     @property
     def kernel(self) -> Library:
@@ -62,14 +56,15 @@ class Store:
         return self._states.address + 8 * self._crew.words * number
 
     def lineage(self, number: int) -> list[int]:
-        """The states on the way from an initial one, which is its own parent."""
+        """The states on the way from an initial one."""
         numbers = [number]
-        while (parent := self._parent_at(numbers[-1]).value) != numbers[-1]:
-            numbers.append(parent)
+        while numbers[-1] >= self.initial:
+            numbers.append(self.parent(numbers[-1]))
         return numbers[::-1]
 
-    def _parent_at(self, number: int) -> ctypes.c_uint32:
-        return ctypes.c_uint32.from_address(self._parents.address + 4 * number)
+    def parent(self, number: int) -> int:
+        """For an initial state, the number of the choices that built it."""
+        return ctypes.c_uint32.from_address(self._parents.address + 4 * number).value
 
     def _cost(self, count: int, slots: int) -> int:
         return count * (8 * self._crew.words + 4) + 8 * slots
@@ -147,7 +142,7 @@ class Store:
             states = Words(room * words + SLACK)
             self._shared[Shared.STATES] = states.address
             try:
-                if self._convert(self._states, STATE, target, len(self), look):
+                if not len(self) or self._convert(self._states, STATE, target, len(self), look):
                     self._states, crew.shape = states, target
                     self._room = min(room, self._room)
             finally:
@@ -164,7 +159,7 @@ class Store:
                 self._table = self._new_table(shape, kept[3] * 3 // 2 + BATCH)
                 if self._convert(kept[0], _MERGED, shape, kept[3], look):
                     last = range(max(len(self) - BATCH, 0), len(self))
-                    return len(self), max(self._parent_at(number).value for number in last)
+                    return len(self), max(map(self.parent, last))
         finally:
             self._states, self._parents, self._room, self._shared[Shared.COUNT] = kept
             self._table = None

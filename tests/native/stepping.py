@@ -38,7 +38,7 @@ class Stepper:
         self.codec = Codec(scope.sizes, zeros=program.sees_zero_counts)
         shape = partial(self.codec.measure(self.kind, states))
         layout = Layout(stretched(self.kind, shape, rng) if rng else shape, lavish=True)
-        self.crew = Crew(Steps(program, self.codec, layout, scope, bounded=False, strays=False), 1, None)
+        self.crew = Crew(Steps(program, self.codec, layout, scope, bounded=False), 1, None)
         self.worker, self.changes, self.successors = self.crew.workers[0], None, []
         self._flush = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(self._collect)
 
