@@ -58,7 +58,7 @@ class CompiledWalks:
         return self._crew.total(Own.WALKED)
 
     def run(self, limits: Limits, runs: int, steps: int) -> Run | None:
-        """Go on until there have been so many, of up to `steps` each. Gives the first that fails. Raises `LimitReached`."""
+        """Go on until there have been so many runs, and give the first that fails. Raises `LimitReached`."""
         crew, shared, failing = self._crew, self._shared, None
         started, before = monotonic(), self.steps
         shared[Shared.NEXT], shared[Shared.END] = min(shared[Shared.NEXT], shared[Shared.END]), runs

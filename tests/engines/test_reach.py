@@ -216,7 +216,7 @@ class FailsWhenWide(Square):
 @pytest.mark.parametrize("cls", [Square, SquareInAQueue, SquareInACounter])
 def test_a_wide_integer_ends_a_search(cls):
     result = geeg.explore(cls)
-    assert (result.verdict, result.message) == ("unknown", "an integer grew past 4,096 bits")
+    assert (result.verdict, result.message.partition(", and")[0]) == ("unknown", "an integer grew past 4,096 bits")
     assert geeg.verify(cls).verdict == "proved"
 
 

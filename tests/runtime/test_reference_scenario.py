@@ -55,7 +55,7 @@ def test_on_the_core_network():
     def deliver_everything():
         while list(core.wire):
             for action in model_of(Core).actions:
-                for drawn in action.draws(core)[:1] if action.draws else ():
+                for drawn in list(action.draws(core))[:1] if action.draws else ():
                     action.function(core, *drawn, *[PASS] * (len(action.parameters) - action.drawn))
 
     for member in MEMBERS:
