@@ -234,6 +234,9 @@ class Function:
     def emit(self, line: str) -> None:
         self._lines.append(line)
 
+    def erase_from(self, length: int) -> None:
+        del self._lines[length:]
+
     def named(self, instruction: str) -> str:
         self._count += 1
         self._lines.append(f"%v{self._count} = {instruction}")

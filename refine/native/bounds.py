@@ -1,10 +1,13 @@
 """What declared types and a scope's limits mean for the state: its first shape, and which successors are kept."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol
 
+from geeg.refine.ir.expressions import Expr, Kind
+from geeg.refine.ir.places import links
 from geeg.refine.lift.conversions import erased
 from geeg.refine.native.assembly import Function, Label, between, equal
 from geeg.refine.native.shapes import LARGEST, Queue, Scalar, Shape, Table, join
@@ -42,7 +45,7 @@ def first_shape(kind: t.Type, seen: Shape, limits: Scope | None) -> Shape:
         shape = seen.having(tuple(roomy(*pair, is_key=is_key or (is_table and at == 0)) for at, pair in pairs))
         if isinstance(shape, Queue) and isinstance(kind, t.Seq) and limits and limits.bounds(kind):
             longest = limits.lengths(kind)[-1] + 1  # A step that a bound blocks runs to its end, and may fail.
-            return Queue(shape.item, max(shape.capacity, min(longest, 2 * shape.capacity + 6)))
+            return Queue(shape.item, max(shape.capacity, min(longest, shape.capacity + 1)))
         if isinstance(shape, Queue):
             return Queue(shape.item, shape.capacity + 1)
         if isinstance(shape, Table):
@@ -101,18 +104,40 @@ def _visit(
             _visit(code, parts[-1], row(value, at), matters, look)
 
 
-def leave_if_beyond(code: Function, kind: t.Type, value: Ref, limits: Scope, label: Label) -> None:
-    """Jump unless a value is within the limits. Leaving a declared range is for a claim to catch."""
+def to_measure(state: t.Type, place: Expr, limits: Scope) -> tuple[t.Type, Expr]:
+    """The least place that holds all that a write can have changed, with its declared type."""
+    kinds, chain = [state], links(place)
+    for op in chain:
+        index = op.detail if op.kind is Kind.GET else op.args[0].type.parts.index(op.type) if op.kind is Kind.AS else -1
+        kinds.append(declared_parts(kinds[-1])[index])
+    while chain and chain[-1].kind is Kind.AS:
+        place, _ = chain.pop().args[0], kinds.pop()
+    for outer, op in zip(kinds, chain, strict=False):
+        if op.kind is Kind.ITEM and op.args[1].volatile:  # The write may have changed its own key.
+            return outer, op.args[0]
+    table = kinds[-2] if chain else None
+    if isinstance(table, t.Map) and (table.cls is Counter or any(map(limits.bounds, t.within(table.key)))):
+        return table, chain[-1].args[0]
+    return kinds[-1], place
+
+
+@contextmanager
+def when_beyond(code: Function, kind: t.Type, value: Ref, limits: Scope) -> Iterator[None]:
+    """For code that runs if a value is beyond the limits. Leaving a declared range is for a claim to catch."""
 
     def look(kind: t.Type, part: Ref) -> None:
         if isinstance(kind, t.Seq):
-            code.jump_if(size(code, part) > limits.lengths(kind)[-1], label)
+            code.jump_if(size(code, part) > limits.lengths(kind)[-1], beyond)
         elif isinstance(kind, t.Int):
             number = word(code, part)
             declared = (-LARGEST if kind.low is None else kind.low, LARGEST if kind.high is None else kind.high)
-            code.jump_if(between(number, *declared) & (between(number, *limits.window(kind)) ^ 1), label)
+            code.jump_if(between(number, *declared) & (between(number, *limits.window(kind)) ^ 1), beyond)
 
-    _visit(code, kind, value, limits.bounds, look)
+    with code.block() as end:
+        with code.block() as beyond:
+            _visit(code, kind, value, limits.bounds, look)
+            code.jump(end)
+        yield
 
 
 def leave_if_zero(code: Function, kind: t.Type, value: Ref, label: Label) -> None:

@@ -6,8 +6,22 @@ from typing import NamedTuple
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
-from geeg.refine.ir.statements import Block, Change, Check, For, Gather, If, Let, Mark, Require, Statement, Write, Yield
-from geeg.refine.native.assembly import Cell, Function, Label, Number, Word, high, low
+from geeg.refine.ir.statements import (
+    Block,
+    Change,
+    Check,
+    Fold,
+    For,
+    Gather,
+    If,
+    Let,
+    Mark,
+    Require,
+    Statement,
+    Write,
+    Yield,
+)
+from geeg.refine.native.assembly import Cell, Function, Label, Number, Word, high, is_just, low
 from geeg.refine.native.calls import Calls
 from geeg.refine.native.codec import Codec
 from geeg.refine.native.folds import FOLDS, Folder
@@ -68,6 +82,9 @@ class Writer:
         """The most times that the code here can run."""
         self._born: dict[Expr, int] = {}
         self._yielding: list[Callable[[Value], None]] = []
+        self._effects = [0]
+        """How many statements so far can matter: in general, and to each open `Gather`."""
+        self.after_write: Callable[[Write], None] = lambda write: None
 
     @property
     def state(self) -> Ref:
@@ -102,6 +119,7 @@ class Writer:
         if isinstance(expr, Const):
             return self._setting.codec.number(expr.type, expr.value)
         if isinstance(expr, Op):
+            self._effects[0] += expr.kind is Kind.APPLY
             result = self.operations.apply_to(expr, [self.value(arg) for arg in expr.args])
         else:
             assert isinstance(expr, Var)
@@ -127,25 +145,35 @@ class Writer:
 
     def _statement(self, statement: Statement) -> None:
         code = self.code
+        self._effects[0] += isinstance(statement, Write | Mark)
         match statement:
             case Let(var, expr):
                 self._let(var, self.value(expr) if var in self._written else self._fixed(expr))
             case If(condition, then, otherwise):
                 code.either(self.word(condition), lambda: self._block(then), lambda: self._block(otherwise))
             case Require(condition):
-                code.jump_if(self.word(condition) ^ 1, self.refused)
+                code.jump_if(self._fails(condition), self.refused)
             case Check(condition):
-                code.give_if(self.word(condition) ^ 1, FAULT)
+                code.give_if(self._fails(condition), FAULT)
             case Write():
                 self._write(statement)
+                self.after_write(statement)
             case For():
+                length, effects = len(code), list(self._effects)
                 self._loop(statement)
+                if effects == self._effects:  # Most checks of ranges and keys follow from the shapes.
+                    code.erase_from(length)
             case Gather():
                 self._gather(statement)
             case Yield(expr):
                 self._yielding[-1](self.value(expr))
             case Mark(name):
                 code.store(code.address(code.load(code.pointer(0), Own.TAKEN)), self._setting.marks.index(name), 1)
+
+    def _fails(self, condition: Expr) -> Word:
+        fails = self.word(condition) ^ 1
+        self._effects[0] += not is_just(fails, 0)
+        return fails
 
     def _let(self, var: Var, value: Value) -> None:
         escapes = var in self._escaping
@@ -182,26 +210,37 @@ class Writer:
         with positions(self.code, container) as index:
             body(member(container, index), most_in(container))
 
-    def yielding(self, block: Block, use: Callable[[Value], None]) -> None:
-        self._yielding.append(use)
+    def yielding(self, block: Block, use: Callable[[Value], None], *, hopeful: bool = False) -> None:
+        """Write a block, with `use` for each value that it yields. If it is `hopeful`, a false one does nothing."""
+
+        def give(value: Value) -> None:
+            if not (hopeful and isinstance(value, int) and not value):
+                self._effects[-1] += 1
+                use(value)
+
+        self._yielding.append(give)
+        self._effects.append(0)
         self._block(block)
+        self._effects.pop()
         self._yielding.pop()
 
     def _gather(self, gather: Gather) -> None:
         outer = self._turns
         with self.code.block() as end:
             folder: Folder = FOLDS[gather.fold](self.operations, gather, end)
-            self.yielding(gather.body, lambda value: folder.add(value, self._turns // outer))
+            self.yielding(
+                gather.body, lambda value: folder.add(value, self._turns // outer), hopeful=gather.fold is Fold.ANY
+            )
         self._let(gather.var, folder.result())
 
-    def _place(self, expr: Expr) -> Ref:
+    def place(self, expr: Expr) -> Ref:
         """A place that the checks before it show to exist."""
         if isinstance(expr, Var):
             place = self._values[expr]
             assert isinstance(place, Ref)
             return place
         assert isinstance(expr, Op)
-        outer = self._place(expr.args[0])
+        outer = self.place(expr.args[0])
         if expr.kind is Kind.AS:
             return payload(self.code, outer, expr.args[0].type.parts.index(expr.type))
         inner = self.operations.apply_to(expr, [outer, *map(self.value, expr.args[1:])])
@@ -223,7 +262,7 @@ class Writer:
             if isinstance(place, Op) and isinstance(place.args[0].type, t.Map):
                 old = old * self.word(e.has(*place.args))
             return self._assign(place, self.operations.checked(old + more), expect, (low(more), high(more)))
-        container = self._place(write.place)
+        container = self.place(write.place)
         if write.change is Change.REMOVE:
             storer.remove(container, value)
         elif write.change in (Change.POP, Change.POP_LEFT):
@@ -240,11 +279,11 @@ class Writer:
             variants = place.args[0].type.parts
             return self._assign(place.args[0], Variant(variants.index(place.type), len(variants), value), expect)
         if isinstance(place, Op) and isinstance(place.args[0].type, t.Map):
-            table = self._place(place.args[0])
+            table = self.place(place.args[0])
             expect(table, 1)
             self.storer.put(table, self._fixed(place.args[1]), value)
             target = row(table, 0)
         else:
-            self.storer.store(target := self._place(place), value)
+            self.storer.store(target := self.place(place), value)
         for more in rises:
             expect(target, more)

@@ -12,9 +12,8 @@ from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Var
-from geeg.refine.ir.places import written_by
 from geeg.refine.ir.program import Program, Routine
-from geeg.refine.ir.statements import Block, Let, Mark, Require, Write, walk
+from geeg.refine.ir.statements import Block, Let, Mark, Require, Write
 from geeg.refine.lift.assembly import draws_of
 from geeg.refine.lift.conversions import erased
 from geeg.refine.native import bounds
@@ -24,7 +23,7 @@ from geeg.refine.native.calls import Calls
 from geeg.refine.native.choices import Domain, follow
 from geeg.refine.native.codec import Codec
 from geeg.refine.native.layout import Home, Layout
-from geeg.refine.native.plans import Choose, Plan, plan
+from geeg.refine.native.plans import Choose, Plan, plan, root_of
 from geeg.refine.native.protocol import BATCH, FAULT, PAUSE, WITNESS, Own, Shared
 from geeg.refine.native.routines import Setting, Writer
 from geeg.refine.native.shapes import Shape, words_in
@@ -44,7 +43,8 @@ class Steps:
         self.marks = list(dict.fromkeys(each.name for each in program.statements() if isinstance(each, Mark)))
         self.calls = Calls(codec, layout)
         self._setting = Setting(codec, layout, self.calls, self.marks)
-        self._scope, self._bounded, self._strays = scope, bounded, False
+        self._scope, self._strays = scope, False
+        self._bounded = bounded and any(map(scope.bounds, t.within(program.model.type)))
         self._domain = cache(lambda kind: Domain(codec, erased(kind), scope.domain(kind)))
         self._plan = cache(self._planned)
         self._draws = [draws_of(program, routine) for routine in program.actions]
@@ -124,10 +124,13 @@ class Steps:
         writer = Writer(code, self._setting, self.program.state, [*(draws or ()), *block], learning=learning)
         drawn = routine.parameters[: 0 if draws is None else routine.source.drawn]
 
+        suspect = Cell(code, 0)
+        writer.after_write = partial(self._note_excess, writer, suspect)
+
         def finish() -> None:
             fired.set(fired.get() + 1)
             if writer.state is not writer.before:
-                self._offer(writer, routine)
+                self._offer(writer, suspect)
 
         def take(arguments: Value) -> None:
             with writer.scope():
@@ -141,17 +144,18 @@ class Steps:
             writer.yielding(draws, take)
         code.give(fired.get())
 
-    def _offer(self, writer: Writer, routine: Routine) -> None:
+    def _offer(self, writer: Writer, suspect: Cell) -> None:
         """Put the new state in the batch, if it is new and within the limits."""
         code, state = writer.code, writer.state
         with code.block() as end:
             code.jump_if(code.same(str(state.at.base), code.pointer(1), words_in(state.shape)), end)
-            with code.block() as beyond:
-                for kind, part in self._limited(writer, routine):
-                    bounds.leave_if_beyond(code, kind, part, self._scope, beyond)
-                _hand_in(code, state)
-                code.jump(end)
-            code.store(code.pointer(0), Own.BLOCKED, 1)
+            if self._bounded:
+                with code.when(suspect.get(0, 1) | self._strays):
+                    suspect.set(0)
+                    with bounds.when_beyond(code, self.program.model.type, state, self._scope):
+                        code.store(code.pointer(0), Own.BLOCKED, 1)
+                        code.jump(end)
+            _hand_in(code, state)
 
     def _start(self, code: Function, learning: bool) -> None:
         """Puts every initial state in the batch. In place of a parent, each has the number of its choices."""
@@ -177,12 +181,9 @@ class Steps:
                 status = code.call(f"@claim{index}", own, str(state.at.base))
                 code.jump_if(equal(status, WITNESS), writer.refused)
                 code.give_if(status < 0, status)
-            with code.block() as within_limits:
-                with code.block() as beyond:
-                    if self._bounded:
-                        bounds.leave_if_beyond(code, self.program.model.type, state, self._scope, beyond)
-                    code.jump(within_limits)
-                code.store(own, Own.STRAYS, 1)
+            if self._bounded:
+                with bounds.when_beyond(code, self.program.model.type, state, self._scope):
+                    code.store(own, Own.STRAYS, 1)
             _hand_in(code, state)
 
         code.store(own, Own.PARENT, 0)
@@ -202,20 +203,13 @@ class Steps:
         self.layout.changes += not self._strays
         self._strays = True
 
-    def _limited(self, writer: Writer, routine: Routine) -> list[tuple[t.Type, Ref]]:
-        """The fields that a step could have taken beyond the limits."""
-        writes = (written_by(each) for each in walk(routine.body) if isinstance(each, Write))
-        paths = {path.steps for path in writes if path.root is self.program.state}
-
-        def parts(kind: t.Type, value: Ref, path: tuple[int, ...]) -> list[tuple[t.Type, Ref]]:
-            if not self._strays and not any(steps[: len(path)] == path[: len(steps)] for steps in paths):
-                return []
-            if not isinstance(kind, t.Object):
-                return [(kind, value)]
-            inner = ((part, field(writer.code, value, at), (*path, at)) for at, part in enumerate(kind.parts))
-            return [found for each in inner for found in parts(*each)]  # type: ignore[arg-type]
-
-        return parts(self.program.model.type, writer.state, ()) if self._bounded else []
+    def _note_excess(self, writer: Writer, suspect: Cell, write: Write) -> None:
+        """Only if a write has gone beyond the limits is the whole successor measured against them."""
+        if self._bounded and root_of(write.place) is self.program.state:
+            kind, place = bounds.to_measure(self.program.model.type, write.place, self._scope)
+            if any(map(self._scope.bounds, t.within(kind))):
+                with bounds.when_beyond(writer.code, kind, writer.place(place), self._scope):
+                    suspect.set(1)
 
 
 def _hand_in(code: Function, state: Ref) -> None:
