@@ -55,6 +55,8 @@ class Crew:
         self._compiled: Effort | None = None
         self.shared[Shared.ACTIONS] = self._actions.address
         self._threads: list[Thread] = []
+        self.is_dismissed = True
+        """Whether nobody waits for the workers."""
         if is_stuck:
             self._stuck = _STUCK(partial(self._ask, is_stuck))
             self.shared[Shared.STUCK] = ctypes.cast(self._stuck, ctypes.c_void_p).value or 0
@@ -101,6 +103,7 @@ class Crew:
         pairs = zip(workers, tasks, strict=True)
         self._threads = [Thread(target=copy_context().run, args=(self._work, *pair), daemon=True) for pair in pairs]
         try:
+            self.is_dismissed = False
             for thread in self._threads:
                 thread.start()
             for thread in self._threads:
@@ -113,7 +116,7 @@ class Crew:
                         if self._compiled is not self._effort():
                             self.shared[Shared.STOP] = 1
         finally:
-            self.shared[Shared.STOP] = 1
+            self.shared[Shared.STOP], self.is_dismissed = 1, True
             for thread in filter(Thread.is_alive, self._threads):
                 thread.join(_GRACE)
         if error := self.steps.calls.error:

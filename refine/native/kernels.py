@@ -13,7 +13,7 @@ _CLAIM = 128
 
 @cache
 def searching(words: int, *, inline: bool) -> Library:
-    return Library([table.flush(words, inline=inline), table.enter(words, inline=inline), _search(words)])
+    return Library([*(part(words, inline=inline) for part in (table.flush, table.enter, table.move)), _search(words)])
 
 
 @cache

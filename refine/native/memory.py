@@ -2,9 +2,10 @@
 
 import ctypes
 import mmap
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-_HUGE, _SLICE = 1 << 21, 1 << 24
+_HUGE, _SLICE = 1 << 21, 1 << 19
 
 
 class Words:
@@ -30,11 +31,20 @@ class Words:
     def grown(self, count: int, used: int) -> "Words":
         """A larger block with the same first words. This one gives its memory back as they move."""
         larger = Words(count)
-        for start in range(0, 8 * used, _SLICE):
-            length = min(_SLICE, 8 * used - start)
-            ctypes.memmove(larger.address + start, self.address + start, length)
-            self._map.madvise(mmap.MADV_DONTNEED, start, length)
+        for start, length in self.drained(slices(used)):
+            ctypes.memmove(larger.address + 8 * start, self.address + 8 * start, 8 * length)
         return larger
+
+    def drained(self, parts: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+        """Gives back the memory of each slice once the loop is done with it."""
+        for start, length in parts:
+            yield start, length
+            self._map.madvise(mmap.MADV_DONTNEED, 8 * start, 8 * length)
+
+
+def slices(count: int) -> list[tuple[int, int]]:
+    """The start and length of each part of so many words."""
+    return [(start, min(_SLICE, count - start)) for start in range(0, count, _SLICE)]
 
 
 def read_bits(address: int, width: int) -> int:

@@ -38,7 +38,8 @@ class Own(IntEnum):
     BLOCKED = auto()  # 1 once a bound has blocked a step
     WORD = auto()  # what did not fit
     END = auto()  # of the states, or the runs, that this worker has claimed
-    SCRATCH = auto()  # the address of memory for a kernel's own use
+    CACHE = auto()  # the address of the states that it has just seen
+    SCRATCH = auto()  # of a walk's states
     RANDOM = auto()
     SEEN = auto()  # how many successors a walk has chosen from
     STEPS = auto()  # of the walk so far

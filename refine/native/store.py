@@ -1,22 +1,22 @@
-"""The states that a search has found. One of a word takes 8 bytes, its parent 4, and the table 11 to 19."""
+"""The states that a search has found. One of a word takes 8 bytes, its parent 4, and the table 11 to 15."""
 
 import ctypes
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 
 from geeg.refine.native import kernels
 from geeg.refine.native.bits import SLACK
 from geeg.refine.native.crew import Crew
 from geeg.refine.native.jit import Library
 from geeg.refine.native.layout import STATE
-from geeg.refine.native.memory import Words
-from geeg.refine.native.protocol import BATCH, Shared
+from geeg.refine.native.memory import Words, slices
+from geeg.refine.native.protocol import BATCH, Own, Shared
 from geeg.refine.native.shapes import Shape, without_zeros, words_in
+from geeg.refine.native.table import CACHE
 
 MOST = (1 << 32) - (1 << 24)
 """The most states, since their numbers have 32 bits."""
 
-_FULL, _GROWTH = 0.72, 1.7
+_FULL, _GROWTH = 0.76, 1.45
 """A table grows by so much when it is this full."""
 
 _SMALL = 1 << 21
@@ -82,7 +82,7 @@ class Store:
         if self._crew.shape != self._crew.steps.layout.state:
             self._reshape(look)
         if len(self) > self._limit(self._slots):
-            self._grow()
+            self._grow(look)
         if self._table is None:
             self._enter(look)
         self._shared[Shared.LIMIT] = self._limit(self._slots)
@@ -95,33 +95,56 @@ class Store:
         affordable = (self.memory - 8 * slots) // self._cost(1, 0)
         return min(int(slots * _FULL), affordable, MOST) - self._margin
 
-    def _grow(self) -> None:
+    def _grow(self, look: Callable[[], None]) -> None:
         slots = max(int(self._slots * _GROWTH), min(4 * self._slots, _SMALL))
         slots = min(slots, int(self.memory / (self._cost(1, 0) * _FULL + 8)))
         if self._limit(slots) < len(self) * 1.02:
             raise Full
-        self._table, self._slots = None, slots
         if slots > self._room:
             self._room, words = max(slots, min(8 * self._room, self.memory // self._cost(1, 0))), self._crew.words
             self._states = self._states.grown(self._room * words + SLACK, len(self) * words)
             self._parents = self._parents.grown(self._room // 2 + 1, len(self) // 2 + 1)
             self._publish()
+        older, parts, self._table, self._slots = self._table, slices(self._slots), None, slots
+        if older is not None:
+            move = self.kernel.function("move", 3)
+            self._fill(
+                lambda own, start, count: move(own, older.address + 8 * start, count), parts, older.drained, look
+            )
 
     def _new_table(self, shape: Shape, slots: int) -> Words:
         table = Words(slots)
         self._shared[Shared.TABLE], self._shared[Shared.SLOTS] = table.address, slots
-        self._crew.equip(_kernel(shape).address("flush"), words_in(shape))
         return table
 
+    def _equip(self, shape: Shape) -> None:
+        self._crew.equip(_kernel(shape).address("flush"), words_in(shape))
+        for worker in self._crew.workers:
+            worker.give(Own.CACHE, CACHE)
+
     def _enter(self, look: Callable[[], None]) -> None:
-        table, enter = self._new_table(self._crew.shape, self._slots), self.kernel.function("enter", 3)
-        count = len(self._crew.workers) if len(self) > 1 << 14 else 1
-        ends = [len(self) * part // count for part in range(count + 1)]
+        enter = self.kernel.function("enter", 3)
+        self._equip(self._crew.shape)
+        self._fill(lambda own, start, count: enter(own, start, start + count), slices(len(self)), iter, look)
 
-        def task(part: int, own: int, table: Words = table) -> int:
-            return enter(own, ends[part], ends[part + 1])
+    def _fill(
+        self,
+        work: Callable[[int, int, int], int],
+        parts: list[tuple[int, int]],
+        through: Callable[[Iterator[tuple[int, int]]], Iterator[tuple[int, int]]],
+        look: Callable[[], None],
+    ) -> None:
+        """Make a new table. The workers share out the parts of what goes into it."""
+        table, left = self._new_table(self._crew.shape, self._slots), iter(parts)
 
-        self._crew.run([partial(task, part) for part in range(count)], look)
+        def task(own: int, table: Words = table) -> int:
+            for part in through(left):
+                if self._crew.is_dismissed:
+                    break
+                work(own, *part)
+            return 0
+
+        self._crew.run([task] * min(len(self._crew.workers), len(parts)), look)
         self._table = table
 
     def _convert(self, source: Words, site: str, target: Shape, count: int, look: Callable[[], None]) -> bool:
@@ -156,6 +179,7 @@ class Store:
                 shape = layout.shape(_MERGED, without_zeros(self._crew.shape))
                 self._reserve(shape, kept[3])
                 self._shared[Shared.COUNT], self._shared[Shared.LIMIT] = 0, MOST
+                self._equip(shape)
                 self._table = self._new_table(shape, kept[3] * 3 // 2 + BATCH)
                 if self._convert(kept[0], _MERGED, shape, kept[3], look):
                     last = range(max(len(self) - BATCH, 0), len(self))

@@ -1,18 +1,24 @@
 """Code for the set of states that all workers share: an open-addressed table, beside the states in order.
 
 A state of up to 63 bits is its own entry. For any other, an entry is 32 bits of the hash and the state's number.
+Slots are in the order of the hashes, so a table is copied to a larger one from end to end.
+
+A visit to the table waits for memory. So each worker first asks a small cache of the states that it has just seen,
+which holds most of a breadth-first search's repeats, and then touches the slots of a whole batch at once.
 """
 
 from collections.abc import Callable
 
-from geeg.refine.native.assembly import LEAST, Cell, Function, Pointer, Word, equal, select, text
+from geeg.refine.native.assembly import LEAST, Cell, Function, Pointer, Word, equal, select, smaller, text
 from geeg.refine.native.protocol import BATCH, PAUSE, Own, Shared
+
+CACHE = 1 << 16
+"""The words in a worker's cache."""
 
 _BUSY = (1 << 32) - 1
 """The number in an entry that a worker has claimed, and whose state it has yet to store."""
 
 _ODD = (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F)
-_AHEAD = 24
 
 
 def upper_product(code: Function, a: Word, b: Word) -> Word:
@@ -38,25 +44,32 @@ class _Table:
     def state(self, number: Word) -> Pointer:
         return self.code.at(self.states, number * self.words)
 
-    def locate(self, state: Pointer) -> tuple[Word, Word]:
-        """A state's first slot, and the part of its entry that says which state it is."""
+    def mark(self, state: Pointer) -> Word:
+        """The part of a state's entry that says which state it is."""
         code, digest = self.code, Cell(self.code, _ODD[2])
+        if self.inline:
+            return code.load(state) | LEAST
         for index in code.each_below(self.words):
             digest.set(mixed(code, digest.get() ^ code.load(state, index)))
-        slot = upper_product(code, digest.get() * _ODD[1], self._slots)
-        return slot, code.load(state) | LEAST if self.inline else digest.get() << 32
+        return digest.get() * _ODD[1] & ~_BUSY
 
-    def prefetch(self, place: Pointer) -> None:
-        self.code.emit(f"call void @llvm.prefetch.p0(ptr {place}, i32 0, i32 3, i32 1)")
+    def place(self, mark: Word, count: Word | None = None) -> Word:
+        """The first slot to try for an entry, or its place among so many."""
+        digest = mixed(self.code, mark) * _ODD[1] if self.inline else mark & ~_BUSY
+        return upper_product(self.code, digest, self._slots if count is None else count)
+
+    def touch(self, place: Pointer) -> None:
+        """Unlike a prefetch, a load is not dropped when its page has to be looked up."""
+        self.code.named(f"load volatile i64, ptr {place}")
 
     def probe(self, first: Word, entry: Word, claimed: Callable[[Word], None], meet: Callable[[Word], None]) -> None:
         """Put an entry in the first free slot, unless `meet` jumps away from one of those before it."""
-        code, position = self.code, Cell(self.code, first)
+        code, position, order = self.code, Cell(self.code, first), "monotonic" if self.inline else "acquire"
         with code.forever() as end:
             slot = position.get()
-            found = Cell(code, code.load(self.entries, slot, "monotonic" if self.inline else "acquire"))
+            found = Cell(code, code.load(self.entries, slot, order))
             with code.when(equal(found.get(), 0)):
-                swap = code.named(f"cmpxchg ptr {code.at(self.entries, slot)}, i64 0, i64 {entry} acquire acquire")
+                swap = code.named(f"cmpxchg ptr {code.at(self.entries, slot)}, i64 0, i64 {entry} {order} {order}")
                 found.set(code.word(f"extractvalue {{i64, i1}} {swap}, 0"))
                 with code.when(equal(found.get(), 0)):
                     claimed(slot)
@@ -64,85 +77,140 @@ class _Table:
             meet(found.get())
             position.set(select(equal(slot + 1, self._slots), 0, slot + 1))
 
+    def insert(self, slot: Word, entry: Word) -> None:
+        """One that is known to be new."""
+        self.probe(slot, entry, lambda slot: None, lambda entry: None)
+
+
+class _List:
+    """Some positions in the batch."""
+
+    def __init__(self, code: Function) -> None:
+        self._code, self._memory, self.count = code, code.reserve(BATCH), Cell(code, 0)
+
+    def __getitem__(self, index: Word) -> Word:
+        return self._code.load(self._memory, index)
+
+    def append(self, position: Word, wanted: Word = 1) -> None:
+        self._code.store(self._memory, self.count.get(), position)
+        self.count.set(self.count.get() + wanted)
+
+
+class _Flush:
+    def __init__(self, words: int, *, inline: bool) -> None:
+        self.code = code = Function("flush", "r")
+        self._own, self._words, self._inline = code.pointer(0), words, inline
+        self._table = _Table(code, words, inline=inline)
+        self._batch = code.address(code.load(self._own, Own.BATCH))
+        self._slots, self._marks = code.reserve(BATCH), code.reserve(BATCH)
+        self._waiting, self._fresh, status = _List(code), _List(code), Cell(code, 0)
+        held = code.load(self._own, Own.HELD)
+        code.store(self._own, Own.HELD, 0)
+        code.give_if(code.load(self._table.shared, Shared.PROBING), 0)
+        self._sift(held)
+        self._touch()
+        with code.forever() as done:
+            code.jump_if(equal(count := self._waiting.count.get(), 0), done)
+            self._waiting.count.set(0)
+            with code.counting(count) as turn:
+                self._claim(self._waiting[turn])
+            with code.when(self._fresh.count.get()):
+                status.set(select(self._publish() > code.load(self._table.shared, Shared.LIMIT), PAUSE, status.get()))
+        code.give(status.get())
+
+    def _candidate(self, position: Word) -> Pointer:
+        return self.code.at(self._batch, position * (self._words + 1))
+
+    def _sift(self, held: Word) -> None:
+        """Keep the candidates that are not in the cache, and put them there. It has no branch to guess wrongly."""
+        code, stride = self.code, 1 if self._inline else self._words + 1
+        cache = code.address(code.load(self._own, Own.CACHE))
+        with code.counting(held) as position:
+            state = self._candidate(position)
+            code.store(self._marks, position, mark := self._table.mark(state))
+            line = code.at(cache, self._table.place(mark, CACHE // stride) * stride)
+            is_known = equal(code.load(line), sign := mark if self._inline else mark | 1)
+            code.store(line, 0, sign)
+            if not self._inline:
+                is_known &= code.same(code.at(line, 1), state, self._words)
+                code.copy(code.at(line, 1), state, self._words)
+            self._waiting.append(position, is_known ^ 1)
+
+    def _touch(self) -> None:
+        code, table = self.code, self._table
+        with code.counting(self._waiting.count.get()) as turn:
+            position = self._waiting[turn]
+            code.store(self._slots, position, slot := table.place(code.load(self._marks, position)))
+            table.touch(code.at(table.entries, slot))
+        if not self._inline:
+            with code.counting(self._waiting.count.get()) as turn:
+                position = self._waiting[turn]
+                entry = code.load(table.entries, code.load(self._slots, position), "monotonic")
+                is_likely = equal(entry & ~_BUSY, code.load(self._marks, position)) & (equal(entry & _BUSY, _BUSY) ^ 1)
+                table.touch(table.state(select(is_likely & (equal(entry, 0) ^ 1), (entry & _BUSY) - 1, 0)))
+
+    def _claim(self, position: Word) -> None:
+        code, mark = self.code, self.code.load(self._marks, position)
+
+        def claimed(slot: Word) -> None:
+            code.store(self._slots, position, slot)
+            self._fresh.append(position)
+
+        def meet(entry: Word) -> None:
+            if self._inline:
+                return code.jump_if(equal(entry, mark), settled)
+            with code.when(equal(entry & ~_BUSY, mark)):
+                with code.when(equal(entry & _BUSY, _BUSY)):  # Its owner may be this worker, so it cannot wait here.
+                    self._waiting.append(position)
+                    code.jump(settled)
+                known = self._table.state((entry & _BUSY) - 1)
+                code.jump_if(code.same(known, self._candidate(position), self._words), settled)
+
+        with code.block() as settled:
+            self._table.probe(code.load(self._slots, position), mark if self._inline else mark | _BUSY, claimed, meet)
+
+    def _publish(self) -> Word:
+        """Number the new states all at once, so that workers seldom write the same word. Gives the new count."""
+        code, table, count = self.code, self._table, self._fresh.count.get()
+        first = code.fetch_add(table.shared, Shared.COUNT, count)
+        parents = code.address(code.load(table.shared, Shared.PARENTS))
+        with code.counting(count) as turn:
+            position, number = self._fresh[turn], first + turn
+            code.copy(table.state(number), self._candidate(position), self._words)
+            parent = code.named(f"trunc i64 {code.load(self._candidate(position), self._words)} to i32")
+            code.emit(f"store i32 {parent}, ptr {code.at(parents, number, 'i32')}")
+            if not self._inline:
+                entry = code.load(self._marks, position) | number + 1
+                code.store(table.entries, code.load(self._slots, position), entry, "release")
+        self._fresh.count.set(0)
+        return first + count
+
 
 def flush(words: int, *, inline: bool) -> Function:
-    """Adds the batch's new states. It numbers them all at once, so that workers seldom write the same word."""
-    code = Function("flush", "r")
-    own, table = code.pointer(0), _Table(code, words, inline=inline)
-    batch, held = code.address(code.load(own, Own.BATCH)), code.load(own, Own.HELD)
-    slots, marks, waiting, fresh = (code.reserve(BATCH) for _ in range(4))
-    code.store(own, Own.HELD, 0)
-    code.give_if(code.load(table.shared, Shared.PROBING), 0)
-
-    def candidate(index: Word) -> Pointer:
-        return code.at(batch, index * (words + 1))
-
-    with code.counting(held) as index:
-        slot, mark = table.locate(candidate(index))
-        table.prefetch(code.at(table.entries, slot))
-        for memory, word in ((slots, slot), (marks, mark), (waiting, index)):
-            code.store(memory, index, word)
-    if not inline:
-        with code.counting(held) as index:
-            entry = code.load(table.entries, code.load(slots, index), "monotonic")
-            is_likely = equal(entry & ~_BUSY, code.load(marks, index))
-            table.prefetch(table.state(select(is_likely, (entry & _BUSY) - 1, 0)))
-    left, status = Cell(code, held), Cell(code, 0)
-    with code.forever() as done:
-        added, deferred = Cell(code, 0), Cell(code, 0)
-
-        def note(memory: Pointer, count: Cell) -> None:
-            code.store(memory, count.get(), index)
-            count.set(count.get() + 1)
-
-        with code.counting(left.get()) as turn, code.block() as settled:
-            index = turn if inline else code.load(waiting, turn)
-            mark = code.load(marks, index)
-
-            def claimed(slot: Word) -> None:
-                code.store(slots, index, slot)
-                note(fresh, added)
-
-            def meet(entry: Word) -> None:
-                if inline:
-                    return code.jump_if(equal(entry, mark), settled)
-                with code.when(equal(entry & ~_BUSY, mark)):
-                    with code.when(equal(entry & _BUSY, _BUSY)):  # Its owner may be this worker, so it cannot wait.
-                        note(waiting, deferred)
-                        code.jump(settled)
-                    code.jump_if(code.same(table.state((entry & _BUSY) - 1), candidate(index), words), settled)
-
-            table.probe(code.load(slots, index), mark if inline else mark | _BUSY, claimed, meet)
-        with code.when(added.get()):
-            first = code.fetch_add(table.shared, Shared.COUNT, added.get())
-            parents = code.address(code.load(table.shared, Shared.PARENTS))
-            with code.counting(added.get()) as turn:
-                index, number = code.load(fresh, turn), first + turn
-                code.copy(table.state(number), candidate(index), words)
-                parent = code.named(f"trunc i64 {code.load(candidate(index), words)} to i32")
-                code.emit(f"store i32 {parent}, ptr {code.at(parents, number, 'i32')}")
-                if not inline:
-                    code.store(table.entries, code.load(slots, index), code.load(marks, index) | number + 1, "release")
-            with code.when(first + added.get() > code.load(table.shared, Shared.LIMIT), rarely=True):
-                status.set(PAUSE)
-        code.jump_if(equal(deferred.get(), 0), done)
-        left.set(deferred.get())
-    code.give(status.get())
-    return code
+    """Adds the batch's new states."""
+    return _Flush(words, inline=inline).code
 
 
 def enter(words: int, *, inline: bool) -> Function:
     """Enters the states from one number to another, which all differ, into a new table."""
     code = Function("enter", "rii")
     table, start, stop = _Table(code, words, inline=inline), code.number(1), code.number(2)
-    slots, marks = code.reserve(32), code.reserve(32)
-    with code.counting(stop + _AHEAD, start) as ahead:
-        with code.when(ahead < stop):
-            slot, mark = table.locate(table.state(ahead))
-            table.prefetch(code.at(table.entries, slot))
-            code.store(slots, ahead & 31, slot)
-            code.store(marks, ahead & 31, mark if inline else mark | ahead + 1)
-        with code.when(ahead - _AHEAD >= start):
-            turn = (ahead - _AHEAD) & 31
-            table.probe(code.load(slots, turn), code.load(marks, turn), lambda slot: None, lambda entry: None)
+    entries = code.reserve(BATCH)
+    with code.counting((stop - start + (BATCH - 1)) // BATCH) as turn:
+        first = start + turn * BATCH
+        with code.counting(count := smaller(stop - first, BATCH)) as index:
+            mark = table.mark(table.state(first + index))
+            code.store(entries, index, mark if inline else mark | first + index + 1)
+            table.touch(code.at(table.entries, table.place(mark)))
+        with code.counting(count) as index:
+            table.insert(table.place(entry := code.load(entries, index)), entry)
+    return code
+
+
+def move(words: int, *, inline: bool) -> Function:
+    """Enters the entries in so many slots of an older table."""
+    code = Function("move", "rii")
+    table, older = _Table(code, words, inline=inline), code.address(code.number(1))
+    with code.counting(code.number(2)) as slot, code.when(entry := code.load(older, slot)):
+        table.insert(table.place(entry), entry)
     return code
