@@ -30,7 +30,7 @@ def compile_time(program: Program) -> float:
 class Explorer:
     """A limit can stop it, and `run` resumes it. Without `bounded`, no field is limited.
 
-    `native` forces the choice of back end, for tests that compare the two.
+    It takes at most a `share` of the memory. `native` forces the choice of back end, for tests that compare the two.
     """
 
     def __init__(
@@ -42,10 +42,11 @@ class Explorer:
         deadlock: bool = False,
         bounded: bool = True,
         jobs: int | None = None,
+        share: float = 1,
         native: bool | None = None,
     ) -> None:
         self._program, self._judge, self._sightings = program, judge, sightings
-        self._deadlock, self._jobs, self._native = deadlock, jobs, native
+        self._deadlock, self._jobs, self._share, self._native = deadlock, jobs, share, native
         self._python = Search(judge, sightings, zeros=program.sees_zero_counts, deadlock=deadlock, bounded=bounded)
         self._compiled: CompiledSearch | None = None
         self._credited: Counter[str] = Counter()
@@ -134,5 +135,5 @@ class Explorer:
                 deadlock=self._deadlock,
                 jobs=self._jobs,
             )
-            self._compiled = CompiledSearch(compiled, limits.memory)
+            self._compiled = CompiledSearch(compiled, int(limits.memory * self._share))
         return self._compiled.run(limits, most_steps=most_steps)

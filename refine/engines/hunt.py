@@ -1,122 +1,32 @@
 """The finite half of `verify`: searches and random runs, over several scopes, within one budget."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cached_property
-from itertools import cycle
-from math import inf, prod
-from typing import TYPE_CHECKING, Any
+from math import prod
+from typing import Any
 
-from geeg.refine.engines.explorer import Explorer, compile_time
-from geeg.refine.engines.findings import Sightings, violation
-from geeg.refine.engines.judge import Fault, Judge
-from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.findings import Sightings
+from geeg.refine.engines.ground import MANY, SHORTENING, Ground
+from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.literals import Literal, constants_of, literals_of, texts_of
-from geeg.refine.engines.sampling import LISTED, Sampled
+from geeg.refine.engines.sampling import LISTED
 from geeg.refine.engines.scope import Scope, parameters_in
-from geeg.refine.engines.shrink import shrink
-from geeg.refine.engines.trails import Astray
-from geeg.refine.engines.walk import RUNS, STEPS, sampled_starts
+from geeg.refine.engines.walk import RUNS
 from geeg.refine.ir.program import Program
-from geeg.refine.native.shapes import Unfit
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Cycle, Sort
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
 
-if TYPE_CHECKING:
-    from geeg.refine.engines.compiled_walks import CompiledWalks
-    from geeg.refine.engines.stateful import Campaign
-
 _TURN = 0.25
 """The unit of time in which engines and scopes take turns at first. Later turns are longer."""
-
-_SHORTENING = 4.0
-"""Seconds spent on finding a shorter run than one that fails."""
 
 _CROSS_CHECK, _WITNESSING = 1.5, 10.0
 """Seconds spent on a machine that is proved, and the most if some action has not been seen by then."""
 
-_MANY = 1_000_000
-
-_LENGTHS = (1000, 10_000, 200)
-"""The most steps in compiled runs, by turns."""
-
 _LARGEST = 32
 """The greatest integer in the code that is tried as a size."""
-
-
-class _Ground:
-    """One scope, and how far its search and its random runs have got."""
-
-    def __init__(self, hunt: "Hunt", scope: Scope, *, bounded: bool = False) -> None:
-        self.scope, self._hunt = scope, hunt
-        self.search = Explorer(
-            hunt.program,
-            Judge(hunt.model, scope),
-            hunt.sightings,
-            deadlock=hunt.deadlock,
-            bounded=bounded,
-            jobs=hunt.jobs,
-        )
-        self._campaign: Campaign | None = None
-        self._walks: CompiledWalks | None = None
-        self._lengths, self._is_unfit = cycle(_LENGTHS), False
-
-    def explore(self, limits: Limits, most_steps: float = inf) -> Result | None:
-        """Search on, and give the violation if there is one."""
-        try:
-            run = self.search.run(limits, most_steps=most_steps)
-        except LimitReached:
-            return None
-        return run and violation(self._hunt.model, self.scope, run, deadlock=self._hunt.deadlock, shortest=True)
-
-    def walk(self, limits: Limits, runs: int = _MANY) -> Result | None:
-        """Make more random runs, and give the shrunk violation if there is one."""
-        from geeg.refine.engines.stateful import Campaign
-
-        hunt, run = self._hunt, None
-        with suppress(LimitReached):
-            limits.check()
-            if self._campaign is None:
-                judge = Judge(hunt.model, Sampled(self.scope, hunt.numbers | hunt.texts, hunt.seed))
-                self._campaign = Campaign(
-                    judge, hunt.sightings, limits, seed=hunt.seed, steps=STEPS, deadlock=hunt.deadlock
-                )
-            self._campaign.limits = limits
-            run = self._campaign.run(runs) if self._campaign.starts else None
-        if self._campaign is None or run is None:
-            return None
-        run = self._campaign.shrunk(run, Limits(_SHORTENING, limits.progress))
-        return violation(hunt.model, self._campaign.judge.scope, run, deadlock=hunt.deadlock)
-
-    def dash(self, limits: Limits) -> Result | None:
-        """The same in machine code, if there is time to compile it. Each call's runs are longer than the last one's."""
-        hunt, run = self._hunt, None
-        if self._is_unfit or (self._walks is None and limits.whole.remaining < 2 * compile_time(hunt.program)):
-            return None
-        from geeg.refine.engines.compiled_walks import CompiledWalks
-
-        judge = Judge(hunt.model, self.scope)
-        try:
-            with self.scope.universe():
-                if self._walks is None and (initials := sampled_starts(judge, limits.whole, hunt.seed)):
-                    options: Any = {"seed": hunt.seed, "deadlock": hunt.deadlock, "bounded": False, "jobs": hunt.jobs}
-                    self._walks = CompiledWalks(hunt.program, judge, hunt.sightings, initials, **options)
-                run = self._walks and self._walks.run(limits, 1 << 62, next(self._lengths))
-        except LimitReached:
-            pass
-        except (Unfit, Astray, Fault):
-            self._is_unfit = True
-        if not run:
-            return None
-        run = shrink(judge, run, Limits(_SHORTENING, limits.progress), deadlock=hunt.deadlock)
-        return violation(hunt.model, self.scope, run, deadlock=hunt.deadlock)
-
-    @property
-    def runs(self) -> int:
-        return sum(each.runs for each in (self._campaign, self._walks) if each)
 
 
 class Hunt:
@@ -125,7 +35,7 @@ class Hunt:
     def __init__(self, program: Program, scope: Scope, *, deadlock: bool, seed: int, jobs: int | None) -> None:
         self.program, self.model, self.deadlock, self.seed = program, program.model, deadlock, seed
         self.jobs, self.sightings = jobs, Sightings(self.model)
-        self._home = _Ground(self, scope, bounded=True)
+        self._home = Ground(self, scope, bounded=True)
         self._grounds = [self._home]
 
     @cached_property
@@ -168,7 +78,7 @@ class Hunt:
         found = home.explore(first.within(first.remaining * 0.6))
         if not found and not search.exhausted:
             found = home.walk(
-                first.within(first.remaining / 2) if self.deadlock else first, _MANY if self.deadlock else RUNS
+                first.within(first.remaining / 2) if self.deadlock else first, MANY if self.deadlock else RUNS
             )
         while not found and self.deadlock and not search.exhausted and not first.reached:
             found = home.dash(first.within(1)) or home.walk(first.within(_TURN))
@@ -190,10 +100,10 @@ class Hunt:
         further = {_name(scope): scope for scope in self._suggested() if _name(scope) not in tried}
         first = limits.within(limits.remaining * (0.5 if further else 1))
         for scope in nearby:
-            found = _Ground(self, scope, bounded=True).explore(first.within(_CROSS_CHECK))
+            found = Ground(self, scope, bounded=True).explore(first.within(_CROSS_CHECK))
             if found or not self.sightings.unwitnessed:
                 return found
-        grounds, turn = [_Ground(self, scope, bounded=True) for scope in further.values()], _TURN
+        grounds, turn = [Ground(self, scope, bounded=True) for scope in further.values()], _TURN
         while grounds and not limits.reached:
             for ground in grounds:
                 found = ground.explore(limits.within(turn / 2)) if _is_listed(self.model, ground.scope) else None
@@ -215,7 +125,7 @@ class Hunt:
     def pursue(self, proof: Result, limits: Limits) -> Result | None:
         """Look for a run that fails, starting at the sizes and values at which the proof did."""
         scopes = {_name(scope): scope for scope in self._ladder(proof.scope)}
-        self._grounds = [_Ground(self, scope) for scope in scopes.values()]
+        self._grounds = [Ground(self, scope) for scope in scopes.values()]
         if self._home.scope.limits(self.model):
             self._grounds.insert(1, self._home)
         else:
@@ -265,9 +175,9 @@ class Hunt:
         used = set(_identifiers(found.counterexample.run))
         needed = {sort: max(1, sum(type(value) is sort for value in used)) for sort in found.scope.sizes}
         own = [Scope(sizes, found.scope.bound, found.scope.values) for sizes in (needed, found.scope.sizes)]
-        grounds = {_name(scope): _Ground(self, scope) for scope in own}
+        grounds = {_name(scope): Ground(self, scope) for scope in own}
         grounds |= {_name(ground.scope): ground for ground in self._grounds}
-        thorough, brief = limits.within(_SHORTENING), limits.within(_SHORTENING + 1)
+        thorough, brief = limits.within(SHORTENING), limits.within(SHORTENING + 1)
         for place, ground in enumerate(grounds.values()):
             steps = found.steps or 0
             budget = brief.within(_TURN) if found.shortest else thorough

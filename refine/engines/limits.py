@@ -4,11 +4,14 @@ import os
 import resource
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from math import inf
 from time import monotonic
 
 WIDEST = 4096
 """The most bits in an integer of a state from which an engine goes on."""
+
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class LimitReached(BaseException):
@@ -27,7 +30,7 @@ class Limits:
     ) -> None:
         self.timeout, self.progress = timeout, progress
         self.deadline = inf if timeout is None else monotonic() + timeout
-        self.memory = memory or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+        self.memory = memory or _all_memory() // 2
         self._peak = _peak_memory()
         self._whole: Limits | None = None
 
@@ -77,6 +80,15 @@ def megabytes() -> int:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _all_memory() -> int:
+    """The machine's, or a container's share of it."""
+    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError), open(path) as file:
+            sizes.append(int(file.read()))
+    return min(sizes)
 
 
 def _peak_memory() -> int:

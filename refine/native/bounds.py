@@ -10,7 +10,7 @@ from geeg.refine.ir.expressions import Expr, Kind
 from geeg.refine.ir.places import links
 from geeg.refine.lift.conversions import erased
 from geeg.refine.native.assembly import Function, Label, between, equal
-from geeg.refine.native.shapes import LARGEST, Queue, Scalar, Shape, Table, join
+from geeg.refine.native.shapes import LARGEST, Queue, Scalar, Shape, Table, clamped, join
 from geeg.refine.native.values import Ref, field, is_variant, key_at, payload, positions, row, size, word
 from geeg.spec.language import types as t
 
@@ -131,7 +131,8 @@ def when_beyond(code: Function, kind: t.Type, value: Ref, limits: Scope) -> Iter
         elif isinstance(kind, t.Int):
             number = word(code, part)
             declared = (-LARGEST if kind.low is None else kind.low, LARGEST if kind.high is None else kind.high)
-            code.jump_if(between(number, *declared) & (between(number, *limits.window(kind)) ^ 1), beyond)
+            is_declared, is_kept = (between(number, *map(clamped, ends)) for ends in (declared, limits.window(kind)))
+            code.jump_if(is_declared & (is_kept ^ 1), beyond)
 
     with code.block() as end:
         with code.block() as beyond:

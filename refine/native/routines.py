@@ -29,7 +29,7 @@ from geeg.refine.native.layout import STATE, Layout
 from geeg.refine.native.operations import FORESEEN, Operations
 from geeg.refine.native.plans import escaping, root_of, written
 from geeg.refine.native.protocol import FAULT, Own
-from geeg.refine.native.shapes import Scalar, words_in
+from geeg.refine.native.shapes import Scalar, clamped, words_in
 from geeg.refine.native.storing import Storer
 from geeg.refine.native.values import (
     Ref,
@@ -117,10 +117,12 @@ class Writer:
 
     def value(self, expr: Expr) -> Value:
         if isinstance(expr, Const):
+            if expr.type is t.INT:
+                return self.operations.checked(clamped(expr.value))
             return self._setting.codec.number(expr.type, expr.value)
         if isinstance(expr, Op):
             self._effects[0] += expr.kind is Kind.APPLY
-            result = self.operations.apply_to(expr, [self.value(arg) for arg in expr.args])
+            result = self.operations.apply_to(expr, [self._argument(expr, arg) for arg in expr.args])
         else:
             assert isinstance(expr, Var)
             known = self._values.get(expr)
@@ -128,6 +130,12 @@ class Writer:
                 return known.cell.get(known.low, known.high)
             result = blank(self._setting.codec.least(expr.type)) if known is None else known
         return word(self.code, result) if isinstance(result, Ref) and isinstance(result.shape, Scalar) else result
+
+    def _argument(self, op: Op, arg: Expr) -> Value:
+        """A limit such as 2**64 does not have to fit in a word."""
+        if isinstance(arg, Const) and arg.type is t.INT and op.kind in (Kind.LESS, Kind.EQUAL):
+            return clamped(arg.value)
+        return self.value(arg)
 
     def word(self, expr: Expr) -> Word:
         return word(self.code, self.value(expr))

@@ -183,6 +183,11 @@ class Table(Shape):
 UNIT, VACANT = Scalar(), Scalar(vacant=True)
 
 
+def clamped(number: int) -> int:
+    """A number that compares in the same way with each integer that a shape can hold."""
+    return max(-LARGEST - 1, min(number, LARGEST + 1))
+
+
 def join(a: Shape, b: Shape) -> Shape:
     """A shape for the values of two others, which are of one type. It is of the first one's kind."""
     if a == b or b is VACANT:

@@ -10,9 +10,11 @@ from geeg.refine.engines.packing import Packer
 from geeg.refine.ir.expressions import Kind
 from geeg.refine.ir.statements import Change, If, Write, walk
 from geeg.refine.lift import lift, operators
+from geeg.refine.native.storing import Storer
 from geeg.refine.smt import operations, terms
 from generated import mining
 from generated.checker import check
+from generated.compiling import check_compiled
 
 SEEDS = range(60)
 generate = cache(mining.generate)
@@ -27,6 +29,18 @@ def test_the_back_ends_agree():
     assert {seed: report.disagreement for seed, report in reports.items() if report.disagreement} == {}
     verdicts = Counter(report.verdict for report in reports.values())
     assert min(verdicts["proved"], verdicts["not-inductive"] + verdicts["violated"]) >= 10
+
+
+def test_machine_code_agrees():
+    reports = {seed: check_compiled(generate(seed), seed) for seed in SEEDS}
+    assert {seed: report.disagreement for seed, report in reports.items() if report.disagreement} == {}
+    verdicts = Counter(report.verdict for report in reports.values())
+    assert set(verdicts) == {"exhausted", "violated", "cut"}
+
+
+def test_machine_code_that_forgets_to_remove_is_caught(monkeypatch):
+    monkeypatch.setattr(Storer, "remove", lambda *given: None)
+    assert any(check_compiled(generate(seed), seed).disagreement for seed in SEEDS)
 
 
 def test_a_seed_always_gives_the_same_model():

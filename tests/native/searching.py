@@ -4,6 +4,7 @@ from geeg.refine.engines.explorer import Explorer
 from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.trails import Astray
 
 
 def explorer(program, scope, *, native, deadlock=False, jobs=2):
@@ -23,6 +24,7 @@ def compare_searches(program, scope, *, deadlock=False, most=10_000, deepest=200
     except LimitReached:
         return "too large for CPython", 0
     found = native.run(Limits(60), most_steps=depth if failing or python.exhausted else depth - 1)
+    assert native.unfit != str(Astray()), native.unfit
     if native.unfit:
         return f"unfit: {native.unfit}", 0
     assert bool(found) == bool(failing), f"CPython gave {failing}, and machine code {found}"
