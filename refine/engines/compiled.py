@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
+from random import Random
 from typing import Any, NamedTuple
 
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import Arguments, Fault, Judge
 from geeg.refine.engines.limits import cores
 from geeg.refine.engines.packing import Key, Packer
+from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.trails import Astray, Trails
 from geeg.refine.ir.program import Program
 from geeg.refine.native.bounds import first_shape
@@ -21,8 +24,8 @@ from geeg.refine.results import Run
 from geeg.spec.language import Journal
 from geeg.spec.language import types as t
 
-_TRIES, _SECONDS = 4000, 0.5
-"""The most calls, and time, spent on seeing how large values get. A wrong guess costs another compilation."""
+_TRIES = 4000
+"""The most calls that are spent on seeing how large values get. A wrong guess costs another compilation."""
 
 
 class Path(NamedTuple):
@@ -35,7 +38,7 @@ class Path(NamedTuple):
 class Compiled:
     """Use it within the scope's universe. `known` are some reachable states, as `packer` numbers them.
 
-    Raises `Unfit`, as do its users, if machine code cannot hold the model's values.
+    It looks at more for up to `seconds`. It and its users raise `Unfit` if machine code cannot hold a value.
     """
 
     def __init__(
@@ -48,14 +51,18 @@ class Compiled:
         *,
         deadlock: bool,
         jobs: int | None,
+        seconds: float,
         lavish: bool = False,
     ) -> None:
         self.judge, self.sightings, self._packer = judge, sightings, packer
         self.firings: Counter[str] = Counter()
         self._trails, self._kind = Trails(judge, packer), program.state.type
         self._codec = codec = Codec(judge.scope.sizes, zeros=program.sees_zero_counts)
+        for kind in (t.STR, t.BYTES):
+            codec.measure(kind, judge.scope.domain(kind))  # A parameter's texts get the first numbers.
+        known = known or _some_starts(judge, packer)
         shallow = packer.seen()
-        self._trails.wander(known, _TRIES, _SECONDS)
+        self._trails.wander(known, _TRIES, seconds)
         try:
             seen = self._measure(self._kind, (), packer.seen())
         except Unfit:  # The search may end before it gets so far.
@@ -70,10 +77,6 @@ class Compiled:
             return self._codec.measure(kind, values[path])
         fields = zip(kind.names, kind.parts, strict=True)
         return Product(tuple(self._measure(part, (*path, name), values) for name, part in fields), frozen=False)
-
-    def code_of(self, key: Key) -> int:
-        self._packer.load(key)
-        return self._codec.encode(self._kind, self.crew.shape, self._packer.machine)
 
     def _is_stuck(self, machine: Any) -> bool:
         """Python has the last word, since it can try a Fresh value from beyond the scope."""
@@ -96,11 +99,18 @@ class Compiled:
         self._packer.load(self.key_at(address))
         try:
             self.judge.check(self._packer.machine)
-            for claim in self.sightings.awaited:
+            for claim in self.judge.model.reachables:
                 self.judge.find(self._packer.machine, claim, True)
         except Fault:
             return True
         return False
+
+    def failing_start(self, initial: Arguments) -> Run:
+        try:
+            self.judge.build(initial)
+        except Fault:
+            return Run(initial, ())
+        raise Astray
 
     def failing_step(self, path: Path) -> Run:
         """The run through some states, and then a call that fails."""
@@ -123,3 +133,13 @@ class Compiled:
         self.firings.update(self.crew.firings())
         for name in self.crew.taken():
             self.sightings.untaken.pop(name, None)
+
+
+def _some_starts(judge: Judge, packer: Packer) -> list[Key]:
+    random, scope, keys = Random(0), Sampled(judge.scope), []
+    for _ in range(20):
+        with suppress(Fault):
+            machine = judge.build(tuple(random.choice(scope.domain(each.type)) for each in judge.model.parameters))
+            if machine is not None:
+                keys.append(packer.pack(machine))
+    return keys

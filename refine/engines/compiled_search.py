@@ -4,7 +4,6 @@ from collections.abc import Callable
 from time import monotonic
 
 from geeg.refine.engines.compiled import Compiled, Path
-from geeg.refine.engines.judge import Fault
 from geeg.refine.engines.limits import LimitReached, Limits, status_of
 from geeg.refine.engines.trails import Astray
 from geeg.refine.native.crew import Worker
@@ -76,13 +75,15 @@ class CompiledSearch:
         `patiently` takes the place of `look` during work that would have to start again.
         """
         crew, shared = self._crew, self._shared
-        self._store.prepare(patiently)
-        crew.compile(patiently, starting=shared[Shared.DEPTH] < 0)
+        changes = -1
+        while changes != (changes := crew.steps.layout.changes):  # Each of the two can widen a shape.
+            crew.compile(patiently, starting=shared[Shared.DEPTH] < 0)
+            self._store.prepare(patiently)
         if shared[Shared.DEPTH] < 0:
             return self._begin(patiently)
         self._compiled.prime()
         is_open = any(worker.own[Own.PARENT] < worker.own[Own.END] for worker in crew.workers[1:])
-        is_crowded = is_open or shared[Shared.END] - shared[Shared.NEXT] >= _CROWD
+        is_crowded = is_open or (shared[Shared.END] - shared[Shared.NEXT] >= _CROWD and not crew.waits_for_python)
         shared[Shared.ALONE] = 0 if is_crowded else _CROWD
         search = self._store.kernel.function("search", 1)
         workers = crew.run([search] * (len(crew.workers) if is_crowded else 1), look)
@@ -99,22 +100,14 @@ class CompiledSearch:
     def _begin(self, look: Callable[[], None]) -> None:
         """Find the initial states. If that is stopped it starts again, and the table knows those that it has."""
         crew = self._crew
-        crew.workers[0].own[Own.HELD] = 0
+        crew.workers[0].own[Own.HELD] = crew.workers[0].own[Own.PARENT] = 0
         [worker] = crew.run([crew.start], look)
         if worker.status == FAULT:
-            initial = crew.steps.initial_arguments(worker.own[Own.PARENT])
-            try:
-                self._compiled.judge.build(initial)
-            except Fault:
-                self._failing = Run(initial, ())
-            else:
-                raise Astray
+            self._failing = self._compiled.failing_start(crew.steps.initial_arguments(worker.own[Own.PARENT]))
         elif worker.status:
             crew.make_room(worker)
         else:
             self._store.initial, worker.own[Own.PARENT] = len(self._store), 0
-            if worker.own[Own.STRAYS]:
-                crew.steps.expect_strays()
             self._finish_level(look)
 
     def _examine(self, worker: Worker, *, was_probing: bool) -> None:

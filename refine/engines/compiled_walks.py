@@ -4,30 +4,27 @@ from time import monotonic
 
 from geeg.refine.engines.compiled import Compiled, Path
 from geeg.refine.engines.findings import Sightings
-from geeg.refine.engines.judge import Arguments, Judge
+from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import Limits, megabytes
 from geeg.refine.engines.packing import Packer
 from geeg.refine.ir.program import Program
 from geeg.refine.native import kernels
 from geeg.refine.native.crew import Worker
-from geeg.refine.native.memory import Words, write_bits
 from geeg.refine.native.protocol import DEADLOCK, FAULT, WITNESS, Own, Shared
 from geeg.refine.native.shapes import Shape, Unfit, words_in
 from geeg.refine.results import Run
 
+_WANDER = 0.1
+
 
 class CompiledWalks:
-    """`starts` are arguments of `__init__` that are allowed. Call it within the scope's universe.
-
-    It raises `Unfit` if an initial state is too large for machine code. A run that grows too large just ends.
-    """
+    """Use it within the scope's universe. A run that grows too large for machine code just ends."""
 
     def __init__(
         self,
         program: Program,
         judge: Judge,
         sightings: Sightings,
-        starts: list[Arguments],
         *,
         seed: int,
         deadlock: bool,
@@ -35,23 +32,21 @@ class CompiledWalks:
         jobs: int | None = None,
     ) -> None:
         packer = Packer(judge.model, zeros=program.sees_zero_counts, bounds=judge.scope if bounded else None)
-        keys = self._initials = {packer.pack(judge.build(initial)): initial for initial in starts}
         self._compiled = Compiled(
-            program, judge, sightings, packer, list(keys), deadlock=deadlock, jobs=jobs, lavish=True
+            program, judge, sightings, packer, [], deadlock=deadlock, jobs=jobs, seconds=_WANDER, lavish=True
         )
         self._crew, self._shared = self._compiled.crew, self._compiled.crew.shared
-        self._shared[Shared.SEED], self._shared[Shared.COUNT] = seed % (1 << 63), len(keys)
-        if not all(map(packer.fits, keys)):
-            self._crew.steps.expect_strays()
+        self._shared[Shared.SEED] = seed % (1 << 63)
         self._laid_out: tuple[Shape, int] | None = None
         self.outgrown = ""
         """Why some runs ended early, if any did."""
 
     @property
     def runs(self) -> int:
-        """How many have ended."""
+        """How many have found an initial state, and ended."""
         claimed = min(self._shared[Shared.NEXT], self._shared[Shared.END])
-        return claimed - sum(worker.own[Own.END] and worker.own[Own.PARENT] < claimed for worker in self._crew.workers)
+        unfinished = sum(worker.own[Own.END] and worker.own[Own.PARENT] < claimed for worker in self._crew.workers)
+        return max(claimed - unfinished - self._crew.total(Own.BARREN), 0)
 
     @property
     def steps(self) -> int:
@@ -71,7 +66,7 @@ class CompiledWalks:
         try:
             while True:
                 look()
-                crew.compile(lambda: look(limits.whole))
+                crew.compile(lambda: look(limits.whole), starting=True)
                 self._lay_out(limits, steps)
                 self._compiled.prime()
                 workers = crew.run([kernels.walking(crew.words).function("walk", 1)] * len(crew.workers), look)
@@ -94,29 +89,36 @@ class CompiledWalks:
             scratch = (steps + 1) * words + 2 * self._shared[Shared.ACTION_COUNT]
             if 8 * scratch * len(crew.workers) > limits.memory:
                 raise limits.no_memory
-            self._starts = Words(self._shared[Shared.COUNT] * words)
-            for number, code in enumerate(map(self._compiled.code_of, self._initials)):
-                write_bits(self._starts.address + 8 * words * number, words, code)
-            self._shared[Shared.STATES] = self._starts.address
             crew.equip(kernels.walking(words).address("pick"), words)
             for worker in crew.workers:
                 worker.give(Own.SCRATCH, scratch)
             self._laid_out, self._shared[Shared.DEEPEST] = (crew.shape, steps), steps
 
     def _examine(self, worker: Worker) -> Run | None:
-        compiled = self._compiled
+        compiled, own = self._compiled, worker.own
+        states = [own[Own.SCRATCH] + 8 * self._crew.words * step for step in range(own[Own.STEPS] + 1)]
         if worker.status not in (FAULT, DEADLOCK, WITNESS):
             try:
                 self._crew.make_room(worker)
+                return None
             except Unfit as reason:
-                self.outgrown, worker.own[Own.END] = str(reason), 0
-                worker.own[Own.WALKED] += worker.own[Own.STEPS]
-            return None
-        states = [worker.own[Own.SCRATCH] + 8 * self._crew.words * step for step in range(worker.own[Own.STEPS] + 1)]
-        path = Path(self._initials[compiled.key_at(states[0])], states)
+                if not states:
+                    raise
+                self._give_up(worker, str(reason))
+        path = Path(self._crew.steps.initial_arguments(worker.choices), states)
+        if not states:
+            return compiled.failing_start(path.initial)
         if worker.status == DEADLOCK or compiled.breaks_claim(states[-1]):
             return compiled.run_along(path)
         if worker.status == FAULT:
             return compiled.failing_step(path)
-        compiled.witness(path)
+        if worker.status == WITNESS:
+            compiled.witness(path)
         return None
+
+    def _give_up(self, worker: Worker, reason: str) -> None:
+        """End a run. Python still checks its last state."""
+        self.outgrown, worker.own[Own.END] = reason, 0
+        worker.own[Own.WALKED] += worker.own[Own.STEPS]
+        for action in range(self._shared[Shared.ACTION_COUNT]):
+            worker.firings[action] += worker.pending[action]

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from functools import cached_property, partial
-from math import inf
+from math import inf, prod
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import Judge
-from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.scope import parameters_in
 from geeg.refine.engines.search import Search
 from geeg.refine.engines.trails import Astray
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 _FIXED, _EACH = 0.15, 0.0002
 """About how many seconds a compilation takes, and how many more for each expression."""
+
+_MOST_CALLS = 50_000
+"""With more than this in one state, CPython is not even started."""
 
 
 def compile_time(program: Program) -> float:
@@ -47,7 +50,7 @@ class Explorer:
     ) -> None:
         self._program, self._judge, self._sightings = program, judge, sightings
         self._deadlock, self._jobs, self._share, self._native = deadlock, jobs, share, native
-        self._python = Search(judge, sightings, zeros=program.sees_zero_counts, deadlock=deadlock, bounded=bounded)
+        self._python = Search(program, judge, sightings, deadlock=deadlock, bounded=bounded)
         self._compiled: CompiledSearch | None = None
         self._credited: Counter[str] = Counter()
         """The firings that have been passed on. The two searches make the same calls."""
@@ -83,8 +86,21 @@ class Explorer:
     def _cost(self) -> float:
         return compile_time(self._program)
 
+    @cached_property
+    def _calls(self) -> int:
+        """How many calls and claims CPython tries in each state, and how many choices at the start."""
+        model = self._judge.model
+        lists = [
+            model.parameters,
+            *(each.parameters[each.drawn :] for each in model.actions),
+            *(c.parameters for c in model.invariants),
+        ]
+        return sum(prod(self._judge.scope.count(parameter.type) for parameter in each) for each in lists)
+
     def run(self, limits: Limits, *, most_steps: float = inf) -> Run | None:
         """A shortest run that fails, or None if none of up to `most_steps` does. Raises `LimitReached`."""
+        if self._python.choices >= 1 << 32:
+            raise LimitReached("`__init__` has more than 4 billion choices to try")
         try:
             return self._run(limits, most_steps)
         finally:
@@ -113,12 +129,11 @@ class Explorer:
     def _should_compile(self, limits: Limits, started: float) -> bool:
         """Yes once the states that wait will take CPython half as long as compiling does, since they lead to more."""
         done, waiting = self._python.effort
-        if self._native is not None or not waiting:
-            return bool(self._native and waiting and self._python.latest)
+        if self._native is not None:
+            return bool(self._native and (self._calls > _MOST_CALLS or (waiting and self._python.latest)))
         spent = self._spent + monotonic() - started
-        if spent < _FIXED / 8 or limits.whole.remaining < 2 * self._cost:
-            return False
-        return spent > self._cost or spent * waiting / max(done, 1) > self._cost / 2
+        is_slow = spent > _FIXED / 8 and waiting and spent * max(1.0, waiting / max(done, 1)) > self._cost / 2
+        return bool(is_slow or self._calls > _MOST_CALLS) and limits.whole.remaining > 2 * self._cost
 
     def _run_compiled(self, limits: Limits, most_steps: float) -> Run | None:
         from geeg.refine.engines.compiled import Compiled
@@ -134,6 +149,7 @@ class Explorer:
                 python.latest,
                 deadlock=self._deadlock,
                 jobs=self._jobs,
+                seconds=self._cost / 5,
             )
             self._compiled = CompiledSearch(compiled, int(limits.memory * self._share))
         return self._compiled.run(limits, most_steps=most_steps)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from geeg.refine.engines.explorer import Explorer, compile_time
 from geeg.refine.engines.findings import violation
-from geeg.refine.engines.judge import Fault, Judge
+from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.shrink import shrink
 from geeg.refine.engines.trails import Astray
-from geeg.refine.engines.walk import STEPS, sampled_starts
+from geeg.refine.engines.walk import STEPS
 from geeg.refine.native.shapes import Unfit
 from geeg.refine.results import Result
 
@@ -84,13 +84,13 @@ class Ground:
         judge = Judge(hunt.model, self.scope)
         try:
             with self.scope.universe():
-                if self._walks is None and (initials := sampled_starts(judge, limits.whole, hunt.seed)):
+                if self._walks is None:
                     options: Any = {"seed": hunt.seed, "deadlock": hunt.deadlock, "bounded": False, "jobs": hunt.jobs}
-                    self._walks = CompiledWalks(hunt.program, judge, hunt.sightings, initials, **options)
-                run = self._walks and self._walks.run(limits, 1 << 62, next(self._lengths))
+                    self._walks = CompiledWalks(hunt.program, judge, hunt.sightings, **options)
+                run = self._walks.run(limits, 1 << 62, next(self._lengths))
         except LimitReached:
             pass
-        except (Unfit, Astray, Fault):
+        except (Unfit, Astray):
             self._is_unfit = True
         if not run:
             return None

@@ -81,8 +81,12 @@ class Judge:
         for action in self.model.actions:
             for arguments in self.calls(machine, action):
                 try:
-                    if self.take(machine, action, _renewed(action, arguments)) is not REFUSED:
-                        return True
+                    for renews in dict.fromkeys([False, any(each.fresh for each in action.parameters)]):
+                        if (
+                            self.take(machine, action, _renewed(action, arguments) if renews else arguments)
+                            is not REFUSED
+                        ):
+                            return True
                 except Fault:
                     return True
                 finally:

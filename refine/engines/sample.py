@@ -5,16 +5,15 @@ from math import inf
 from geeg.refine.engines.compiled_walks import CompiledWalks
 from geeg.refine.engines.findings import Sightings, violation
 from geeg.refine.engines.guard import Interrupted
-from geeg.refine.engines.judge import Fault, Judge
+from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.shrink import shrink
 from geeg.refine.engines.starts import startless
 from geeg.refine.engines.trails import Astray
-from geeg.refine.engines.walk import sampled_starts
 from geeg.refine.ir.program import Program
 from geeg.refine.native.shapes import Unfit
-from geeg.refine.results import Result, Run, Verdict
+from geeg.refine.results import Result, Verdict
 
 RUNS, STEPS = 10_000, 1000
 """How many runs are made without a time limit, and the most steps in each."""
@@ -35,17 +34,12 @@ def sampled(
 ) -> Result:
     """With a time limit and no number of runs, it goes on until the limit."""
     model, judge, sightings = program.model, Judge(program.model, scope), Sightings(program.model)
-    initials = sampled_starts(judge, limits, seed)
-    if not initials:
-        return startless(model, scope)
     wanted = runs or (RUNS if limits.remaining == inf else 1 << 62)
     walks, stop, failing = None, None, None
     try:
         with scope.universe():
-            walks = CompiledWalks(program, judge, sightings, initials, seed=seed, deadlock=deadlock, jobs=jobs)
+            walks = CompiledWalks(program, judge, sightings, seed=seed, deadlock=deadlock, jobs=jobs)
             failing = walks.run(limits, min(wanted, 1 << 62), steps or STEPS)
-    except Fault:
-        failing = Run(initials[0], ())
     except (Unfit, Astray) as reason:
         return Result(model.name, Verdict.UNKNOWN, str(reason), hint="Use `geeg test`.", scope=scope)
     except (LimitReached, KeyboardInterrupt) as error:
@@ -56,6 +50,8 @@ def sampled(
         )
     elif walks and walks.runs and not isinstance(stop, KeyboardInterrupt) and (stop is None or runs is None):
         result = sightings.enter(Result(model.name, Verdict.TESTED, f"no failure in {walks.steps:,} steps"))
+    elif stop is None:
+        result = startless(model, scope, listed=False)
     else:
         result = Result(model.name, Verdict.UNKNOWN, str(stop) or "interrupted")
     if walks and walks.outgrown:

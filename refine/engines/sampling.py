@@ -7,6 +7,7 @@ from typing import Any
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.source import show
 from geeg.spec.language import types as t
+from geeg.spec.language.model import Parameter
 from geeg.spec.language.primitives import record
 
 LISTED = 4096
@@ -28,6 +29,9 @@ class Sampled(Scope):
             values = {show(value): value for value in self._sample(kind, Random(self._seed))}
             self._domains[kind] = [values[text] for text in sorted(values, key=lambda text: (len(text), text))]
         return self._domains[kind] if kind in self._domains else super().domain(kind)
+
+    def choices(self, parameters: Sequence[Parameter]) -> Iterable[tuple[Any, ...]]:
+        return self.arguments(parameters)
 
     def limit_on(self, kind: t.Type) -> str:
         if self.count(kind) > LISTED and all(self.count(part) <= LISTED for part in kind.parts):

@@ -97,6 +97,10 @@ class Scope:
         """Every way to fill some parameters."""
         return self.domain(t.tuple_of(parameter.type for parameter in parameters))
 
+    def choices(self, parameters: Sequence[Parameter]) -> Iterable[tuple[Any, ...]]:
+        """The same, one at a time."""
+        return product(*(self.domain(parameter.type) for parameter in parameters))
+
     def count(self, kind: t.Type) -> int:
         """The length of a domain, or some number above `MOST` if it is too large to list."""
         counts = [self.count(part) for part in kind.parts]

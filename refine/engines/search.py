@@ -3,7 +3,6 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 from math import inf, prod
 from time import monotonic
 from typing import Literal
@@ -14,23 +13,23 @@ from geeg.refine.engines.limits import LimitReached, Limits, status_of
 from geeg.refine.engines.packing import Key, Packer
 from geeg.refine.engines.trails import Trails
 from geeg.refine.engines.width import TOO_WIDE, Outgrown, can_outgrow, is_wide, wrote_wide
+from geeg.refine.ir.program import Program
 from geeg.refine.results import Call, Run
 from geeg.spec.language.model import Action
+from geeg.spec.language.state import State
 
 _PAUSE = 0.02
 """Seconds between two looks at the limits."""
-
-_MOST_CHOICES = 1 << 32
 
 
 class Search:
     """A search that a limit can stop and `run` can resume. It is exact only for a model that the lifter accepts.
 
-    `zeros` is the program's `sees_zero_counts`. Without `bounded`, no field is limited.
+    Without `bounded`, no field is limited.
     """
 
     def __init__(
-        self, judge: Judge, sightings: Sightings, *, zeros: bool, deadlock: bool = False, bounded: bool = True
+        self, program: Program, judge: Judge, sightings: Sightings, *, deadlock: bool = False, bounded: bool = True
     ) -> None:
         self.judge, self.sightings = judge, sightings
         self.exhausted = False
@@ -38,12 +37,16 @@ class Search:
         """Whether a bound has blocked a step."""
         self.cleared = -1
         """No run of this many steps, or fewer, fails."""
+        zeros = program.sees_zero_counts
+        self._fallible = [claim.source for claim in program.reachables if claim.can_raise]
+        """These are tried even once they have a witness, so that the order of a level never decides the verdict."""
         self._zeros, self._deadlock, self._grows = zeros, deadlock, can_outgrow(judge.model)
         self.packer = Packer(judge.model, zeros=zeros, bounds=judge.scope if bounded else None)
         self._parents: dict[Key, Key | None] = {}
         self._starts: dict[Key, Arguments] = {}
         self._frontier: deque[Key] = deque()
-        self._choices = prod(judge.scope.count(parameter.type) for parameter in judge.model.parameters)
+        self.choices = prod(judge.scope.count(parameter.type) for parameter in judge.model.parameters)
+        """How many `__init__` has."""
         self._tried = 0
         self.firings: Counter[str] = Counter()
         self._levels: list[int] = []
@@ -71,7 +74,7 @@ class Search:
     @property
     def effort(self) -> tuple[int, int]:
         """How many states it has expanded, and how many wait. At first, the same for the choices of `__init__`."""
-        if not self._levels and (untried := self._choices - self._tried):
+        if not self._levels and (untried := self.choices - self._tried):
             return self._tried, untried
         return len(self._parents) - len(self._frontier), len(self._frontier)
 
@@ -93,15 +96,13 @@ class Search:
     def _search(self) -> Iterator[Run | None]:
         """Yields None now and then, and at last any run that fails."""
         judge, packer, parents = self.judge, self.packer, self._parents
-        if self._choices >= _MOST_CHOICES:
-            raise LimitReached("`__init__` has more than 4 billion choices to try")
-        for initial in product(*(judge.scope.domain(parameter.type) for parameter in judge.model.parameters)):
+        for initial in judge.scope.choices(judge.model.parameters):
             self._tried += 1
             try:
                 machine = judge.build(initial)
                 if machine is not None and (key := packer.pack(machine)) not in parents:
                     parents[key], self._starts[key] = None, initial
-                    judge.check(machine)
+                    self._check(machine)
                     self.sightings.look(judge, machine, partial(Run, initial, ()))
                     if self._grows and is_wide(machine):
                         raise Outgrown(TOO_WIDE)
@@ -139,7 +140,7 @@ class Search:
                             parents[successor] = key
                             frontier.append(successor)
                             wide = self._grows and wrote_wide(machine, journal)
-                            judge.check(machine)
+                            self._check(machine)
                             if sightings.awaited:
                                 sightings.look(judge, machine, partial(self._run_through, key, action, arguments))
                             if wide:
@@ -154,6 +155,11 @@ class Search:
                 if sightings.untaken:
                     sightings.follow(machine)
         return None
+
+    def _check(self, machine: State) -> None:
+        self.judge.check(machine)
+        for claim in self._fallible:
+            self.judge.find(machine, claim, True)
 
     def _run_through(self, key: Key, action: Action, arguments: Arguments) -> Run:
         initial, calls = self._run_to(key)

@@ -34,17 +34,17 @@ def widened(model: Model, scope: Scope, limits: Limits, program: "Program | None
         return scope
     with scope.universe():
         try:
-            if next(allowed(Judge(model, scope), scope.arguments(model.parameters), limits), None) is not None:
+            if next(allowed(Judge(model, scope), scope.choices(model.parameters), limits), None) is not None:
                 return scope
         except Fault:
             return scope
     return scope.trying(with_neighbours(constants_of(model, program)))
 
 
-def startless(model: Model, scope: Scope) -> Result:
+def startless(model: Model, scope: Scope, *, listed: bool = True) -> Result:
     """The result when no initial choice in a scope is allowed. Unless all were listed, only Z3 can be sure."""
     result = no_start(model)
-    if not _lists_every_start(model, scope) and not _has_none(model, scope):
+    if not (listed and _lists_every_start(model, scope)) and not _has_none(model, scope):
         result.verdict, result.message = Verdict.UNKNOWN, "none of the initial states that were tried is allowed"
         result.hint = "Set Explore, --bound or --size so that an allowed one is tried, or use `geeg prove`."
     return result

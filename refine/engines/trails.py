@@ -1,6 +1,7 @@
 """Finds, on the Python classes, the calls that lead from state to state."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from random import Random
 from time import monotonic
@@ -8,6 +9,7 @@ from typing import Any
 
 from geeg.refine.engines.judge import REFUSED, Arguments, Fault, Judge, heads
 from geeg.refine.engines.packing import Key, Packer
+from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.width import wrote_wide
 from geeg.refine.results import Call
 from geeg.spec.language.model import Action
@@ -27,14 +29,15 @@ class Trails:
     """Call its methods within the scope's universe. They move the packer's machine."""
 
     def __init__(self, judge: Judge, packer: Packer) -> None:
-        self._judge, self._packer = judge, packer
+        self._judge, self._packer, self._sampled = judge, packer, Sampled(judge.scope)
 
     def _outcomes(self, key: Key) -> Iterator[tuple[Call, Key | None]]:
         """Each call that is enabled in a state, with its successor, or None if it fails."""
         judge, packer = self._judge, self._packer
         packer.load(key)
         for action in judge.model.actions:
-            for arguments in judge.calls(packer.machine, action):
+            rest = partial(judge.scope.choices, action.parameters[action.drawn :])
+            for arguments in (head + tail for head in heads(packer.machine, action) for tail in rest()):
                 try:
                     if judge.take(packer.machine, action, arguments) is not REFUSED:
                         yield Call(action.name, arguments), packer.repack()
@@ -76,5 +79,5 @@ class Trails:
 
     def _any_arguments(self, action: Action, random: Random) -> Arguments | None:
         drawn: list[Any] = heads(self._packer.machine, action)
-        rest = (self._judge.scope.domain(parameter.type) for parameter in action.parameters[action.drawn :])
+        rest = (self._sampled.domain(parameter.type) for parameter in action.parameters[action.drawn :])
         return (*random.choice(drawn), *map(random.choice, rest)) if drawn else None

@@ -14,7 +14,6 @@ from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.odds import Odds
 from geeg.refine.engines.probes import can_step
 from geeg.refine.engines.rules import StepAudit, check_fields, check_start, writing_claim
-from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.starts import allowed
 from geeg.refine.engines.width import can_outgrow, wrote_wide
 from geeg.refine.results import Call, Run
@@ -46,11 +45,6 @@ def starts(judge: Judge, limits: Limits, seed: int) -> list[Arguments]:
             if found and (machine := judge.construct(found[0])) is not None:
                 check_start(judge, machine)
     return found
-
-
-def sampled_starts(judge: Judge, limits: Limits, seed: int) -> list[Arguments]:
-    """The same, where there may be too many choices to list."""
-    return starts(Judge(judge.model, Sampled(judge.scope, seed=seed)), limits, seed)
 
 
 class Walk:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var, subexpressions
-from geeg.refine.ir.statements import Block, For, Gather, Let, Statement, operands, walk
+from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var, is_op, subexpressions
+from geeg.refine.ir.statements import Block, Check, For, Gather, Let, Statement, operands, walk
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
 
@@ -20,6 +20,12 @@ class Routine(NamedTuple):
     result: Expr
     source: Any = None
     """The model's `Action` or `Claim`, if it has one."""
+
+    @property
+    def can_raise(self) -> bool:
+        """On CPython, where an opaque function can."""
+        has_check = any(isinstance(statement, Check) for statement in walk(self.body))
+        return has_check or any(is_op(expr, Kind.APPLY) for expr in self.expressions())
 
     def expressions(self) -> Iterator[Expr]:
         for expr in (*self.parameters, self.result):

@@ -10,7 +10,7 @@ from geeg.refine.ir.expressions import Const, Expr, Kind
 from geeg.refine.ir.places import links
 from geeg.refine.ir.statements import Change
 from geeg.refine.lift import attributes, calls, items, iteration, library, methods, operators, streams, terms
-from geeg.refine.lift.builder import BROKE, RESULT, RETURNED, SKIPPING, Builder, Obligation
+from geeg.refine.lift.builder import BROKE, RESULT, RETURNED, SKIPPING, Builder, Confinement, Obligation
 from geeg.refine.lift.conversions import coerced, erased
 from geeg.refine.lift.memory import current, make_room, path, read, widen, write
 from geeg.refine.lift.values import UNBOUND, Cell, Pool, Ref, Static, Value, holds_mutable
@@ -18,7 +18,7 @@ from geeg.spec.language import types as t
 from geeg.spec.language.annotations import type_of
 from geeg.spec.language.errors import Held, Refused
 from geeg.spec.language.machine import has_own_range
-from geeg.spec.language.primitives import obliged
+from geeg.spec.language.primitives import confined, obliged
 
 _REWRITES = {
     ast.While: ("a `while` loop", "Use `for`, or make each round an action."),
@@ -118,6 +118,8 @@ def _execute(b: Builder, node: ast.stmt) -> None:
             b.name(node.name, calls.closure(b, node))
         case ast.With(items=[ast.withitem(context_expr=ast.Call() as call)]) if _names(b, call.func) is obliged:
             _obliged(b, call, node.body)
+        case ast.With(items=[ast.withitem(context_expr=ast.Call() as call)]) if _names(b, call.func) is confined:
+            _confined(b, call, node.body)
         case _:
             what, hint = _REWRITES.get(type(node), ("this kind of statement", "See the language reference."))
             b.refuse(f"{what} is not in the language", hint)
@@ -307,3 +309,19 @@ def _obliged(b: Builder, call: ast.Call, body: Sequence[ast.stmt]) -> None:
         execute(b, body)
     finally:
         b.obligations.pop()
+
+
+def _confined(b: Builder, call: ast.Call, body: Sequence[ast.stmt]) -> None:
+    given: list[Any] = [terms.evaluate(b, argument) for argument in call.args]
+    who, machine, fields, guards, *_ = *given, e.FALSE
+    place = read(b, machine)
+    names = place.type.names  # type: ignore[attr-defined]
+    fixed = {"": path(place)}
+    if fields is not e.NONE:
+        fixed = {each.value: path(place).plus(names.index(each.value)) for each in fields if each.value in names}
+    b.confinements.append(Confinement(who.value, fixed, guards.value))
+    b.can_raise = True
+    try:
+        execute(b, body)
+    finally:
+        b.confinements.pop()

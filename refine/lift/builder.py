@@ -62,6 +62,15 @@ class Obligation(NamedTuple):
     fixed: Path | None
 
 
+class Confinement(NamedTuple):
+    """An enclosing `with confined(...)`."""
+
+    who: str
+    fixed: dict[str, Path]
+    """What it cannot write, by name. The name of the whole machine is empty."""
+    guards: bool
+
+
 class _Outcome(NamedTuple):
     block: Block
     value: Any
@@ -96,6 +105,7 @@ class Builder:
         self.loops: list[Loop] = []
         self.gathers: list[int] = []
         self.obligations: list[Obligation] = []
+        self.confinements: list[Confinement] = []
         self.borrowed_reads: list[int] = []
         self.can_raise = self.sees_zero_counts = self.passes_oddities = False
         self.bool_as_int: Span | None = None

@@ -206,7 +206,8 @@ def _opaque(b: Builder, function: FunctionType, arguments: list[Value], keywords
     values = bound(b, inspect.signature(function), arguments, keywords)
     given = [coerced(b, read(b, values[parameter.name]), erased(parameter.type)) for parameter in parameters]
     applied = _without_self(function) if is_method else function
-    return e.NONE if result is t.NONE else b.bind(Op(Kind.APPLY, erased(result), *given, detail=applied))
+    value = b.bind(Op(Kind.APPLY, erased(result), *given, detail=applied))  # A search calls it even for no result.
+    return e.NONE if result is t.NONE else value
 
 
 def _ignores_self(method: FunctionType) -> bool:

@@ -18,6 +18,8 @@ from geeg.spec.language.marks import Role, role_of
 
 def require(b: Builder, condition: Value, reason: Value = e.NONE) -> None:
     holds = operators.truth(b, condition)
+    if b.confinements and not b.confinements[-1].guards:
+        b.refuse(f"{b.confinements[-1].who} cannot have a guard", "Use `if`, and give an answer such as Reject(...).")
     if not b.obligations:
         return b.guard(holds)
     obligation = b.obligations[-1]
@@ -29,6 +31,8 @@ def require(b: Builder, condition: Value, reason: Value = e.NONE) -> None:
 
 
 def hold(b: Builder) -> None:
+    if b.confinements:
+        b.refuse(f"{b.confinements[-1].who} cannot call hold()", "Let `relay` give Hold(...).")
     if any(obligation.driven for obligation in b.obligations):
         b.fail(f"{b.obligations[-1].who} was held")
     b.guard(e.FALSE)

@@ -19,6 +19,7 @@ class Scope(Protocol):
     """The engines' `Scope`."""
 
     def domain(self, kind: t.Type) -> Sequence[Any]: ...
+    def count(self, kind: t.Type) -> int: ...
     def bounds(self, kind: t.Type) -> bool: ...
     def window(self, kind: t.Int) -> t.Limits: ...
     def lengths(self, kind: t.Seq) -> range: ...
@@ -49,6 +50,8 @@ def first_shape(kind: t.Type, seen: Shape, limits: Scope | None) -> Shape:
         if isinstance(shape, Queue):
             return Queue(shape.item, shape.capacity + 1)
         if isinstance(shape, Table):
+            if shape.counter:  # A count often passes through zero on its way out.
+                shape = replace(shape, value=join(shape.value, Scalar()))
             return replace(shape, capacity=shape.capacity + shape.capacity // 2 + 2, total=False)
         return shape
 
@@ -67,7 +70,7 @@ def _first_scalar(kind: t.Type, seen: Scalar, usual: Scalar, limits: Scope | Non
     known = usual if seen.vacant else seen
     if limits and limits.bounds(kind):
         low, high = limits.window(kind)
-        if kind.explore is None and known.low >= 0:
+        if kind.explore is None and known.low >= 0 <= high:
             low = max(low, 0)
         wanted = (low, high + (high != kind.high))
     elif kind.low is not None and kind.high is not None:

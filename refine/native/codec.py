@@ -1,7 +1,9 @@
 """Turns Python values into bits and back, and finds the shape that some values need."""
 
+from bisect import bisect
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from geeg.refine.native.shapes import LARGEST, UNIT, VACANT, Product, Queue, Scalar, Shape, Sum, Table, Unfit
@@ -18,17 +20,21 @@ class Codec:
         self._sizes, self._zeros = sizes, zeros
         self._symbols: dict[t.Type, tuple[list[Any], dict[Any, int]]] = {}
         self._least: dict[t.Type, Shape] = {}
+        self.decoder = cache(self._make_decoder)
+        """Gives the function that decodes a type from a shape."""
 
     def number(self, kind: t.Type, value: Any) -> int:
         """The word for a scalar. Texts and rings are numbered as they are met."""
         if isinstance(kind, t.Int):
+            if not isinstance(value, int):
+                raise Unfit(f"{value!r:.40} is not an integer")
             if abs(value) > LARGEST:
                 raise Unfit("an integer needs more than 60 bits")
             return int(value)
         values, numbers = self._table(kind)
         if value not in numbers:
-            if t.is_finite(kind):
-                raise Unfit(f"{value!r} is not among the values of {kind} at these sizes")
+            if t.is_finite(kind) or not isinstance(value, kind.cls):
+                raise Unfit(f"{value!r:.40} is not among the values of {kind} at these sizes")
             numbers[value] = len(values)
             values.append(value)
         return numbers[value]
@@ -52,6 +58,8 @@ class Codec:
 
     def measure(self, kind: t.Type, values: Sequence[Any]) -> Shape:
         """The least shape for these values, in which each finite scalar can take any value."""
+        if isinstance(kind, t.Set | t.Seq | t.Map) and not all(isinstance(value, Collection) for value in values):
+            raise Unfit(f"a value is not a {kind}")
         match kind:
             case t.Record():
                 columns = zip(*(fields_of(kind, value) for value in values), strict=True) if values else None
@@ -76,7 +84,9 @@ class Codec:
                 return Table(key, held, max([1, *map(len, values)]), total if values else None, counter, bag)
         if t.is_finite(kind) and not isinstance(kind, t.Int):
             return Scalar(0, len(self._table(kind)[0]) - 1)
-        numbers = [self.number(kind, value) for value in set(values)]
+        numbers = [
+            self.number(kind, value) for value in (values if isinstance(kind, t.Int) else sorted(set(values), key=repr))
+        ]
         return Scalar(min(numbers), max(numbers)) if numbers else VACANT
 
     def encode(self, kind: t.Type, shape: Shape, value: Any) -> int:
@@ -92,7 +102,7 @@ class Codec:
             case Sum():
                 index = variant_of(kind, value)
                 code = self.encode(kind.parts[index], shape.parts[index], value)
-                return code + (shape.starts[index] if shape.ranges else index << shape.payload)
+                return code + shape.offsets[index]
             case Queue():
                 codes = [self.encode(kind.parts[0], shape.item, item) for item in value]
                 return len(codes) | _packed(codes, shape.item.width) << shape.head
@@ -112,26 +122,31 @@ class Codec:
         return (sum(1 << key for key in entries) if shape.head else 0) | _packed(rows, shape.entry) << shape.head
 
     def decode(self, kind: t.Type, shape: Shape, code: int) -> Any:
+        return self.decoder(kind, shape)(code)
+
+    def _make_decoder(self, kind: t.Type, shape: Shape) -> Callable[[int], Any]:
+        parts = list(map(self.decoder, kind.parts, shape.parts))
         match shape:
-            case Scalar():
-                return code + shape.low if isinstance(kind, t.Int) else self._table(kind)[0][code + shape.low]
-            case Product() if isinstance(kind, t.Record):
-                pairs = zip(shape.parts, shape.places, strict=False)
-                codes = [code // at % part.count if shape.digits else _cut(code, at, part.width) for part, at in pairs]
-                fields = tuple(map(self.decode, kind.parts, shape.parts, codes))
-                if isinstance(kind, t.Object):
-                    return restore(kind.cls, dict(zip(kind.names, fields, strict=True)))
-                return record(kind, fields)
-            case Sum() if shape.variants:
-                index = sum(start <= code for start in shape.starts) - 1 if shape.ranges else code >> shape.payload
-                inner = code - shape.starts[index] if shape.ranges else _cut(code, 0, shape.payload)
-                return self.decode(kind.parts[index], shape.parts[index], inner)
-            case Queue():
-                rows = _rows(code >> shape.head, shape.item.width, _cut(code, 0, shape.head))
-                return kind.cls(self.decode(kind.parts[0], shape.item, row) for row in rows)
+            case Scalar(low=low) if isinstance(kind, t.Int):
+                return low.__add__
+            case Scalar(low=low):
+                values = self._table(kind)[0]
+                return lambda code: values[code + low]
+            case Product(digits=digits) if isinstance(kind, t.Record):
+                fields = [
+                    (decode, place, part.count) if digits else (decode, 1 << place, 1 << part.width)
+                    for decode, part, place in zip(parts, shape.parts, shape.places, strict=False)
+                ]
+                build = _builder(kind)
+                return lambda code: build([decode(code // place % count) for decode, place, count in fields])
+            case Sum() if parts:
+                starts = shape.offsets
+                return lambda code: parts[index := bisect(starts, code) - 1](code - starts[index])
+            case Queue(head=head, item=item):
+                return lambda code: kind.cls(map(parts[0], _rows(code >> head, item.width, _cut(code, 0, head))))
             case Table():
-                return self._decode_table(kind, shape, code)
-        return None
+                return lambda code: self._decode_table(kind, shape, code)
+        return lambda code: None
 
     def _decode_table(self, kind: t.Type, shape: Table, code: int) -> Any:
         head = _cut(code, 0, shape.head)
@@ -147,12 +162,20 @@ class Codec:
         return kind.cls({key: value for key, value in zip(keys, held, strict=True) if not shape.bag or value})
 
 
+def _builder(kind: t.Record) -> Callable[[list[Any]], Any]:
+    if isinstance(kind, t.Object):
+        return lambda fields: restore(kind.cls, dict(zip(kind.names, fields, strict=True)))
+    return tuple if kind.cls is tuple else lambda fields: record(kind, tuple(fields))
+
+
 def is_frozen(kind: t.Type) -> bool:
     return not any(map(t.is_mutable, t.within(kind)))
 
 
 def fields_of(kind: t.Type, value: Any) -> Sequence[Any]:
     assert isinstance(kind, t.Record)
+    if not isinstance(value, kind.cls) or (kind.cls is tuple and len(value) != len(kind.parts)):
+        raise Unfit(f"{value!r:.40} is not a {kind}")
     return value if kind.cls is tuple else [getattr(value, name) for name in kind.names]
 
 

@@ -1,9 +1,8 @@
 """The threads that run compiled code, and the memory through which they are steered."""
 
-import ctypes
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import copy_context
-from functools import partial
 from threading import Thread
 from time import monotonic
 from typing import Any
@@ -13,25 +12,26 @@ from geeg.refine.native.assembly import Function
 from geeg.refine.native.bits import SLACK
 from geeg.refine.native.jit import Effort, Library
 from geeg.refine.native.memory import Words, read_bits
-from geeg.refine.native.protocol import BATCH, GROWN, HUGE, LACKS, Own, Shared
+from geeg.refine.native.protocol import BATCH, GROWN, HUGE, LACKS, STRAY, Own, Shared
 from geeg.refine.native.shapes import Unfit, words_in
 from geeg.refine.native.steps import Steps
 
 _LOOK = 0.05
 """Seconds between two looks at the limits."""
 
-_GRACE = 1.0
-"""How long workers get to stop. Only an opaque function can take longer."""
+_CALL = 5e-5
+"""Threads lose if they call Python more often than once in so many seconds."""
 
-_STUCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)
+_GRACE = 1.0
+"""How long a worker that is in an opaque function gets to stop."""
 
 
 class Worker:
     def __init__(self, shared: Words, lengths: Sequence[int]) -> None:
         self.own, self._lists = Words(len(Own)), [Words(length) for length in lengths]
-        self.firings, _, self.taken, self.awaited = self._lists
+        self.firings, self.pending, self.taken, self.awaited, self.choices = self._lists
         self.own[Own.SHARED], self.status = shared.address, 0
-        for at, words in zip((Own.FIRINGS, Own.PENDING, Own.TAKEN, Own.AWAITED), self._lists, strict=True):
+        for at, words in zip((Own.FIRINGS, Own.PENDING, Own.TAKEN, Own.AWAITED, Own.CHOICES), self._lists, strict=True):
             self.own[at] = words.address
         self._memory: dict[Own, Words] = {}
 
@@ -46,7 +46,7 @@ class Crew:
     def __init__(self, steps: Steps, jobs: int, is_stuck: Callable[[Any], bool] | None) -> None:
         self.steps, self.shared, program = steps, Words(64), steps.program
         actions = self.shared[Shared.ACTION_COUNT] = len(program.actions)
-        lengths = [actions, actions, len(steps.marks), len(program.reachables)]
+        lengths = [actions, actions, len(steps.marks), len(program.reachables), len(program.initialiser.parameters)]
         self.workers = [Worker(self.shared, lengths) for _ in range(jobs)]
         self.shape = steps.layout.state
         """That of the states in memory."""
@@ -55,11 +55,12 @@ class Crew:
         self._compiled: Effort | None = None
         self.shared[Shared.ACTIONS] = self._actions.address
         self._threads: list[Thread] = []
+        self.waits_for_python = False
+        """Whether calls to Python took much of the last search. Threads would then only queue for it."""
         self.is_dismissed = True
         """Whether nobody waits for the workers."""
         if is_stuck:
-            self._stuck = _STUCK(partial(self._ask, is_stuck))
-            self.shared[Shared.STUCK] = ctypes.cast(self._stuck, ctypes.c_void_p).value or 0
+            self.shared[Shared.STUCK] = steps.calls.callback(lambda address, _: is_stuck(self.machine_at(address)))
 
     @property
     def words(self) -> int:
@@ -72,10 +73,11 @@ class Crew:
         """If a shape has grown since the last time, or if the code has run for long enough to deserve more care."""
         if self._written != self.steps.layout.changes:
             self._functions, self._compiled = self.steps.functions(pause, starting=starting), None
-            self._written = self.steps.layout.changes
+            self._written, self._spent = self.steps.layout.changes, self._spent / 2
         if self._compiled is not (effort := self._effort()):
             self._library, self._compiled = Library(self._functions, effort, pause), effort
             self.shared[Shared.CHECK] = self._library.address("check")
+            self.shared[Shared.START] = self._library.address("start")
             for index in range(len(self.steps.program.actions)):
                 self._actions[index] = self._library.address(f"action{index}")
 
@@ -102,6 +104,7 @@ class Crew:
         self.shared[Shared.STOP], workers = 0, self.workers[: len(tasks)]
         pairs = zip(workers, tasks, strict=True)
         self._threads = [Thread(target=copy_context().run, args=(self._work, *pair), daemon=True) for pair in pairs]
+        calls, spent = self.steps.calls.count, self._spent
         try:
             self.is_dismissed = False
             for thread in self._threads:
@@ -117,8 +120,9 @@ class Crew:
                             self.shared[Shared.STOP] = 1
         finally:
             self.shared[Shared.STOP], self.is_dismissed = 1, True
-            for thread in filter(Thread.is_alive, self._threads):
-                thread.join(_GRACE)
+            self._wait_for_all()
+        if self._spent - spent > _LOOK / 10:
+            self.waits_for_python = (self.steps.calls.count - calls) * _CALL > self._spent - spent
         if error := self.steps.calls.error:
             self.steps.calls.error = None
             raise error
@@ -129,16 +133,24 @@ class Crew:
         if worker.status:
             self.shared[Shared.STOP] = 1
 
-    def _ask(self, is_stuck: Callable[[Any], bool], address: int) -> int:
-        return self.steps.calls.guarded(lambda: is_stuck(self.machine_at(address)))
+    def _wait_for_all(self) -> None:
+        """No worker may outlive the memory that it uses, so not even a second Ctrl-C ends this wait."""
+        deadline = monotonic() + _GRACE
+        while alive := list(filter(Thread.is_alive, self._threads)):
+            if monotonic() > deadline and self.steps.calls.abandon(thread.ident for thread in alive):
+                return
+            with suppress(BaseException):
+                alive[0].join(_LOOK)
 
     def make_room(self, worker: Worker) -> bool:
         """Widen whatever made a worker stop. False if it stopped for another reason."""
         if worker.status == HUGE:
             raise Unfit("an integer needs more than 60 bits")
+        if worker.status == STRAY:
+            self.steps.expect_strays()
         if worker.status <= LACKS:
             self.steps.layout.widen(LACKS - worker.status, worker.own[Own.WORD])
-        return worker.status <= LACKS or worker.status == GROWN
+        return worker.status <= LACKS or worker.status in (GROWN, STRAY)
 
     def total(self, at: Own) -> int:
         return sum(worker.own[at] for worker in self.workers)

@@ -10,6 +10,9 @@ from geeg.refine.native.protocol import BATCH, DEADLOCK, FAULT, PAUSE, Own, Shar
 _CLAIM = 128
 """How many states a worker claims at a time."""
 
+_STARTS = 20_000
+"""How many choices for `__init__` a walk tries."""
+
 
 @cache
 def searching(words: int, *, inline: bool) -> Library:
@@ -63,11 +66,6 @@ class _Worker:
         with code.counting(self.actions) as action:
             code.store(self.firings, action, code.load(self.firings, action) + code.load(self.pending, action))
 
-    def random_below(self, count: Word) -> Word:
-        self.set(Own.RANDOM, seed := self.get(Own.RANDOM) + 0x2D358DCCAA6C78A5)
-        code = self.code
-        return table.upper_product(code, table.mixed(code, table.mixed(code, seed)), count)
-
 
 def _search(words: int) -> Function:
     """Checks and expands the states of a level. A state at which it stops is done again when it is next called."""
@@ -108,18 +106,18 @@ def _search(words: int) -> Function:
 
 
 def converting(words: int, old_words: int, *, merging: bool) -> Function:
-    """Calls `convert` on so many states. Each keeps its number, unless it is `merging` those that become equal."""
-    worker = _Worker("convert_all", "pii")
+    """Calls `convert` on the states from one number to another. Each keeps its number, unless it is `merging`."""
+    worker = _Worker("convert_all", "piii")
     code, get = worker.code, worker.get
     source, batch = code.address(code.number(1)), code.address(get(Own.BATCH))
-    with code.counting(code.number(2)) as number:
+    with code.counting(code.number(3), code.number(2)) as number:
         target = code.at(batch, get(Own.HELD) * (words + 1)) if merging else code.at(worker.states, number * words)
         status = code.call("@convert", worker.own, code.at(source, number * old_words), target)
         code.give_if(status < 0, status)
         if merging:
             code.store(target, words, number)
             worker.set(Own.HELD, get(Own.HELD) + 1)
-            with code.when(equal(get(Own.HELD), BATCH) | equal(number + 1, code.number(2))):
+            with code.when(equal(get(Own.HELD), BATCH) | equal(number + 1, code.number(3))):
                 code.call(code.address(get(Own.FLUSH)), worker.own)
     return code
 
@@ -132,7 +130,7 @@ def _pick(words: int) -> Function:
     code.give_if(equal(held, 0), 0)
     worker.set(Own.HELD, 0)
     worker.set(Own.SEEN, seen := get(Own.SEEN) + held)
-    with code.when((chosen := worker.random_below(seen)) < held):
+    with code.when((chosen := table.random_below(code, seen)) < held):
         target = code.at(code.address(get(Own.SCRATCH)), (get(Own.STEPS) + 1) * words)
         code.copy(target, code.at(code.address(get(Own.BATCH)), chosen * (words + 1)), words)
     return code
@@ -148,17 +146,26 @@ def _walk(words: int) -> Function:
     code, get, path = worker.code, worker.get, worker.code.address(worker.get(Own.SCRATCH))
     weights = code.at(path, (get(Shared.DEEPEST) + 1) * words)
     untried = code.at(weights, worker.actions)
-    with code.forever() as exit:
+    with code.forever() as exit, code.block() as onward:
         with code.when(equal(get(Own.END), 0)):
             worker.set(Own.PARENT, code.fetch_add(worker.shared, Shared.NEXT, 1))
         code.jump_if(get(Own.PARENT) >= get(Shared.END), exit)
-        for at, word in ((Own.END, 1), (Own.HELD, 0), (Own.STEPS, 0)):
+        for at, word in ((Own.END, 1), (Own.HELD, 0), (Own.STEPS, -1), (Own.SEEN, 0)):
             worker.set(at, word)
         worker.set(Own.RANDOM, table.mixed(code, table.mixed(code, get(Own.PARENT) + 1) ^ get(Shared.SEED)))
-        code.copy(path, code.at(worker.states, worker.random_below(get(Shared.COUNT)) * words), words)
-        spread, whole = worker.random_below(5), Cell(code, 0)
+        with code.block() as started:
+            with code.counting(_STARTS):
+                worker.leave_if(code.load(worker.shared, Shared.STOP, "monotonic"), PAUSE, exit)
+                status = code.call(code.address(get(Shared.START)), worker.own, path)
+                worker.leave_if(status < 0, status, exit)
+                code.jump_if(get(Own.SEEN), started)
+            worker.set(Own.BARREN, get(Own.BARREN) + 1)
+            worker.set(Own.END, 0)
+            code.jump(onward)
+        worker.set(Own.STEPS, 0)
+        spread, whole = table.random_below(code, 5), Cell(code, 0)
         with code.counting(worker.actions) as action:
-            code.store(weights, action, weight := 1 << worker.random_below(4) * spread)
+            code.store(weights, action, weight := 1 << table.random_below(code, 4) * spread)
             code.store(worker.pending, action, 0)
             whole.set(whole.get() + weight)
         with code.forever() as over:
@@ -172,7 +179,7 @@ def _walk(words: int) -> Function:
                 with code.when(equal(left.get(), 0)):
                     worker.check_deadlock(fired.get(), state, exit)
                     code.jump(over)
-                action = _weighted(code, untried, worker.random_below(left.get()))
+                action = _weighted(code, untried, table.random_below(code, left.get()))
                 count = worker.fire(action, state)
                 worker.leave_if(count < 0, count, exit)
                 fired.set(fired.get() | count)

@@ -31,10 +31,12 @@ class Lack(Enum):
 
 
 class Layout:
-    """If it is `lavish`, compilations cost more than bits do."""
+    """A `lavish` one is for walks, where compilations cost more than bits do."""
 
     def __init__(self, state: Shape, *, lavish: bool = False) -> None:
-        self._lavish = lavish
+        self.lavish = lavish
+        self._spreading: tuple[Scalar, Scalar] | None = None
+        """The state's integer that was last widened, before and after."""
         self._shapes: dict[Hashable, Shape] = {STATE: state}
         self._granted: dict[tuple[Hashable, Home], int] = {}
         self._lacks: dict[tuple[Home, Lack], int] = {}
@@ -62,6 +64,13 @@ class Layout:
             elif isinstance(shape, Queue | Table):
                 self._set(home, replace(shape, capacity=shape.capacity + more))
 
+    def spread(self, home: Home, stored: Scalar) -> None:
+        """Widen a field that gets its values from the last one widened, if it is as full, to save a compilation."""
+        if self._spreading and isinstance(shape := self._at(home), Scalar):
+            before, after = self._spreading
+            if abs(stored.high - after.high) <= 2 and before.high // 2 <= shape.high < after.high > before.high:
+                self.include(home, Scalar(shape.low, after.high))
+
     def number(self, home: Home, lack: Lack) -> int:
         """What code gives back to report a lack."""
         return self._lacks.setdefault((home, lack), len(self._lacks))
@@ -73,11 +82,12 @@ class Layout:
         if isinstance(shape, Scalar):
             steps = (part_at(self._shapes[home.site], home.path[:end]) for end in range(len(home.path)))
             is_key = any(isinstance(outer, Table) and step == 0 for outer, step in zip(steps, home.path, strict=True))
-            self._set(home, _stretched(shape, word, is_key=is_key))
+            self._set(home, wider := _stretched(shape, word, is_key=is_key))
+            self._spreading = (shape, wider) if home.site is STATE else None
         elif isinstance(shape, Table) and lack is Lack.KEY:
             self._set(home, replace(shape, total=False, capacity=shape.most))
         elif isinstance(shape, Queue | Table) and word > shape.capacity:
-            self._set(home, replace(shape, capacity=4 * word if self._lavish else 2 * word - min(word // 2, 4)))
+            self._set(home, replace(shape, capacity=4 * word if self.lavish else word + word // 2))
 
     def _at(self, home: Home) -> Shape:
         return part_at(self._shapes[home.site], home.path)
@@ -99,12 +109,13 @@ def _clamped(low: int, high: int) -> Scalar:
 
 
 def _stretched(shape: Scalar, word: int, *, is_key: bool) -> Scalar:
-    """Each widening doubles the bits, so there are few. A small key only doubles its values, which each take room."""
+    """A widening adds two thirds as many bits again. A small key only doubles its values, which each take room."""
     if not shape.vacant and shape.low <= word <= shape.high:
         return shape
     if abs(word) > LARGEST:
         raise Unfit("an integer needs more than 60 bits")
     low, high = (word, word) if shape.vacant else (min(shape.low, word), max(shape.high, word))
-    count = max(4, 2 * (high - low + 1), 0 if is_key and shape.count <= 32 else shape.count**2)
+    more = 0 if is_key and shape.count <= 32 else max(2, shape.width * 2 // 3)
+    count = max(4, (high - low + 1) * 3 // 2, 2 * shape.count, 1 << shape.width + more)
     count = count if is_key else 1 << (count - 1).bit_length()
     return _clamped(low, low + count - 1) if word == high else _clamped(high - count + 1, high)

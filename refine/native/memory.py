@@ -28,6 +28,9 @@ class Words:
     def __setitem__(self, index: int, word: int) -> None:
         self._view[index] = word
 
+    def fill(self, data: bytes) -> None:
+        self._map[: len(data)] = data
+
     def grown(self, count: int, used: int) -> "Words":
         """A larger block with the same first words. This one gives its memory back as they move."""
         larger = Words(count)

@@ -31,12 +31,11 @@ Plan: TypeAlias = list[Statement | Choose]
 def plan(block: Block, parameters: Sequence[Var], given: Sequence[Var]) -> Plan:
     """`Require` then moves on to the next values of the parameters. `given` are the variables that have values."""
     steps: Plan = []
-    block, waiting = list(block), list(parameters)
+    block, waiting = _unfolded(block) if parameters else list(block), list(parameters)
     known = set(given)
     while waiting and block:
-        block[:1] = _unfolded(block)
         statement = block[0]
-        uses = set(_variables([statement]))
+        uses = set(_expressions([statement]))
         for var in [var for var in waiting if var in uses or _lasts(statement)]:
             waiting.remove(var)
             steps.append(_choice(var, [var, *waiting], known, block))
@@ -54,14 +53,22 @@ def _lasts(statement: Statement) -> bool:
 
 
 def _unfolded(block: Block) -> Block:
-    """The first statement. If the next guard needs an `If` to go one way, that becomes a guard now."""
-    first = block[0]
-    if isinstance(first, If) and not first.condition.volatile:
-        for truth, taken, other in ((True, first.then, first.otherwise), (False, first.otherwise, first.then)):
-            guard = _next_guard([*other, *block[1:]], (_meaning(first.condition, not truth),))
-            if guard is not None and _meaning(first.condition, truth) in _conjuncts(guard.condition):
-                return [Require(first.condition if truth else e.negation(first.condition), guard.span), *taken]
-    return [first]
+    """Where a guard needs an `If` before it to go one way, that becomes a guard of its own."""
+    block, place = list(block), 0
+    while place < len(block):
+        first, rest = block[place], block[place + 1 :]
+        if isinstance(first, If) and not first.condition.volatile:
+            for truth, taken, other in ((True, first.then, first.otherwise), (False, first.otherwise, first.then)):
+                wanted, is_refused = _meaning(first.condition, truth), _meaning(e.FALSE)
+                needs = _needs([*other, *rest], (_meaning(first.condition, not truth),))
+                if wanted in needs or is_refused in needs:
+                    block[place : place + 1] = [
+                        Require(first.condition if truth else e.negation(first.condition), None),
+                        *taken,
+                    ]
+                    break
+        place += 1
+    return block
 
 
 _Literal: TypeAlias = tuple[Expr, bool]
@@ -79,37 +86,41 @@ def _conjuncts(expr: Expr, truth: bool = True) -> list[_Literal]:
     return [(expr, truth)]
 
 
-def _next_guard(block: Block, given: Sequence[_Literal] = ()) -> Require | None:
-    """The first `Require`, if nothing can raise on the way to it."""
+def _needs(block: Block, given: Sequence[_Literal] = ()) -> list[_Literal]:
+    """What the guards require before anything can raise or change."""
+    needs = []
     for statement in block:
-        if isinstance(statement, Require):
-            return statement
         ways: Block = [statement]
-        if isinstance(statement, If):
+        if isinstance(statement, Require):
+            needs += _conjuncts(statement.condition)
+        elif isinstance(statement, If):
             if any((expr, not truth) in given for expr, truth in _conjuncts(statement.condition)):
                 ways = statement.otherwise
             elif any((expr, not truth) in given for expr, truth in _conjuncts(statement.condition, False)):
                 ways = statement.then
-        if any(isinstance(each, Check | Write) for each in walk(ways)):
-            return None
-    return None
+        if any(isinstance(each, Check | Write) for each in walk(ways)) or any(map(_is_call, _expressions(ways))):
+            break
+    return needs
+
+
+def _is_call(expr: Expr) -> bool:
+    return e.is_op(expr, Kind.APPLY)
 
 
 def _choice(var: Var, waiting: list[Var], known: set[Var], block: Block) -> Choose:
-    guard = _next_guard(block)
     ahead = {each.var: each.value for each in block if isinstance(each, Let) and not each.var.volatile}
 
     def expanded(expr: Expr) -> Expr:
         if isinstance(expr, Op):
             return Op(expr.kind, expr.type, *map(expanded, expr.args), detail=expr.detail)
-        is_ahead = isinstance(expr, Var) and expr in ahead and not e.is_op(ahead[expr], Kind.APPLY)
+        is_ahead = isinstance(expr, Var) and expr in ahead and not _is_call(ahead[expr])
         return expanded(ahead[expr]) if is_ahead else expr  # type: ignore[index]
 
     def is_known(expr: Expr, besides: Sequence[Var] = ()) -> bool:
         names = (each for each in e.subexpressions(expr) if isinstance(each, Var))
         return all(name in known or name in besides for name in names)
 
-    for condition, truth in _conjuncts(guard.condition) if guard else ():
+    for condition, truth in _needs(block):
         test = expanded(condition)
         if truth and isinstance(test, Op) and test.kind is Kind.HAS and is_known(test.args[0]):
             drawn = tuple(dict.fromkeys(leaf for leaf in leaves(test.args[1]) if leaf in waiting))
@@ -126,9 +137,9 @@ def leaves(pattern: Expr) -> Iterator[Expr]:
         yield pattern
 
 
-def _variables(block: Block) -> Iterator[Var]:
+def _expressions(block: Block) -> Iterator[Expr]:
     expressions = (expr for statement in walk(block) for expr in operands(statement))
-    return (each for expr in expressions for each in e.subexpressions(expr) if isinstance(each, Var))
+    return (each for expr in expressions for each in e.subexpressions(expr))
 
 
 def root_of(place: Expr) -> Expr:

@@ -20,6 +20,9 @@ DEADLOCK = -5
 WITNESS = -6
 """A `@reachable` that was awaited holds."""
 
+STRAY = -7
+"""An initial state is beyond the bounds, and the actions do not expect that."""
+
 LACKS = -16
 """A status of this or less is a value that did not fit. `Layout.number` says how much less."""
 
@@ -28,7 +31,7 @@ BATCH = 96
 
 
 class Own(IntEnum):
-    """A worker's own words. The last four are the addresses of lists."""
+    """A worker's own words. The last five are the addresses of lists."""
 
     SHARED = 0  # the address of the block that the workers share
     FLUSH = auto()  # the function that empties the batch
@@ -44,12 +47,13 @@ class Own(IntEnum):
     SEEN = auto()  # how many successors a walk has chosen from
     STEPS = auto()  # of the walk so far
     WALKED = auto()  # of all walks
-    STRAYS = auto()  # 1 once an initial state has been beyond the bounds
+    BARREN = auto()  # how many walks have found no initial state
     ZERO = auto()  # 1 once a state has had a zero in a Counter
     FIRINGS = auto()  # for each action, how often it has fired
     PENDING = auto()  # the same, for work that may have to be done again
     TAKEN = auto()  # for each mark of the program, 1 once it has been passed
     AWAITED = auto()  # for each @reachable, 1 while it has no witness
+    CHOICES = auto()  # for each parameter of `__init__`, the place of a walk's argument among its values
 
 
 class Shared(IntEnum):
@@ -63,6 +67,7 @@ class Shared(IntEnum):
     SLOTS = auto()
     LIMIT = auto()  # how many states the table may hold
     CHECK = auto()  # the function that checks a state's claims
+    START = auto()  # the one that makes initial states
     ACTIONS = auto()  # the address of the actions' functions
     ACTION_COUNT = auto()
     STUCK = auto()  # 0, or the function that says whether a state where no action fires is a deadlock

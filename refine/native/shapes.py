@@ -80,6 +80,11 @@ class Product(Shape):
             self._spans(self.places[-1])
 
     @property
+    def scales(self) -> Sequence[int]:
+        """What each field's code is multiplied by in the record's."""
+        return self.places[:-1] if self.digits else [1 << place for place in self.places[:-1]]
+
+    @property
     def parts(self) -> tuple[Shape, ...]:
         return self.fields
 
@@ -106,6 +111,11 @@ class Sum(Shape):
             self._counts(max(self.starts[-1], 1))
         else:
             self._spans(self.payload + (len(self.variants) - 1).bit_length())
+
+    @property
+    def offsets(self) -> Sequence[int]:
+        """What is added to each variant's code in the union's."""
+        return self.starts[:-1] if self.ranges else [tag << self.payload for tag in range(len(self.variants))]
 
     @property
     def parts(self) -> tuple[Shape, ...]:

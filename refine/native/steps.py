@@ -5,6 +5,7 @@ number of calls that fired. Any function gives a status from `protocol` if it ca
 """
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache, partial
 from itertools import accumulate
 from operator import mul
@@ -15,19 +16,21 @@ from geeg.refine.ir.expressions import Var
 from geeg.refine.ir.program import Program, Routine
 from geeg.refine.ir.statements import Block, Let, Mark, Require, Write
 from geeg.refine.lift.assembly import draws_of
-from geeg.refine.lift.conversions import erased
 from geeg.refine.native import bounds
-from geeg.refine.native.assembly import Cell, Function, Word, equal
+from geeg.refine.native.assembly import Cell, Function, Word, equal, within
 from geeg.refine.native.bits import Bits
 from geeg.refine.native.calls import Calls
-from geeg.refine.native.choices import Domain, follow
+from geeg.refine.native.choices import follow
 from geeg.refine.native.codec import Codec
+from geeg.refine.native.domains import Domain
 from geeg.refine.native.layout import Home, Layout
+from geeg.refine.native.memory import Words
 from geeg.refine.native.plans import Choose, Plan, plan, root_of
-from geeg.refine.native.protocol import BATCH, FAULT, PAUSE, WITNESS, Own, Shared
+from geeg.refine.native.protocol import BATCH, FAULT, PAUSE, STRAY, WITNESS, Own, Shared
 from geeg.refine.native.routines import Setting, Writer
 from geeg.refine.native.shapes import Shape, words_in
 from geeg.refine.native.storing import Storer
+from geeg.refine.native.table import random_below
 from geeg.refine.native.values import Ref, Value, field, state_at
 from geeg.spec.language import types as t
 
@@ -45,7 +48,7 @@ class Steps:
         self._setting = Setting(codec, layout, self.calls, self.marks)
         self._scope, self._strays = scope, False
         self._bounded = bounded and any(map(scope.bounds, t.within(program.model.type)))
-        self._domain = cache(lambda kind: Domain(codec, erased(kind), scope.domain(kind)))
+        self._domain = cache(lambda kind: Domain(codec, kind, scope))
         self._plan = cache(self._planned)
         self._draws = [draws_of(program, routine) for routine in program.actions]
         self._claims = [*program.invariants, *program.reachables, *program.assumptions]
@@ -55,11 +58,13 @@ class Steps:
         writers = {f"action{index}": partial(self._action, index) for index in range(len(self._draws))}
         writers |= {f"claim{index}": partial(self._claim, index) for index in range(len(self._claims))}
         writers |= {"start": partial(self._start)} if starting else {}
-        functions = []
-        for name, write in writers.items():
-            pause()
-            functions.append(self._written(name, write))
-        return [*functions, self._check()]
+        while True:
+            functions, state = [], self.layout.state
+            for name, write in writers.items():
+                pause()
+                functions.append(self._written(name, write))
+            if state == self.layout.state:  # Or else a widening has spread.
+                return [*functions, self._check()]
 
     def converter(self, source: Shape, site: object, target: Shape) -> Function:
         """A function of a worker's block, a state in one shape, and a place for it in another."""
@@ -108,9 +113,10 @@ class Steps:
         code = Function("check", "rr")
         own, state, first = code.pointer(0), code.pointer(1), len(self.program.invariants)
         for index in range(first + len(self.program.reachables)):
-            with code.when(1 if index < first else code.load(code.address(code.load(own, Own.AWAITED)), index - first)):
+            is_awaited = 1 if index < first else code.load(code.address(code.load(own, Own.AWAITED)), index - first)
+            with code.when(1 if self._claims[index].can_raise else is_awaited):
                 status = code.call(f"@claim{index}", own, state)
-                code.give_if(status < 0, status)
+                code.give_if((status < 0) & (is_awaited | equal(status, WITNESS) ^ 1), status)
         if self.program.sees_zero_counts:
             with code.block() as found:
                 bounds.leave_if_zero(code, self.program.model.type, state_at(self.layout, state), found)
@@ -158,21 +164,27 @@ class Steps:
             _hand_in(code, state)
 
     def _start(self, code: Function, learning: bool) -> None:
-        """Puts every initial state in the batch. In place of a parent, each has the number of its choices."""
-        routine, own, (steps, block) = self.program.initialiser, code.pointer(0), self._plan("start", 0)
-        writer, domains = (
-            Writer(code, self._setting, self.program.state, block, learning=learning),
-            self._domains(routine),
-        )
-        places = dict(
-            zip(domains, accumulate((domain.size for domain in domains.values()), mul, initial=1), strict=False)
-        )
-        number: list[Word] = [0]
+        """Puts every initial state in the batch, each with the number of its choices in place of a parent.
 
-        def note(var: Var, index: Word) -> None:
-            number.append(number[-1] + index * places[var])
-            code.store(own, Own.PARENT, number[-1])
+        For walks, it tries one set of choices at random.
+        """
+        routine, own, (steps, block) = self.program.initialiser, code.pointer(0), self._plan("start", 0)
+        writer = Writer(code, self._setting, self.program.state, block, learning=learning)
+        domains = self._domains(routine)
+        places = list(accumulate((domain.size for domain in domains.values()), mul, initial=1))
+        numbers: list[Word] = [0]
+
+        def at_random(var: Var, loops: ExitStack) -> Word:
+            index = within(random_below(code, domains[var].size), 0, domains[var].size - 1)
+            code.store(code.address(code.load(own, Own.CHOICES)), routine.parameters.index(var), index)
+            return index
+
+        def in_turn(var: Var, loops: ExitStack) -> Word:
+            index = loops.enter_context(code.counting(domains[var].size))
+            numbers.append(numbers[-1] + index * places[routine.parameters.index(var)])
+            code.store(own, Own.PARENT, numbers[-1])
             code.give_if(code.load(code.address(code.load(own, Own.SHARED)), Shared.STOP, "monotonic"), PAUSE)
+            return index
 
         def finish() -> None:
             state = state_at(self.layout, writer.storer.buffer(self.layout.state, zeroed=True))
@@ -181,21 +193,20 @@ class Steps:
                 status = code.call(f"@claim{index}", own, str(state.at.base))
                 code.jump_if(equal(status, WITNESS), writer.refused)
                 code.give_if(status < 0, status)
-            if self._bounded:
+            if self._bounded and not self._strays:
                 with bounds.when_beyond(code, self.program.model.type, state, self._scope):
-                    code.store(own, Own.STRAYS, 1)
+                    code.give(STRAY)
             _hand_in(code, state)
 
-        code.store(own, Own.PARENT, 0)
-        follow(writer, steps, domains, finish, note)
+        follow(writer, steps, domains, finish, at_random if self.layout.lavish else in_turn)
         code.give(code.call(code.address(code.load(own, Own.FLUSH)), own))
 
-    def initial_arguments(self, number: int) -> tuple[Any, ...]:
-        """The choices for `__init__` that have this number."""
+    def initial_arguments(self, choices: int | Words) -> tuple[Any, ...]:
+        """The arguments of `__init__`, from the number of a search's choices or from a walk's list of them."""
         arguments = []
-        for domain in self._domains(self.program.initialiser).values():
-            number, index = divmod(number, domain.size)
-            arguments.append(domain.values[index])
+        for place, domain in enumerate(self._domains(self.program.initialiser).values()):
+            choices, index = divmod(choices, domain.size) if isinstance(choices, int) else (choices, choices[place])
+            arguments.append(domain.value(index))
         return tuple(arguments)
 
     def expect_strays(self) -> None:

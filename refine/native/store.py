@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from geeg.refine.native import kernels
 from geeg.refine.native.bits import SLACK
@@ -152,8 +153,13 @@ class Store:
         crew = self._crew
         loop = kernels.converting(words_in(target), crew.words, merging=site is _MERGED)
         library = Library([crew.steps.converter(crew.shape, site, target), loop])
-        [worker] = crew.run([lambda own: library.function(loop.name, 3)(own, source.address, count)], look)
-        return not crew.make_room(worker)
+        parts, convert = 1 if site is _MERGED else len(crew.workers), library.function(loop.name, 4)
+
+        def task(part: int, own: int) -> int:
+            return convert(own, source.address, count * part // parts, count * (part + 1) // parts)
+
+        workers = crew.run([partial(task, part) for part in range(parts)], look)
+        return not any([crew.make_room(worker) for worker in workers])  # noqa: C419
 
     def _reshape(self, look: Callable[[], None]) -> None:
         crew, self._table, layout = self._crew, None, self._crew.steps.layout

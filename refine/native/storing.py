@@ -82,6 +82,8 @@ class Storer:
             return self.code.jump_if(holds ^ 1, home.site.label)
         if enough and self.learning and home.site is not STATE:
             self.layout.include(home, enough())
+        elif enough and self.learning and isinstance(stored := enough(), Scalar):
+            self.layout.spread(home, stored)
         with self.code.when(holds ^ 1, rarely=True):
             self.code.store(self.code.pointer(0), Own.WORD, value)
             self.code.give(LACKS - self.layout.number(home, lack))
@@ -97,10 +99,9 @@ class Storer:
             return within(number - shape.low, 0, shape.count - 1)
         if isinstance(shape, Product):
             parts = [self.coded(field(code, value, at), part, home.part(at)) for at, part in enumerate(shape.parts)]
-            places = shape.places if shape.digits else [1 << place for place in shape.places]
-            return sum(part * place for part, place in zip(parts, places, strict=False))
+            return sum(part * place for part, place in zip(parts, shape.scales, strict=True))
         if isinstance(shape, Sum):
-            starts = shape.starts if shape.ranges else [at << shape.payload for at in range(len(shape.parts))]
+            starts = shape.offsets
             if isinstance(value, Variant):
                 return self.coded(value.value, shape.parts[value.index], home.part(value.index)) + starts[value.index]
             result = Cell(code, 0)

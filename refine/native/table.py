@@ -32,6 +32,12 @@ def mixed(code: Function, word: Word) -> Word:
     return upper_product(code, word, _ODD[0]) ^ word * _ODD[0]
 
 
+def random_below(code: Function, count: Word) -> Word:
+    """In a function whose first parameter is a worker's block."""
+    code.store(code.pointer(0), Own.RANDOM, seed := code.load(code.pointer(0), Own.RANDOM) + 0x2D358DCCAA6C78A5)
+    return upper_product(code, mixed(code, mixed(code, seed)), count)
+
+
 class _Table:
     """The table, within one function."""
 
@@ -49,9 +55,11 @@ class _Table:
         code, digest = self.code, Cell(self.code, _ODD[2])
         if self.inline:
             return code.load(state) | LEAST
-        for index in code.each_below(self.words):
-            digest.set(mixed(code, digest.get() ^ code.load(state, index)))
-        return digest.get() * _ODD[1] & ~_BUSY
+        for pair in code.each_below((self.words + 1) // 2):  # No pair waits for the one before it.
+            a = code.load(state, 2 * pair) ^ (pair + 1) * _ODD[1] & (1 << 64) - 1
+            b = select(2 * pair + 1 < self.words, code.load(state, 2 * pair + 1), 0) ^ _ODD[2]
+            digest.set(digest.get() + (upper_product(code, a, b) ^ a * b))
+        return mixed(code, digest.get()) * _ODD[1] & ~_BUSY
 
     def place(self, mark: Word, count: Word | None = None) -> Word:
         """The first slot to try for an entry, or its place among so many."""

@@ -16,7 +16,7 @@ from geeg.spec.language.primitives import named
 from geeg.spec.language.state import ABSENT, clone, model_of
 
 _LIBRARY = os.path.dirname(inspect.__file__)
-_DEFERRED = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+DEFERRED = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 class Method(NamedTuple):
@@ -68,7 +68,7 @@ def methods_of(cls: type) -> list[Method]:
             if not isinstance(member, FunctionType):
                 message = f"{owner.__name__}.{name} is an @{role.value}, so it must be a plain method"
                 raise ModelError(message, span_of_class(owner), "Remove what wraps or replaces it.")
-            if member.__code__.co_flags & _DEFERRED:
+            if member.__code__.co_flags & DEFERRED:
                 message = f"`{name}` is async or a generator, so calling it would do nothing"
                 raise ModelError(message, span_of_function(member), "Use a plain `def`, with no `yield`.")
             found[name] = Method(name, role, member, bindings.get(owner, {}))

@@ -163,6 +163,16 @@ class Lossy(Unordered[Address, Message]):
         require(self.offers(source, to, message))
         self.take(source, to, message)
 
+    @classmethod
+    def _compose(cls, model: Model, methods: list[Method]) -> None:
+        super()._compose(model, methods)
+        candidates = candidates_of(cls)
+
+        def draws(link: Link[Any, Any]) -> Iterator[tuple[Any, ...]]:
+            return ((packet.source, packet.to, packet.message) for packet in candidates(link))
+
+        model.actions = [a._replace(draws=draws, drawn=3) if a.origin is Lossy.lose else a for a in model.actions]
+
 
 class Duplicating(Link[Address, Message]):
     """Delivers in any order, any number of times, or never: every packet ever sent stays in flight."""

@@ -21,6 +21,10 @@ class Machine(State):
 
     _roles: ClassVar[set[Role]] = {Role.ACTION, Role.INVARIANT, Role.ASSUMPTION, Role.REACHABLE, Role.LAW}
     _draws_fresh: ClassVar[bool] = True
+    _tied: ClassVar[tuple[str, ...]] = ()
+    """Fields that a refinement takes to be the same on both sides, if both have them and it gives no view."""
+    _is_plugged_in: ClassVar[bool] = False
+    """Whether it is checked only through a refinement, if it is a side of one."""
     _wrap: ClassVar[Callable[[Action], Action] | None] = None
 
     @classmethod

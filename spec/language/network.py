@@ -199,12 +199,12 @@ def _acceptor(family: _Family, handler: Handler) -> Function:
 
 
 def _faulting(wire: str, action: Action) -> Action:
-    act = action.function
+    act, draws = action.function, action.draws
 
     def take(self: Network, *arguments: Any) -> Any:
         return act(getattr(self, wire), *arguments)
 
-    return action._replace(function=take)
+    return action._replace(function=take, draws=draws and (lambda self: draws(getattr(self, wire))))
 
 
 def _handled(wire: str, families: list[_Family]) -> Claim:

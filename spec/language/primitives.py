@@ -34,6 +34,37 @@ class obliged:
             raise Violation(f"{self.who} reached a guard that does not hold{reason}") from error
 
 
+class confined:
+    """Within this block, nothing writes these fields of a machine, or any of them if they are None.
+
+    Unless it may have `guards`, one that fails is a violation. The lifter refuses a block that could break either
+    rule. CPython sees a write only if the machine has a journal.
+    """
+
+    def __init__(self, who: str, machine: State, fields: Sequence[str] | None, guards: bool = False) -> None:
+        self.who, self.machine, self.fields, self.guards = who, machine, fields, guards
+
+    def __enter__(self) -> None:
+        self.mark = len(self.machine._journal or ())
+
+    def __exit__(self, cls: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if isinstance(error, Held) or (isinstance(error, Refused) and not self.guards):
+            raise Violation(f"{self.who} cannot have a guard") from error
+        if error is None:
+            check_writes(self.who, self.machine, self.fields, self.mark)
+
+
+def check_writes(who: str, machine: State, fields: Sequence[str] | None, mark: int) -> None:
+    """Raise if the journal, after so many entries, has a write to one of these fields, or to any if they are None."""
+    state = vars(machine)
+    for target, key, _ in (machine._journal or ())[mark:]:
+        if fields is None:
+            raise Violation(f"{who} cannot write")
+        for name in fields:
+            if key == name if target is machine else target is state.get(name):
+                raise Violation(f"{who} cannot write `{name}`")
+
+
 def lend(machine: State, name: str, value: object) -> None:
     """Give a machine an attribute for the rest of this step. It is not part of the state."""
     vars(machine)[name] = value

@@ -55,6 +55,10 @@ class Refinement(Machine, Generic[Abstract, Concrete]):
         model.fields["abstract"] = Field("abstract", abstract.type)
         views = {method.name: method.function for method in methods if method.role is Role.VIEW}
         model.views = list(views.values())
+        for name in getattr(abstract.cls, "_tied", ()):
+            kinds = [side.fields[name].type for side in (abstract, concrete) if name in side.fields]
+            if len(kinds) == 2 and kinds[0] is kinds[1]:
+                views.setdefault(name, _same_field(name))
         own, model.invariants = model.invariants, [_tie(name, view, abstract) for name, view in views.items()]
         for name in model.fields:
             include(model, name, assume=name != "abstract")
@@ -98,6 +102,13 @@ def _recording(cls: Any) -> Any:
     recording = new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(body))
     model_of(recording).lent |= marks
     return recording
+
+
+def _same_field(name: str) -> Function:
+    def view(self: Refinement[Any, Any]) -> Any:
+        return getattr(self.concrete, name)
+
+    return view
 
 
 def _tie(name: str, view: Function, abstract: Model) -> Claim:

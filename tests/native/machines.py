@@ -25,6 +25,7 @@ from geeg import (
     invariant,
     opaque,
     reachable,
+    refuse,
     require,
 )
 
@@ -353,3 +354,157 @@ class OverDuplicating(Network):
 class OverOvertaking(Network):
     players: dict[Id, Player]
     wire: Overtaking
+
+
+@opaque
+def vetted(n: int) -> None:
+    assert n < 50
+
+
+@opaque
+def share(n: int, *, among: int) -> int:
+    return n // among
+
+
+@opaque
+def half(n: int) -> int:
+    return n // 2 if n < 50 else n / 2
+
+
+@dataclass(frozen=True)
+class Spin(Ball):
+    top: bool = True
+
+
+@opaque
+def struck(n: int) -> Ball:
+    return Ball(0) if n < 50 else Spin(0)
+
+
+class Counting(Machine):
+    """Each of its subclasses fails in step 50 or 51, in a way that a compiler could miss."""
+
+    n: int = 0
+
+    @action
+    def advance(self) -> None:
+        require(self.n < 60)
+        self.n += 1
+
+
+class CallsForNothing(Counting):
+    @invariant
+    def vet(self) -> bool:
+        vetted(self.n)
+        return True
+
+
+class RaisesBeforeItsGuard(Counting):
+    chosen: set[Digit]
+
+    @action
+    def split(self, among: Digit) -> None:
+        require(self.n == 50)
+        part = share(self.n, among=among)
+        require(among in self.chosen and part > 0)
+
+
+class GetsAFloat(Counting):
+    @invariant
+    def whole(self) -> bool:
+        return 2 * half(self.n) + self.n % 2 == self.n
+
+
+class GetsASubclass(Counting):
+    @invariant
+    def plain(self) -> bool:
+        return struck(self.n) == Ball(0)
+
+
+class RaisesAfterItsWitness(Counting):
+    @reachable
+    def early(self) -> bool:
+        return 100 // (50 - self.n) > 0
+
+
+class Cellar(Machine):
+    floors: set[Annotated[int, Interval(le=-3)]]
+    day: int = 0
+
+    @action
+    def dig(self) -> None:
+        self.day += 1
+        if self.day == 5:
+            self.floors.add(-4)
+
+
+class Lottery(Machine):
+    """One of its many starts fails."""
+
+    ticket: int
+
+    def __init__(self, a: Digit, b: Digit, c: Digit, d: Digit) -> None:
+        require(a == 7)
+        self.ticket = 100 * b + 10 * c + d
+
+    @action
+    def draw(self) -> None:
+        assert self.ticket != 777
+
+
+class Huge(Machine):
+    n: int = 2**40
+
+    @invariant
+    def negative(self) -> bool:
+        return self.n * self.n < 0
+
+
+@dataclass(frozen=True)
+class Batch:
+    sender: Id
+    entries: tuple[Digit, ...]
+
+
+class Journaller(Machine):
+    """It draws a record with a sequence from a set, under guards of several forms."""
+
+    sent: set[Batch]
+    log: tuple[Digit, ...] = ()
+
+    @action
+    def send(self, sender: Id) -> None:
+        require(len(self.sent) < 2)
+        self.sent.add(Batch(sender, (*self.log, len(self.log))))
+
+    @action
+    def accept(self, batch: Batch, marks: dict[Id, bool]) -> None:
+        require(len(self.log) < 3 and len(marks) == 1)
+        if batch not in self.sent:
+            refuse()
+        self.sent.remove(batch)
+        self.log = batch.entries
+
+
+class Talker(Node[Id]):
+    out: Port[Id, Ball]
+    said: bool = False
+
+    @action
+    def say(self) -> None:
+        require(not self.said)
+        self.said = True
+        self.out.send(self.me, Ball(99))
+
+    @handler
+    def hear(self, source: Id, ball: Ball) -> None:
+        self.said = False
+
+
+class LosesAnything(Network):
+    talkers: dict[Id, Talker]
+    wire: Lossy[Id, Ball]
+
+    @invariant
+    def never_lost(self, i: Id) -> bool:
+        return not self.talkers[i].said or any(packet.to == i for packet in self.wire)

@@ -1,5 +1,9 @@
 """A search in machine code gives what one on CPython gives, on any number of threads."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from lift.test_ordinary_models import CORRECT, SOLUTIONS
 from models.two_phase import TwoPhase
@@ -11,13 +15,29 @@ from geeg.refine.engines.explore import searched
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.scope import Scope
 from geeg.refine.lift import lift
-from geeg.refine.native import jit, storing
+from geeg.refine.native import choices, jit, storing
 from geeg.refine.native.layout import Layout
 from geeg.refine.native.operations import Operations
 from native import machines
 from native.searching import compare_searches, explorer
 
 LINKS = ["Fifo", "LossyFifo", "Unordered", "Lossy", "Duplicating", "Overtaking"]
+SLOW = """
+import gc, threading, time
+from native import machines
+from native.test_compiled_search import lifted, searched, Limits
+answered = threading.Event()
+def slow(n):
+    if threading.current_thread() is not threading.main_thread():
+        answered.wait()
+    return 1
+machines.collatz.__code__ = slow.__code__
+vars(machines).update(threading=threading, answered=answered)
+print(searched(*lifted(machines.Notary), Limits(1), deadlock=False, jobs=2, native=True).verdict)
+gc.collect()
+answered.set()
+time.sleep(0.3)
+"""
 
 
 def lifted(cls, bound=None, **sizes):
@@ -68,6 +88,45 @@ def test_an_opaque_function_that_raises_is_a_violation():
     result = natively(machines.Divider)
     assert (result.verdict, result.steps, result.notes) == ("violated", 50, [])
     assert result.counterexample.failure.claim == "ZeroDivisionError"
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "is_compiled"),
+    [
+        ("CallsForNothing", 50, True),
+        ("RaisesBeforeItsGuard", 51, True),
+        ("RaisesAfterItsWitness", 50, True),
+        ("GetsAFloat", 51, False),
+        ("GetsASubclass", 50, False),
+    ],
+)
+def test_nothing_that_fails_on_cpython_is_compiled_away(name, steps, is_compiled, monkeypatch):
+    monkeypatch.setattr(compiled, "_TRIES", 0)
+    result, plain = natively(getattr(machines, name)), geeg.explore(getattr(machines, name))
+    assert (result.verdict, result.steps, plain.steps, not result.notes) == ("violated", steps, steps, is_compiled)
+
+
+def test_a_range_below_zero_under_a_bound(monkeypatch):
+    monkeypatch.setattr(compiled, "_TRIES", 0)
+    assert compare_searches(*lifted(machines.Cellar, bound=6)) == ("exhausted", 7)
+
+
+def test_a_parameter_is_drawn_from_its_set(monkeypatch):
+    drawn, draw = [], choices._draw
+    monkeypatch.setattr(
+        choices, "_draw", lambda w, step, *rest: draw(w, step, *rest) and not drawn.append(step.var.name)
+    )
+    assert compare_searches(*lifted(machines.Journaller, Id=2))[0] == "exhausted"
+    assert set(drawn) == {"batch"}
+
+
+def test_a_lossy_link_can_lose_any_value():
+    assert natively(machines.LosesAnything).steps == geeg.explore(machines.LosesAnything).steps == 2
+
+
+def test_a_worker_that_is_left_in_an_opaque_function_does_no_harm():
+    done = subprocess.run([sys.executable, "-c", SLOW], capture_output=True, text=True, cwd=Path(__file__).parents[1])
+    assert (done.returncode, done.stdout) == (0, "unknown\n"), done.stderr
 
 
 def test_running_out_of_fresh_values_is_no_deadlock():

@@ -50,6 +50,15 @@ def test_a_run_ends_where_an_integer_outgrows_a_word():
     assert result.notes == ["some runs ended early, since an integer needs more than 60 bits"]
 
 
+def test_python_checks_the_state_at_which_it_ends():
+    assert geeg.explore(machines.Huge, sample=True).verdict == "violated"
+
+
+def test_runs_start_from_any_initial_state():
+    result = geeg.explore(machines.Lottery, sample=True)
+    assert (result.verdict, result.counterexample.run.initial) == ("violated", (7, 7, 7, 7))
+
+
 def test_a_time_limit_ends_the_runs_unless_they_were_counted():
     assert geeg.explore(TwoPhase, sample=True, timeout=2).verdict == "tested"
     assert geeg.explore(TwoPhase, sample=True, timeout=0.5, runs=10**12).verdict == "unknown"
