@@ -1,1 +1,31 @@
-"""One package per extension, each with its spec and its implementation."""
+"""All that an extension's author needs besides the modelling language. The packages in here are extensions."""
+
+from geeg.spec.extension.contract import command, query
+from geeg.spec.extension.kinds import Agent, Edge, Extension, GatewayExtension, MemberExtension
+from geeg.spec.extension.values import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    Amend,
+    Drop,
+    Flag,
+    Headers,
+    Hold,
+    Message,
+    Request,
+    Rewrite,
+    Send,
+    header,
+    headers_from,
+    headers_in,
+    name_of,
+    with_header,
+)
+from geeg.spec.gateway import Channel, Id, Member, Reject
+
+__all__ = [
+    "DAY", "HOUR", "MINUTE", "SECOND", "Agent", "Amend", "Channel", "Drop", "Edge", "Extension", "Flag",
+    "GatewayExtension", "Headers", "Hold", "Id", "Member", "MemberExtension", "Message", "Reject", "Request", "Rewrite",
+    "Send", "command", "header", "headers_from", "headers_in", "name_of", "query", "with_header",
+]  # fmt: skip

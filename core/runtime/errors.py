@@ -13,12 +13,13 @@ class Call(NamedTuple):
     """What was asked, by whom, and about which channel."""
 
     verb: str
-    member: str
+    member: str | None
+    """None for the operator."""
     channel: str | None = None
 
     def __str__(self) -> str:
         channel = "" if self.channel is None else f" {_brief.repr(self.channel)}"
-        return f"{_brief.repr(self.member)} cannot {self.verb}{channel}"
+        return f"{'the gateway' if self.member is None else _brief.repr(self.member)} cannot {self.verb}{channel}"
 
     def __enter__(self) -> None:
         """Errors in the block come out naming this call."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
+from geeg.core.protocol.epochs import Epoch
 from geeg.spec.language import refuse
 
 NO_HEADERS: Mapping[str, str] = MappingProxyType({})
@@ -14,10 +15,12 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 class Payload:
     """What a `Content` wraps. It is hashed by identity, so carrying a body never reads it."""
 
-    __slots__ = ("body", "headers")
+    __slots__ = ("body", "epoch", "flags", "headers")
 
-    def __init__(self, body: bytes, headers: Mapping[str, str]) -> None:
-        self.body, self.headers = body, headers
+    def __init__(
+        self, body: bytes, headers: Mapping[str, str], epoch: Epoch | None = None, flags: tuple[str, ...] = ()
+    ) -> None:
+        self.body, self.headers, self.epoch, self.flags = body, headers, epoch, flags
 
 
 @dataclass(frozen=True, kw_only=True)

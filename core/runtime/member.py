@@ -1,18 +1,25 @@
 """The calls that an application makes as a member. Each waits until it can go ahead, then takes one step."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from geeg.core.protocol.signals import Membership, Ownership, Subscription
 from geeg.core.runtime.errors import Call, Gone
+from geeg.core.runtime.extend.agent import serve
+from geeg.core.runtime.extend.catalogue import class_of, name_of
+from geeg.core.runtime.extend.handle import Handle, handle_on
+from geeg.core.runtime.extend.running import Running
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.message import Bounce, Message
 from geeg.core.runtime.seat import R, Seat
 from geeg.core.runtime.waiting import Line
 from geeg.spec import gateway as spec
+from geeg.spec.extension.values import Send, headers_in
 from geeg.spec.gateway import Channel, Content, Id
-from geeg.spec.language import Refused, require
+from geeg.spec.gateway.hooks import NOBODY
+from geeg.spec.language import Refused, refuse, require
 
 
 class Member:
@@ -43,7 +50,7 @@ class Member:
 
     async def subscribe(self, channel: str) -> None:
         with self._call("subscribe to", channel):
-            reply = await self._ask(self._node.subscribe, channel, Subscription)
+            reply = await self._ask(self._subscribe, channel, Subscription)
             require(reply.linked, reply.rejection.reason if reply.rejection else "no open channel has that name")
 
     async def unsubscribe(self, channel: str) -> None:
@@ -56,6 +63,8 @@ class Member:
         with self._call("unregister"):
             await self._begin()
             require(not self._seat.unacknowledged, "the member has unacknowledged messages")
+            if self._seat.desk and (kept := self._seat.desk.histories()):
+                refuse(f"the member still has the state of {kept[0].name}, which must be deleted first")
             self._node.unregister()
             await self._host.reply(self._seat, Membership)
             self._host.vacate(self._seat)
@@ -63,7 +72,12 @@ class Member:
     # Messages
 
     async def send(
-        self, channel: str, body: bytes | bytearray | memoryview, headers: Mapping[str, str] | None = None
+        self,
+        channel: str,
+        body: bytes | bytearray | memoryview,
+        headers: Mapping[str, str] | None = None,
+        *,
+        _excluded: frozenset[spec.Member] = NOBODY,
     ) -> str:
         """Send to the channel's other subscribers, once they all have room, and return the message's id."""
         host, seat, node = self._host, self._seat, self._node
@@ -73,7 +87,10 @@ class Member:
                 await seat.wait_to_send(to, partial(host.congestion, node, to), host.pace)
             require(seat.room >= 0, "its own inbox is over max_inbox, and has no room for a bounce")
             id = next(host.ids)
-            node.send(to, Id(id), content, host.hooks.pre_deliver)
+            if seat.desk is not None and seat.desk.acts:
+                seat.desk.send(to, Id(id), content, _excluded)
+            else:
+                node.send(to, Id(id), content, host.hooks.pre_deliver)
         except (Refused, TypeError) as error:  # Not `with`, which every message would pay for.
             raise self._call("send on", channel).failure(error) from None
         host.post.run()
@@ -82,12 +99,26 @@ class Member:
     async def receive(self) -> Message:
         """Wait for the next message or bounce, on any channel."""
         seat, node = self._seat, self._node
-        if seat.ended or not node.inbox:
+        if seat.ended or not node.inbox or seat.agent:
             try:
-                await seat.wait(lambda _: None if node.inbox else seat.for_item)
+                await seat.wait(self._lack_of_message)
             except Refused as error:
                 raise self._call("receive").failure(error) from None
-        item = node.receive(self._host.hooks.post_deliver)
+        return seat.aside.popleft() if seat.aside else self._take()
+
+    def _lack_of_message(self, has_waited: bool) -> Line | None:
+        seat = self._seat
+        if seat.aside:
+            return None
+        return seat.for_aside if seat.agent else None if self._node.inbox else seat.for_item
+
+    def _take(self) -> Message:
+        seat = self._seat
+        if seat.desk is not None and seat.desk.acts:
+            item = seat.desk.receive()
+            self._host.post.run()
+        else:
+            item = self._node.receive(self._host.hooks.post_deliver)
         seat.unacknowledged[item.id] = item
         return Message(seat, item) if isinstance(item, spec.Message) else Bounce(seat, item)
 
@@ -97,6 +128,7 @@ class Member:
 
         def obstacle(has_waited: bool) -> Line | None:
             require(to in node.joined, "the member is not subscribed to the channel")  # Or it would wait in vain.
+            require(not seat.agent and not seat.aside, "an agent runs the member, or has set messages aside")
             return host.congestion(node, to, has_waited) if node.inbox else seat.for_item
 
         with self._call("transfer to", to_channel):
@@ -104,10 +136,60 @@ class Member:
             await self._begin()
             await seat.wait(obstacle)
             id = next(host.ids)
-            node.transfer(to, Id(id), host.hooks.post_deliver, host.hooks.pre_deliver)
+            if seat.desk is not None and seat.desk.acts:
+                seat.desk.transfer(to, Id(id))
+            else:
+                node.transfer(to, Id(id), host.hooks.post_deliver, host.hooks.pre_deliver)
         seat.free()
         host.post.run()
         return id
+
+    # Extensions
+
+    async def enable(self, extension: Any, config: Any = None, *, on: str | None = None, before: Any = None) -> Handle:
+        """Enable an extension on a channel that it owns, or else on itself. It goes last, or `before` another."""
+        host = self._host
+        with self._call(f"enable {name_of(extension)}{'' if on is None else ' on'}", on):
+            await self._begin()
+            desk = host.desk(self._node.me)
+            site = desk if on is None else desk.site(Channel(host.limits.name(on)))
+            running = await site.enable(class_of(extension), config, before and class_of(before))
+        host.post.run()
+        if running is self._seat.agent:
+            self._start_agent()
+        return Handle(site, running, self._seat)
+
+    def extension(self, extension: Any, *, on: str | None = None) -> Handle:
+        """A handle on an extension of a channel, or else on one of this member's or the gateway's."""
+        host = self._host
+        with self._call(f"find {name_of(extension)}{'' if on is None else ' on'}", on):
+            self._seat.check()
+            if on is None:
+                return handle_on(class_of(extension), [self._seat.desk, host.registry], self._seat)
+            channel = Channel(host.limits.name(on))
+            desks = [host.seats[member].desk for member in (self._node.me, self._node.joined.get(channel)) if member]
+            return handle_on(class_of(extension), [desk and desk.channels.get(channel) for desk in desks], self._seat)
+
+    def _start_agent(self) -> None:
+        host, seat = self._host, self._seat
+
+        async def take(agent: Running) -> Message | None:
+            with self._call("receive"):
+                await seat.wait(lambda _: None if self._node.inbox or seat.agent is not agent else seat.for_item)
+            return self._take() if seat.agent is agent else None
+
+        async def put(send: Send) -> None:
+            await self.send(send.channel.value, send.body, headers_in(send.headers), _excluded=send.excluded)
+
+        if seat.agent:
+            host.agents.add(task := asyncio.create_task(serve(host, seat, seat.agent, take, put)))
+            task.add_done_callback(host.agents.discard)
+
+    def _subscribe(self, channel: Channel) -> None:
+        if self._seat.desk:
+            self._seat.desk.request(partial(self._node.subscribe, channel), channel)
+        else:
+            self._node.subscribe(channel)
 
     def __aiter__(self) -> Self:
         return self

@@ -38,6 +38,11 @@ class Message:
         """Read-only, since every receiver shares them."""
         return self._message.content.value.headers  # type: ignore[no-any-return]
 
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """What this member's extensions found wrong with it."""
+        return self._message.content.value.flags  # type: ignore[no-any-return]
+
     async def ack(self) -> None:
         """Say that it has been dealt with. Saying so again does nothing."""
         seat, id = self._seat, self._message.id

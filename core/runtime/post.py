@@ -35,6 +35,9 @@ class Post:
         self._stations: dict[Address, Station] = {}
         self._flying: deque[tuple[Address, Address, Signal]] = deque()
         self.held: dict[Lane, deque[Signal]] = {}
+        self.desks: dict[Address, Callable[[Address, Any, Any], None]] = {}
+        """Where there are extensions, what takes each signal first. It is given the node's own handler too."""
+        self._chores: dict[Callable[[], None], None] = {}
 
     def attach(self, node: Administrator | MemberNode, observe: Callable[[Signal], None] | None = None) -> None:
         lend(node, "out", Port(self, node.me))
@@ -42,14 +45,23 @@ class Post:
 
     def detach(self, address: Address) -> None:
         del self._stations[address]
+        self.desks.pop(address, None)
 
     def send(self, source: Address, to: Address, signal: Signal, /) -> None:
         self._flying.append((source, to, signal))
 
+    def later(self, chore: Callable[[], None]) -> None:
+        """Have `run` do something once, when no signal is on its way."""
+        self._chores[chore] = None
+
     def run(self) -> None:
         """Hand over signals, and those that they cause, until all that remain are held."""
         flying, held = self._flying, self.held
-        while flying:
+        while flying or self._chores:
+            if not flying:
+                del self._chores[chore := next(iter(self._chores))]
+                chore()
+                continue
             source, to, signal = flying.popleft()
             if held and (lane := (source, to, Wire.lane(signal))) in held:
                 held[lane].append(signal)
@@ -71,7 +83,11 @@ class Post:
 
     def _hand_over(self, source: Address, to: Address, signal: Signal) -> None:
         node, routes, observe = self._stations[to]
-        routes[type(signal)][type(source)](node, source, signal)
+        if self.desks and (desk := self.desks.get(to)):
+            handles = routes.get(type(signal))
+            desk(source, signal, handles and handles[type(source)])
+        else:
+            routes[type(signal)][type(source)](node, source, signal)
         if observe is not None:
             observe(signal)
 

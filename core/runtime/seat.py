@@ -1,13 +1,19 @@
 """One registration of a member: its node, what it has not acknowledged, and the calls that wait on it."""
 
 import asyncio
-from typing import Any, TypeVar
+from collections import deque
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from geeg.core.protocol import MemberNode
 from geeg.core.protocol.signals import Deliver, Reply, Signal
 from geeg.core.runtime.errors import Ended
 from geeg.core.runtime.waiting import Line, Obstacle, Pace, Waiter
 from geeg.spec.gateway import Channel, Id, Item, Member
+
+if TYPE_CHECKING:
+    from geeg.core.runtime.extend.desk import Desk
+    from geeg.core.runtime.extend.running import Running
+    from geeg.core.runtime.message import Message
 
 R = TypeVar("R", bound=Reply)
 
@@ -24,7 +30,13 @@ class Seat:
         self.ended: str | None = None
         """Why it takes no more calls."""
 
-        self.for_item = Line()
+        self.desk: Desk | None = None
+        self.agent: Running | None = None
+        """The extension that takes its messages, if one does."""
+        self.aside: deque[Message] = deque()
+        """What an agent could not deal with."""
+
+        self.for_item, self.for_aside = Line(), Line()
         self.for_room = Line()
         """Other members' calls, which would send to this one."""
         self.for_lane = Line()
@@ -34,6 +46,16 @@ class Seat:
         self.sending: dict[Channel, Line] = {}
         """This member's sends that have started and not yet gone."""
         self._replies: dict[tuple[type, Channel | None], asyncio.Future[Any]] = {}
+
+    def hand_to(self, agent: "Running | None") -> None:
+        if agent is not self.agent:
+            self.agent = agent
+            self._calls.wake_all()
+
+    def set_aside(self, message: "Message") -> None:
+        self.aside.append(message)
+        self.for_aside.wake_first()
+        self.for_item.wake_first()
 
     def check(self) -> None:
         if self.ended:

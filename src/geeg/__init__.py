@@ -15,7 +15,7 @@ _HOMES = {
     "state_machine": "geeg.refine.engines.stateful",
     **dict.fromkeys(["Result", "Verdict"], "geeg.refine.results"),
     **dict.fromkeys(["as_text", "as_json"], "geeg.report"),
-    **dict.fromkeys(["Gateway", "Refusal", "Gone", "Message", "Bounce"], "geeg.core.runtime"),
+    **dict.fromkeys(["Gateway", "Refusal", "Gone", "Message", "Bounce", "ManualClock"], "geeg.core.runtime"),
 }
 """Where the names are that are not the language's. `from geeg import *` gives the language alone."""
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from geeg.core.runtime import Bounce as Bounce
     from geeg.core.runtime import Gateway as Gateway
     from geeg.core.runtime import Gone as Gone
+    from geeg.core.runtime import ManualClock as ManualClock
     from geeg.core.runtime import Message as Message
     from geeg.core.runtime import Refusal as Refusal
     from geeg.refine.engines.explore import explore as explore

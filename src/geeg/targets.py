@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from geeg.loading import Home, load_file, load_module, locate
 from geeg.refine.results import Result
-from geeg.spec.language import Link, Machine, ModelError, Node
+from geeg.spec.language import Link, Machine, ModelError, Node, Refinement
 from geeg.spec.language import types as t
+from geeg.spec.language.annotations import bindings_of
 from geeg.spec.language.state import model_of
 
 _SCRIPTS = {"__main__.py", "conftest.py", "setup.py"}
@@ -29,7 +30,14 @@ def find(targets: Iterable[str]) -> list[Found | Result]:
             found += finder.machines(target)
         except ModelError as error:
             found.append(Result.refusal(target, error))
-    return list(dict.fromkeys(found))
+    covered = {side for each in found if isinstance(each, Found) for side in _plugged_sides(each.cls)}
+    return [each for each in dict.fromkeys(found) if not (isinstance(each, Found) and each.cls in covered)]
+
+
+def _plugged_sides(cls: type[Machine]) -> list[type]:
+    """The extensions that a refinement checks, so that they need no check of their own."""
+    sides = bindings_of(cls).get(Refinement, {}).values()
+    return [side for side in sides if getattr(side, "_is_plugged_in", False)]
 
 
 class _Finder:

@@ -1,0 +1,128 @@
+"""What a channel's extensions make of one message at the owner, and how their answers combine.
+
+Each is asked in turn about the message as the earlier ones left it. The first to reject or hold it decides.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from geeg.core.protocol.signals import Data
+from geeg.core.runtime.extend import letters
+from geeg.core.runtime.extend.clock import Alarm
+from geeg.core.runtime.extend.running import LOG, Running
+from geeg.spec import gateway as spec
+from geeg.spec.extension.values import Drop, Hold, Message
+from geeg.spec.gateway import Id, Member, Reject
+from geeg.spec.gateway.hooks import NOBODY
+from geeg.spec.language import Oracle, Refused
+
+if TYPE_CHECKING:
+    from geeg.core.runtime.extend.channel import ChannelSite
+
+CLOSED = "the channel was closed"
+
+_HOLD = spec.Hold()
+_PASS: Oracle[Any] = Oracle(None)
+
+
+@dataclass(slots=True)
+class _Held:
+    message: Message
+    """As it was screened."""
+    until: int
+
+
+class Relaying:
+    def __init__(self, site: "ChannelSite") -> None:
+        self._site, self._having, self._host = site, site.having, site.host
+        self.held: dict[Id, _Held] = {}
+        self._alarm = Alarm(site.host.clock, lambda: site.host.wake(self.retry))
+
+    def retry(self) -> None:
+        """Offer the channel's held messages again."""
+        self._host.offer(self._site.owner.me, self._site.channel)
+
+    def close(self) -> None:
+        self._alarm.cancel()
+
+    def carry(self, source: Member, signal: Data) -> None:
+        """Hand a message to the core, with the answer of the extensions. The core raises `Held`."""
+        site, arrived = self._site, signal.outgoing.message
+        is_current = site.board.takes(arrived.content.value.epoch)
+        if not is_current and site.is_open:
+            return site.owner.on_data(source, signal, Oracle(_HOLD))
+        now = self._host.clock.now()
+        for running in site.stack:
+            running.advance(now)
+        answer: Any = None
+        if self.held and arrived.id in self.held:
+            message, first = self.held[arrived.id].message, None
+        else:
+            message = first = letters.opened(arrived)
+            if is_current and self._having["screen"]:
+                message, answer = self._screened(message)
+        if isinstance(answer, Drop):
+            return LOG.warning("a message on %r was dropped: %s", site.channel.value, answer.reason)
+        if not site.is_open:
+            answer = Reject(CLOSED)
+        elif answer is None:
+            answer = self._decided(message, now, is_as_sent=message is first)
+        if answer is not _HOLD and self.held:
+            self.held.pop(arrived.id, None)
+        if isinstance(answer, Reject):
+            self._tell("bounced", message, answer.reason)
+        site.owner.on_data(source, signal, _PASS if answer is None else Oracle(answer))
+
+    def _screened(self, message: Message) -> tuple[Message, Reject | Drop | None]:
+        for running in reversed(self._having["screen"]):
+            try:
+                answer = running.ask("screen", message)
+                if isinstance(answer, Reject | Drop):
+                    return message, answer
+                message = letters.changed(message, answer, self._host.roomy_limits) if answer else message
+            except Refused as refusal:
+                running.undo()
+                return message, Reject(str(refusal))
+            finally:
+                running.commit()
+        return message, None
+
+    def _decided(self, given: Message, now: int, *, is_as_sent: bool) -> spec.Amend | Reject | spec.Hold | None:
+        message, excluded, having, running = given, NOBODY, self._having, None
+        try:
+            for running in having["relay"]:
+                if (answer := running.ask("relay", message)) is not None:
+                    if isinstance(answer, Reject):
+                        return answer
+                    if isinstance(answer, Hold):
+                        return self._hold(running, given, answer.until, now)
+                    message, excluded = letters.changed(message, answer, self._host.limits), excluded | answer.excluded
+            sealed = message
+            for running in having["seal"]:
+                if answer := running.ask("seal", sealed):
+                    sealed = letters.changed(sealed, answer, self._host.roomy_limits)
+            for running in having["distributed"]:
+                running.ask("distributed", message)
+        except Refused as refusal:
+            for running in having["distributed"]:
+                running.undo()
+            return Reject(str(refusal))
+        for running in having["distributed"]:
+            running.commit()
+        if sealed is given and is_as_sent and not excluded:
+            return None
+        return spec.Amend(letters.content(sealed.body, sealed.headers, self._site.board.epoch), excluded)
+
+    def _hold(self, holder: Running, message: Message, until: int, now: int) -> Reject | spec.Hold:
+        known = self.held.get(message.id)
+        if (until := min(until, known.until) if known else until) <= now:
+            return Reject(f"it was held by {holder.name} until its deadline")
+        self.held[message.id] = _Held(message, until)
+        self._alarm.set(until)
+        if not known:
+            self._tell("held", message)
+        return _HOLD
+
+    def _tell(self, hook: str, *arguments: Any) -> None:
+        for running in self._having[hook]:
+            running.tell(hook, *arguments)

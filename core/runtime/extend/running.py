@@ -1,0 +1,153 @@
+"""One enabled extension: its machine, held to the contract, with its writes recorded so that they can be undone."""
+
+import logging
+from collections.abc import Callable
+from heapq import heapify, heappop, heappush
+from itertools import count
+from typing import Any
+
+from geeg.core.runtime.extend.clock import Alarm, Clock
+from geeg.spec.extension.contract import TIMERS_ADVANCE, Contract
+from geeg.spec.language import Held, Journal, Refused, Violation
+from geeg.spec.language.primitives import check_writes
+from geeg.spec.language.state import model_of
+
+LOG = logging.getLogger("geeg.extensions")
+
+
+class Failed(Refused):
+    """A hook raised or broke the contract, and its writes are undone. The cause is logged, and is not in the text,
+    which may reach another organisation."""
+
+
+class Running:
+    """`wake` runs some work from the event loop, and then carries the signals that it caused."""
+
+    def __init__(
+        self, cls: type[Contract[Any]], config: Any, place: tuple[Any, ...], clock: Clock, wake: Callable[..., None]
+    ) -> None:
+        self.cls, self.name, self._clock = cls, cls.__name__, clock
+        self.has_timers = "timers" in model_of(cls).fields
+        self._terms = cls._terms
+        self.hooks = frozenset(name for name, terms in cls._terms.items() if not terms.is_default)
+        try:
+            self.machine: Any = cls(config, *place, clock.now())  # type: ignore[call-arg]
+        except Exception:
+            raise self._failure("the hook `configured`") from None
+        self._fields, self._journal = vars(self.machine), Journal(self.machine)
+        self.is_on, self.wanted = False, config
+        """Whether it is enabled, and the configuration that it is to have once a switch is done."""
+        self.on_change: Callable[[Running], None] = lambda running: None
+        """Is told after each step that wrote."""
+        self._due: list[tuple[int, int, Any]] = []
+        """A heap of the timers, with some that have since been changed."""
+        self._serial, self._alarm = count(), Alarm(clock, lambda: wake(self._ring))
+
+    def switch(self, *, on: bool) -> None:
+        """Timers run only while it is on."""
+        self.is_on, self._due = on, []
+        self._alarm.cancel()
+        if on and self.has_timers:
+            self._list_timers()
+
+    def advance(self, now: int) -> None:
+        """Before each step. The timers that are due fire first."""
+        self._fields["now"] = now
+        while self._due and self._due[0][0] <= now:
+            due, _, key = heappop(self._due)
+            if self.machine.timers.get(key) == due:
+                self._fire(key, now)
+
+    def ask(self, name: str, *arguments: Any) -> Any:
+        """Call a hook, a command or a query. Its writes then wait for `commit` or `undo`. Raises `Failed`."""
+        terms, journal = self._terms[name], self._journal
+        mark = len(journal)
+        try:
+            answer = terms.function(self.machine, *arguments)
+            if len(journal) > mark:
+                check_writes(terms.who, self.machine, terms.fixed, mark)
+            if answer is not None:
+                terms.check(answer)
+        except BaseException as error:
+            journal.undo(mark)
+            is_guard = terms.answer is None and isinstance(error, Refused) and not isinstance(error, Held)
+            if is_guard or not isinstance(error, Exception | SystemExit):
+                raise
+            raise self._failure(terms.who) from None
+        return answer
+
+    def tell(self, name: str, *arguments: Any, first: Callable[[], None] | None = None) -> None:
+        """A whole step, about something that has happened whatever the hook does. `first` is the gateway's part."""
+        self.advance(self._clock.now())
+        if first:
+            first()
+        try:
+            self.ask(name, *arguments)
+        except Failed:
+            pass
+        finally:
+            self.commit()
+
+    def configure(self, config: Any, *, trial: bool = False) -> None:
+        """Raises `Failed`, with nothing changed. A trial changes nothing either way."""
+        self.advance(self._clock.now())
+        self.machine._configure(config)
+        try:
+            self.ask("configured")
+            if not trial:
+                self.commit()
+        finally:
+            self.undo()
+
+    def undo(self) -> None:
+        self._journal.undo()
+
+    def commit(self) -> None:
+        if not self._journal:
+            return
+        keys = self._timers_set() if self.has_timers and self.is_on else ()
+        self._journal.commit()
+        for key in keys:
+            heappush(self._due, (self.machine.timers[key], next(self._serial), key))
+        if keys and len(self._due) > 2 * len(self.machine.timers) + 64:
+            self._list_timers()
+        if self._due:
+            self._alarm.set(self._due[0][0])
+        self.on_change(self)
+
+    def _timers_set(self) -> list[Any]:
+        timers = self.machine.timers
+        if any(target is self.machine and key == "timers" for target, key, _ in self._journal):
+            return list(timers)
+        return list({key: None for target, key, _ in self._journal if target is timers and key in timers})
+
+    def _list_timers(self) -> None:
+        self._due = [(due, next(self._serial), key) for key, due in self.machine.timers.items()]
+        heapify(self._due)
+        if self._due:
+            self._alarm.set(self._due[0][0])
+
+    def _ring(self) -> None:
+        self.advance(self._clock.now())
+        if self._due:
+            self._alarm.set(self._due[0][0])
+
+    def _fire(self, key: Any, now: int) -> None:
+        timers = self.machine.timers
+        del timers[key]
+        try:
+            self.ask("timer", key)
+            old = {key: due for target, key, due in reversed(self._journal[1:]) if target is timers}
+            new = {key: self.machine.timers[key] for key in self._timers_set()}
+            if any(due <= now and due != old.get(key, timers.get(key)) for key, due in new.items()):
+                raise Violation(TIMERS_ADVANCE)
+        except Violation:
+            self._journal.undo(1)
+            self._failure("the hook `timer`")
+        except Failed:
+            pass
+        self.commit()
+
+    def _failure(self, who: str) -> Failed:
+        LOG.exception("%s of %s failed, and its writes were undone", who, self.name)
+        return Failed(f"the extension {self.name} failed")

@@ -1,0 +1,229 @@
+"""What every extension shares, and how its hooks, commands and timers become the actions of a machine.
+
+An action's guards are the gateway's promises. The runtime keeps those itself, and calls the hooks directly.
+"""
+
+import inspect
+from collections.abc import Callable
+from types import FunctionType
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from annotated_types import Interval
+
+from geeg.spec.language import Explore, Machine, ModelError, Violation, action, require
+from geeg.spec.language import types as t
+from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
+from geeg.spec.language.declarations import DEFERRED, Method, parameters_of
+from geeg.spec.language.errors import span_of_class, span_of_function
+from geeg.spec.language.marks import role_of
+from geeg.spec.language.model import Action, Function, Model, Parameter
+from geeg.spec.language.primitives import confined, conforms
+
+Config = TypeVar("Config")
+_UNGIVEN: Any = vars()["Config"]
+"""The type of a configuration that a class does not name. It has none."""
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+GIVEN = ("config", "now", "members", "owners")
+"""The fields that the gateway writes."""
+
+TIMERS_ADVANCE = "the hook `timer` can set timers only for later than now"
+
+
+def command(method: F) -> F:
+    """A call that an application can make on the extension. It may `require`, write, and give a result.
+
+    Only whoever enabled the extension may call it, unless its first parameter is `caller: Member`.
+    """
+    vars(method)["__geeg_writes__"] = True
+    return action(method)
+
+
+def query(method: F) -> F:
+    """A `@command` that writes nothing."""
+    vars(method)["__geeg_writes__"] = False
+    return action(method)
+
+
+def hook(*, writes: bool = True) -> Callable[[F], F]:
+    """Marks what an extension may override. Its annotations bind each override."""
+
+    def mark(method: F) -> F:
+        vars(method)["__geeg_hook__"] = writes
+        return method
+
+    return mark
+
+
+class Terms(NamedTuple):
+    """What one of an extension's methods may do."""
+
+    who: str
+    function: Function
+    fixed: tuple[str, ...] | None
+    """The fields that it must leave alone; None for all of them."""
+    answer: t.Type | None
+    """The type of what it gives, if the gateway reads that."""
+    is_default: bool = False
+
+    def check(self, answer: object) -> None:
+        if self.answer is not None and not conforms(answer, self.answer):
+            raise Violation(f"{self.who} must give {self.answer}, and gave {type(answer).__name__}")
+
+
+class Contract(Machine, Generic[Config]):
+    """The base of each kind of extension. Its method `_at_NAME` is the action that calls the hook NAME."""
+
+    config: Config
+    now: Annotated[int, Explore(0, 2)]
+
+    keeps_state: ClassVar[bool] = False
+    """Whether it stays, for its queries, after it is disabled, until it is deleted."""
+    _tied = (*GIVEN, "timers", "owner", "channel", "me")
+    _is_plugged_in = True
+    _terms: ClassVar[dict[str, Terms]]
+    """For each hook, command and query."""
+    _bound: ClassVar[type]
+    """Each of those as a model calls it: held to its terms."""
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        """Raise `ValueError` if a configuration is bad. This is any Python, and no part of the model."""
+
+    def _start(self, config: Config, now: int) -> None:
+        self.config, self.now = config, now
+        with confined("`configured`", self, GIVEN):
+            self.configured()
+
+    @hook()
+    def configured(self) -> None:
+        """`self.config` is new: the extension has just been enabled, or configured."""
+
+    @hook(writes=False)
+    def renewed(self) -> Config | None:
+        """A configuration to switch to now. It is asked after a command, a timer or a leaving has written."""
+        return None
+
+    def _configure(self, config: Config) -> None:
+        self.config = config
+
+    def _at_configured(self, config: Config) -> None:
+        self._configure(config)
+        self._ask("configured")
+
+    def _at_renewed(self) -> Any:
+        return self._ask("renewed")
+
+    def _at_tick(self, milliseconds: Annotated[int, Interval(ge=1)]) -> None:
+        self.now += milliseconds
+
+    def _ask(self, name: str, *arguments: Any) -> Any:
+        return getattr(self._bound, name)(self, *arguments)
+
+    @classmethod
+    def _compose(cls, model: Model, methods: list[Method]) -> None:
+        super()._compose(model, methods)
+        if not model.initialise.__module__.startswith(__package__):
+            hint = "Give its fields defaults, or set them in `configured`."
+            raise ModelError(f"the gateway builds {model.name}, so it has no __init__", span_of_class(cls), hint)
+        if model.fields["config"].type.cls is _UNGIVEN:
+            model.fields["config"] = model.fields["config"]._replace(type=t.NONE)
+            model.parameters = _without_config(model.parameters)
+        cls._terms = _hooks(cls, model) | {each.name: _terms_of(each) for each in model.actions}
+        cls._bound = type("Bound", (), {name: _bound_by(terms) for name, terms in cls._terms.items()})
+        own = [each._replace(function=getattr(cls._bound, each.name)) for each in model.actions]
+        model.actions = [*own, *_events(cls, model)]
+        if "timers" in model.fields:
+            model.actions = [each if each.name == "tick" else _after_timers(each) for each in model.actions]
+            model.actions.append(_firing(cls, model))
+
+
+def _without_config(parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+    return tuple(each._replace(type=t.NONE) if each.type.cls is _UNGIVEN else each for each in parameters)
+
+
+def _terms_of(own: Action) -> Terms:
+    marks = (vars(vars(base)[own.name]).get("__geeg_writes__") for base in own.owner.__mro__ if own.name in vars(base))
+    writes = next((mark for mark in marks if mark is not None), None)
+    if writes is None or any(parameter.fresh for parameter in own.parameters):
+        hint = "Mark it @command or @query, with no Fresh parameter."
+        raise ModelError(f"the gateway would never take the action `{own.name}`", span_of_function(own.origin), hint)
+    return Terms(f"the {'command' if writes else 'query'} `{own.name}`", own.function, GIVEN if writes else None, None)
+
+
+def _hooks(cls: type, model: Model) -> dict[str, Terms]:
+    found, bindings = {}, bindings_of(cls)
+    for base in reversed(cls.__mro__):
+        for name, default in vars(base).items():
+            if (writes := getattr(default, "__geeg_hook__", None)) is not None:
+                function = getattr(cls, name)
+                _check_signature(cls, name, default.__code__.co_argcount)
+                answer = type_of(function_annotations(default, {Config: None, **bindings.get(base, {})})["return"])
+                found[name] = Terms(
+                    f"the hook `{name}`", function, GIVEN if writes else None, answer, function is default
+                )
+    if "timers" in model.fields or hasattr(cls, "timer"):
+        timers = model.fields["timers"].type if "timers" in model.fields else None
+        if not (isinstance(timers, t.Map) and timers.cls is dict and timers.value.cls is int and hasattr(cls, "timer")):
+            hint = "Declare `timers: dict[Key, int]`, and write `def timer(self, key: Key) -> None`."
+            raise ModelError(f"{model.name} has half of what timers need", span_of_class(cls), hint)
+        _check_signature(cls, "timer", 2)
+        found["timer"] = Terms("the hook `timer`", cls.timer, GIVEN, t.NONE)
+    return found
+
+
+def _check_signature(cls: type, name: str, count: int) -> None:
+    function = inspect.getattr_static(cls, name)
+    code = inspect.unwrap(function).__code__ if isinstance(function, FunctionType) and not role_of(function) else None
+    if code is None or code.co_argcount != count or code.co_flags & DEFERRED:
+        hint = f"Write a plain `def` with {count - 1} parameter{'s' * (count != 2)} after `self`, and no decorator."
+        raise ModelError(f"`{name}` is a hook of {cls.__name__}", span_of_class(cls), hint)
+
+
+def _bound_by(terms: Terms) -> Function:
+    who, function, fixed, kind = terms[:4]
+    is_read = kind is not None
+
+    def held_to_terms(self: Any, *arguments: Any) -> Any:
+        with confined(who, self, fixed, not is_read):
+            answer = function(self, *arguments)
+        if is_read and not conforms(answer, kind):  # type: ignore[arg-type]
+            raise Violation(f"{who} must give {kind}")
+        return answer
+
+    return held_to_terms
+
+
+def _events(cls: Any, model: Model) -> list[Action]:
+    events, bindings = {}, bindings_of(cls)
+    for base in reversed(cls.__mro__):
+        for name, function in vars(base).items():
+            if name.startswith("_at_"):
+                name, parameters = name.removeprefix("_at_"), parameters_of(function, bindings.get(base, {}))
+                origin = cls._terms[name].function if name in cls._terms else function
+                events[name] = Action(name, name, function, _without_config(parameters), origin, cls)
+    return list(events.values())
+
+
+def _after_timers(event: Action) -> Action:
+    function = event.function
+
+    def take(self: Any, *arguments: Any) -> Any:
+        require(all(due > self.now for due in self.timers.values()), "a timer that is due fires first")
+        return function(self, *arguments)
+
+    return event._replace(function=take)
+
+
+def _firing(cls: Any, model: Model) -> Action:
+    def fire(self: Any, key: Any) -> None:
+        require(key in self.timers and self.timers[key] <= self.now, "that timer is not due")
+        require(all(due >= self.timers[key] for due in self.timers.values()), "the earliest timer fires first")
+        del self.timers[key]
+        before = dict(self.timers)
+        self._ask("timer", key)
+        if not all(due > self.now or before.get(other) == due for other, due in self.timers.items()):
+            raise Violation(TIMERS_ADVANCE)
+
+    return Action("timer", "timer", fire, (Parameter("key", model.fields["timers"].type.parts[0]),), cls.timer, cls)
