@@ -14,7 +14,6 @@ from geeg.core.runtime.extend.desk import Desk
 from geeg.core.runtime.extend.letters import NONE as NO_HEADERS
 from geeg.core.runtime.extend.letters import SPARE
 from geeg.core.runtime.extend.registry import Registry
-from geeg.core.runtime.extend.site import Kind
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.limits import Limits
 from geeg.core.runtime.post import Lane, Post
@@ -22,8 +21,6 @@ from geeg.core.runtime.seat import R, Seat
 from geeg.core.runtime.waiting import Line, Pace
 from geeg.spec.extension.values import Headers
 from geeg.spec.gateway import Channel, Member
-from geeg.spec.language.state import model_of
-from geeg.spec.language.types import NONE
 
 CLOSED = "the gateway is closed"
 
@@ -66,12 +63,6 @@ class Host:
             seat.desk = Desk(self, seat)
             self.post.desks[member] = seat.desk.handle
         return seat.desk
-
-    def can_run(self, member: Member, edge: Kind) -> bool:
-        """Whether a member has enabled an edge, or need not."""
-        desk = self.seats[member].desk
-        running = desk.find(edge) if desk else None
-        return (running is not None and running.is_on) or model_of(edge).fields["config"].type is NONE
 
     def credentials(self, member: Member, channel: Channel | None) -> Headers:
         """The headers of a request that is under way."""

@@ -80,7 +80,7 @@ class Explorer:
 
     def figures(self) -> tuple[int, int]:
         """How many states differ by `==`, and the most steps that any of them needs."""
-        return self._search.figures()
+        return self._search.figures() if self.exhausted else max(self._search.figures(), self._python.figures())
 
     @cached_property
     def _cost(self) -> float:

@@ -4,7 +4,7 @@ An action's guards are the gateway's promises. The runtime keeps those itself, a
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -25,8 +25,12 @@ _UNGIVEN: Any = vars()["Config"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-GIVEN = ("config", "now", "members", "owners")
+GIVEN = ("config", "now", "members", "owners", "on_hold")
 """The fields that the gateway writes."""
+
+_RESERVED = ("check", "configure", "delete", "disable", "notice", "timer")
+_TELLING = ("admit", "bounced", "distributed", "post_deliver", "pre_deliver", "pre_request", "relay")
+"""The hooks whose names can hardly be meant for anything else."""
 
 TIMERS_ADVANCE = "the hook `timer` can set timers only for later than now"
 
@@ -115,8 +119,8 @@ class Contract(Machine, Generic[Config]):
     def _at_renewed(self) -> Any:
         return self._ask("renewed")
 
-    def _at_tick(self, milliseconds: Annotated[int, Interval(ge=1)]) -> None:
-        self.now += milliseconds
+    def _at_tick(self, later_by: Annotated[int, Interval(ge=1)]) -> None:
+        self.now += later_by
 
     def _ask(self, name: str, *arguments: Any) -> Any:
         return getattr(self._bound, name)(self, *arguments)
@@ -149,20 +153,27 @@ def _terms_of(own: Action) -> Terms:
     if writes is None or any(parameter.fresh for parameter in own.parameters):
         hint = "Mark it @command or @query, with no Fresh parameter."
         raise ModelError(f"the gateway would never take the action `{own.name}`", span_of_function(own.origin), hint)
+    if own.name in _RESERVED or hasattr(own.owner, f"_at_{own.name}"):
+        raise ModelError(f"the name `{own.name}` is taken", span_of_function(own.origin), "Rename it.")
     return Terms(f"the {'command' if writes else 'query'} `{own.name}`", own.function, GIVEN if writes else None, None)
 
 
 def _hooks(cls: type, model: Model) -> dict[str, Terms]:
     found, bindings = {}, bindings_of(cls)
     for base in reversed(cls.__mro__):
+        bound = {each: kind for each, kind in bindings.get(base, {}).items() if not isinstance(kind, TypeVar)}
+        given = {Config: None, **bound}
         for name, default in vars(base).items():
             if (writes := getattr(default, "__geeg_hook__", None)) is not None:
                 function = getattr(cls, name)
                 _check_signature(cls, name, default.__code__.co_argcount)
-                answer = type_of(function_annotations(default, {Config: None, **bindings.get(base, {})})["return"])
+                answer = type_of(function_annotations(default, given)["return"])
                 found[name] = Terms(
                     f"the hook `{name}`", function, GIVEN if writes else None, answer, function is default
                 )
+    if stray := next((name for name in _TELLING if hasattr(cls, name) and name not in found), None):
+        hint = "See which kinds of extension have it. A channel's extension acts at members through an Edge."
+        raise ModelError(f"the gateway would never call `{stray}` of {model.name}", span_of_class(cls), hint)
     if "timers" in model.fields or hasattr(cls, "timer"):
         timers = model.fields["timers"].type if "timers" in model.fields else None
         if not (isinstance(timers, t.Map) and timers.cls is dict and timers.value.cls is int and hasattr(cls, "timer")):
@@ -202,7 +213,8 @@ def _events(cls: Any, model: Model) -> list[Action]:
             if name.startswith("_at_"):
                 name, parameters = name.removeprefix("_at_"), parameters_of(function, bindings.get(base, {}))
                 origin = cls._terms[name].function if name in cls._terms else function
-                events[name] = Action(name, name, function, _without_config(parameters), origin, cls)
+                shown = tuple(each._replace(keyword=len(parameters) > 2) for each in _without_config(parameters))
+                events[name] = Action(name, name, function, shown, origin, cls)
     return list(events.values())
 
 
@@ -226,4 +238,8 @@ def _firing(cls: Any, model: Model) -> Action:
         if not all(due > self.now or before.get(other) == due for other, due in self.timers.items()):
             raise Violation(TIMERS_ADVANCE)
 
-    return Action("timer", "timer", fire, (Parameter("key", model.fields["timers"].type.parts[0]),), cls.timer, cls)
+    def draws(self: Any) -> Iterator[tuple[Any]]:
+        return ((key,) for key in self.timers)
+
+    key = Parameter("key", model.fields["timers"].type.parts[0])
+    return Action("timer", "timer", fire, (key,), cls.timer, cls, draws, 1)

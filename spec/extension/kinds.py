@@ -50,6 +50,10 @@ class Extension(_Gatekeeper[Config]):
 
     owner: Final[Member]
     channel: Final[Channel]
+    on_hold: dict[Id, Member]
+    """The sender of each message that is held."""
+    _issued: ClassVar[set[Id]]
+    """In a model, the ids that are distributed or bounced."""
 
     edge: ClassVar["type[Edge[Any, Any]] | None"] = None
     """What acts for it at each subscriber."""
@@ -106,16 +110,28 @@ class Extension(_Gatekeeper[Config]):
         """Its own `relay` let the message pass, and then the extensions after it made the final content."""
         answer = self._ask("relay", self._from_a_member(id, sender, body, headers))
         require(answer is None or isinstance(answer, Amend))
+        self._settle(id)
         self._ask("distributed", Message(id, sender, self.channel, final_body, final_headers))
 
     def _at_bounced(self, id: Fresh[Id], sender: Member, body: bytes, headers: Headers, reason: str) -> None:
-        self._ask("bounced", self._from_a_member(id, sender, body, headers), reason)
+        message = self._from_a_member(id, sender, body, headers)
+        self._settle(id)
+        self._ask("bounced", message, reason)
 
     def _at_held(self, id: Id, sender: Member, body: bytes, headers: Headers) -> None:
-        self._ask("held", self._from_a_member(id, sender, body, headers))
+        require(id not in self.on_hold)
+        message = self._from_a_member(id, sender, body, headers)
+        self._hold(message)
+        self._ask("held", message)
+
+    def _hold(self, message: Message) -> None:
+        self.on_hold[message.id] = message.sender
+
+    def _settle(self, id: Id) -> None:
+        self.on_hold.pop(id, None)
 
     def _from_a_member(self, id: Id, sender: Member, body: bytes, headers: Headers) -> Message:
-        require(sender in self.members)
+        require(sender in self.members and id not in self._issued and self.on_hold.get(id, sender) == sender)
         return Message(id, sender, self.channel, body, headers)
 
 
@@ -218,11 +234,11 @@ class Agent(AtMember[Config]):
     """It runs its member: it takes each message that arrives, and may answer with one to send."""
 
     @hook()
-    def received(self, message: Message) -> Send | None:
+    def received(self, message: Message) -> Send | Flag | None:
         return None
 
     @hook()
-    def returned(self, message: Message, reason: str) -> Send | None:
+    def returned(self, message: Message, reason: str) -> Send | Flag | None:
         """One of the member's own messages has bounced, or could not be sent."""
         return None
 

@@ -69,6 +69,9 @@ class Refinement(Machine, Generic[Abstract, Concrete]):
         matched = omitted.union(*(pairing.abstract for pairing in model.pairings))
         model.unmatched = [action.name for action in abstract.actions if action.name not in matched]
         model.unmatched += concrete.unmatched
+        if getattr(concrete.cls, "_is_plugged_in", False):  # What both sides inherit goes without saying.
+            shared = {a.name for a in concrete.actions for b in abstract.actions if a.origin is b.origin}
+            model.pairings = [pairing for pairing in model.pairings if pairing.step or pairing.concrete not in shared]
 
 
 def _side(model: Model, name: str) -> Model:

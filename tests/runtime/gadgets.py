@@ -219,8 +219,10 @@ class Numbering(MemberExtension):
 class Forwarder(Agent):
     """Sends each body to the channel that its `to` header names, and tells "errors" of what comes back."""
 
-    def received(self, message: Message) -> Send | None:
+    def received(self, message: Message) -> Send | Flag:
         assert message.body != b"poison"
+        if message.body == b"personal":
+            return Flag("it is personal")
         return Send(Channel(message.header("to")), message.body, message.headers)
 
     def returned(self, message: Message, reason: str) -> Send:

@@ -118,6 +118,17 @@ async def test_a_hold_ends_by_a_command_a_deadline_a_disabling_or_a_closing():
         ]
 
 
+async def test_one_enabled_later_hears_of_a_held_message():
+    async with filings() as (_, tax, firm):
+        turnstile = await tax.enable(g.Turnstile, on="filings")
+        held = await firm.send("filings", b"?")
+        diary = await tax.enable(g.Diary, on="filings")
+        assert list(diary._running.machine.on_hold.values()) == [firm._node.me]
+        await turnstile.let_through(held)
+        assert (await diary.read())[2:] == [("held", b"?"), ("distributed", b"?")]
+        assert not diary._running.machine.on_hold and not turnstile._running.machine.on_hold
+
+
 async def test_a_history_stays_until_it_is_deleted():
     async with filings() as (_, tax, firm):
         diary = await tax.enable(g.Diary, on="filings")
@@ -257,6 +268,32 @@ async def test_a_transfer_leaves_one_channels_epoch_for_anothers():
         assert await mask.key() == 6
 
 
+async def test_a_held_message_is_screened_and_relayed_under_one_configuration():
+    class Strict(g.Ban):
+        screen = g.Ban.relay
+
+    async with filings() as (_, tax, firm):
+        turnstile = await tax.enable(g.Turnstile, on="filings")
+        held = await firm.send("filings", b"?")
+        switch = await waiting(tax.enable(Strict, g.Text(b"?"), on="filings"))
+        await turnstile.let_through(held)
+        await switch
+        await firm.send("filings", b"?")
+        assert (await bodies(tax), (await take(firm)).reason) == ([b"?"], "banned")
+
+
+async def test_an_extension_cannot_renew_itself_for_ever():
+    class Restless(g.Mask):
+        def configured(self):
+            self.is_stale = True
+
+    async with filings() as (_, tax, firm):
+        mask = await tax.enable(Restless, g.Key(1), on="filings")
+        before = await mask.key()
+        await firm.unsubscribe("filings")
+        assert await mask.key() == before + 1
+
+
 async def test_closing_ends_a_switch_that_waits():
     async with filings() as (_, tax, firm):
         await tax.enable(g.Turnstile, on="filings")
@@ -296,9 +333,11 @@ async def test_an_agent_runs_its_member_and_loses_nothing():
         await settle()
         assert await bodies(bank) == [b"good", b"the member is not subscribed to the channel", b"banned"]
         assert (await early).body == b"poison"
+        await tax.send("filings", b"personal")
+        await settle()
         await agent.disable()
         await tax.send("filings", b"mine")
-        assert await bodies(firm) == [b"mine"]
+        assert await bodies(firm) == [b"personal", b"mine"]
 
 
 async def test_an_installed_extension_is_found_by_its_name(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from typing import Any
 
 from geeg.core.runtime.errors import Gone, Refusal
 from geeg.core.runtime.extend import letters
-from geeg.core.runtime.extend.running import Failed, Running
+from geeg.core.runtime.extend.running import LOG, Failed, Running
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.message import Bounce, Message
 from geeg.core.runtime.seat import Seat
@@ -29,10 +29,10 @@ async def serve(host: Host, seat: Seat, agent: Running, take: Take, put: Put) ->
 
 
 async def _dealt_with(host: Host, seat: Seat, agent: Running, message: Message, put: Put) -> bool:
-    def ask(*question: Any) -> values.Send | None:
+    def ask(*question: Any) -> values.Send | values.Flag | None:
         try:
             agent.advance(host.clock.now())
-            answer: values.Send | None = agent.ask(*question)
+            answer: values.Send | values.Flag | None = agent.ask(*question)
             agent.commit()
             return answer
         finally:
@@ -42,6 +42,8 @@ async def _dealt_with(host: Host, seat: Seat, agent: Running, message: Message, 
     try:
         send = ask("returned", letter, message.reason) if isinstance(message, Bounce) else ask("received", letter)
         for is_last in (isinstance(message, Bounce), True):
+            if isinstance(send, values.Flag):
+                break
             try:
                 if send is not None:
                     await put(send)
@@ -53,4 +55,6 @@ async def _dealt_with(host: Host, seat: Seat, agent: Running, message: Message, 
                 send = ask("returned", unsent, refusal.reason)
     except Failed:
         pass
+    except TypeError:
+        LOG.exception("%s gave a message that cannot be sent", agent.name)
     return False

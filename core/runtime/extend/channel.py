@@ -17,6 +17,7 @@ from geeg.spec.extension.values import Request
 from geeg.spec.gateway import Channel, Member, Reject
 from geeg.spec.language import Port, Refused, refuse, require
 from geeg.spec.language.primitives import lend
+from geeg.spec.language.state import model_of
 
 if TYPE_CHECKING:
     from geeg.core.runtime.host import Host
@@ -95,27 +96,27 @@ class ChannelSite(Gate):
         await self._switch(running, plan, lambda: self.remove(running))
 
     def start_configuring(self, running: Running, config: Any) -> None:
-        if not _has_edge(running.cls):
+        if not _needs_epoch(running.cls):
             return running.configure(config)
         running.configure(config, trial=True)
         running.wanted = config
         self._begin(running, self._plan(self.stack, running), lambda: self.impose(running, config))
 
     def can_renew(self, running: Running) -> bool:
-        return self.is_open and not (self._switching and _has_edge(running.cls))
+        return self.is_open and not (self._switching and _needs_epoch(running.cls))
 
     def _plan(self, stack: list[Running], changing: Running | None = None) -> Plan:
-        edged = (each for each in stack if _has_edge(each.cls))
+        edged = (each for each in stack if getattr(each.cls, "edge", None))
         return [(each.cls, each.wanted if each is changing else each.machine.config) for each in edged]
 
     async def _turn(self, cls: Kind) -> None:
-        while self._switching and _has_edge(cls):
+        while self._switching and _needs_epoch(cls):
             await self._next_switch()
         self.host.check()
         require(self.is_open, "the channel is not open")
 
     async def _switch(self, running: Running, plan: Plan, change: Callable[[], None]) -> None:
-        if _has_edge(running.cls):
+        if _needs_epoch(running.cls):
             self._begin(running, plan, change)
         else:
             change()
@@ -143,7 +144,7 @@ class ChannelSite(Gate):
         """Refuses if the member cannot take part."""
         brief = []
         for cls, config in plan:
-            if not self.host.can_run(member, cls.edge):
+            if not self.host.desk(member).edge(cls.edge):
                 refuse(f"{member.value!r} has not enabled {cls.edge.__name__}, which {cls.__name__} needs")
             try:
                 brief.append((cls.edge, cls.notice(config, self.channel, member)))
@@ -182,8 +183,8 @@ class ChannelSite(Gate):
         super().rearranged()
         self.host.post.later(self.relaying.retry)
 
-    def changed(self, running: Running) -> None:
-        super().changed(running)
+    def changed(self, running: Running, is_configured: bool) -> None:
+        super().changed(running, is_configured)
         if self.relaying.held:
             self.host.post.later(self.relaying.retry)
 
@@ -214,5 +215,7 @@ class ChannelSite(Gate):
         self._commit_if_ready()
 
 
-def _has_edge(cls: Kind) -> bool:
-    return getattr(cls, "edge", None) is not None
+def _needs_epoch(cls: Kind) -> bool:
+    """One that screens messages does too, since a message that it has screened may still be held."""
+    model_of(cls)
+    return getattr(cls, "edge", None) is not None or ("screen" in cls._terms and not cls._terms["screen"].is_default)

@@ -19,6 +19,8 @@ from geeg.spec.gateway import Channel, Id, Member, Reject
 from geeg.spec.gateway.hooks import NOBODY
 from geeg.spec.language import Port, Refused, refuse, require
 from geeg.spec.language.primitives import lend
+from geeg.spec.language.state import model_of
+from geeg.spec.language.types import NONE
 
 if TYPE_CHECKING:
     from geeg.core.runtime.host import Host
@@ -122,15 +124,18 @@ class Desk(Site):
         if signal.channel not in self._lines:
             self._lines[signal.channel] = _Line(self, owner, signal.channel)
         line, self.acts = self._lines[signal.channel], True
+        edges = {running.cls: running for running in self.stack}
         line.terminal.hear(signal.notice, signal.channel in self.node.joined)
-        line.edges = {epoch: edges for epoch, edges in line.edges.items() if line.terminal.knows(epoch)}
-        line.edges[signal.notice.epoch] = [(self._edge(cls), (notice,)) for cls, notice in signal.brief]
+        line.edges = {epoch: kept for epoch, kept in line.edges.items() if line.terminal.knows(epoch)}
+        line.edges[signal.notice.epoch] = [(edges[cls], (notice,)) for cls, notice in signal.brief]
 
-    def _edge(self, cls: Kind) -> Running:
-        """One that needs no configuration is enabled when it is first needed."""
-        if not (running := self.find(cls)) or not running.is_on:
-            self.insert(running := self.prepare(cls, None, None), None)
-        return running
+    def edge(self, cls: Kind) -> bool:
+        """Whether it has an edge. One that needs no configuration is enabled when it is first needed."""
+        if not any(running.cls is cls for running in self.stack):
+            if model_of(cls).fields["config"].type is not NONE:
+                return False
+            self.insert(self.prepare(cls, None, None), None)
+        return True
 
     def _note_edges(self, item: spec.Item) -> None:
         message = item.message if isinstance(item, spec.Bounce) else item

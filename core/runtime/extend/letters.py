@@ -1,6 +1,7 @@
 """Between the core's messages, whose content is opaque, and those that extensions read."""
 
 from types import MappingProxyType
+from typing import Any
 
 from geeg.core.protocol.epochs import Epoch
 from geeg.core.runtime.limits import NO_HEADERS, Limits, Payload
@@ -13,10 +14,19 @@ SPARE = 4096
 """How far an edge or a seal may take a body and its headers past their limits."""
 
 
+class _Letter:
+    """A message that is being filled in. A frozen dataclass's own constructor takes three times as long."""
+
+    __slots__ = Message.__slots__
+
+
 def opened(message: spec.Message) -> Message:
     payload: Payload = message.content.value
-    headers = headers_from(payload.headers) if payload.headers else NONE
-    return Message(message.id, message.sender, message.channel, payload.body, headers)
+    letter: Any = _Letter()
+    letter.id, letter.sender, letter.channel, letter.body = message.id, message.sender, message.channel, payload.body
+    letter.headers = NONE if payload.headers is NO_HEADERS else headers_from(payload.headers)
+    letter.__class__ = Message
+    return letter  # type: ignore[no-any-return]
 
 
 def changed(message: Message, change: Amend | Rewrite, limits: Limits) -> Message:

@@ -4,8 +4,10 @@ Each is asked in turn about the message as the earlier ones left it. The first t
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import Data
 from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.clock import Alarm
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 CLOSED = "the channel was closed"
 
-_HOLD = spec.Hold()
+_HOLD, _OPEN = spec.Hold(), Phase.OPEN
 _PASS: Oracle[Any] = Oracle(None)
 
 
@@ -48,8 +50,11 @@ class Relaying:
     def carry(self, source: Member, signal: Data) -> None:
         """Hand a message to the core, with the answer of the extensions. The core raises `Held`."""
         site, arrived = self._site, signal.outgoing.message
-        is_current = site.board.takes(arrived.content.value.epoch)
-        if not is_current and site.is_open:
+        is_current, is_open = (
+            site.board.takes(arrived.content.value.epoch),
+            site.owner.owned[site.channel].phase is _OPEN,
+        )
+        if not is_current and is_open:
             return site.owner.on_data(source, signal, Oracle(_HOLD))
         now = self._host.clock.now()
         for running in site.stack:
@@ -61,17 +66,20 @@ class Relaying:
             message = first = letters.opened(arrived)
             if is_current and self._having["screen"]:
                 message, answer = self._screened(message)
-        if isinstance(answer, Drop):
-            return LOG.warning("a message on %r was dropped: %s", site.channel.value, answer.reason)
-        if not site.is_open:
+                if isinstance(answer, Drop):
+                    return LOG.warning("a message on %r was dropped: %s", site.channel.value, answer.reason)
+        if not is_open:
             answer = Reject(CLOSED)
         elif answer is None:
-            answer = self._decided(message, now, is_as_sent=message is first)
-        if answer is not _HOLD and self.held:
+            answer = self._decided(message, now, message is first)
+        if self.held and answer is not _HOLD:
             self.held.pop(arrived.id, None)
+        if answer is None:
+            return site.owner.on_data(source, signal, _PASS)
         if isinstance(answer, Reject):
-            self._tell("bounced", message, answer.reason)
-        site.owner.on_data(source, signal, _PASS if answer is None else Oracle(answer))
+            for running in site.stack:
+                running.tell("bounced", message, answer.reason, first=partial(running.machine._settle, message.id))
+        site.owner.on_data(source, signal, Oracle(answer))
 
     def _screened(self, message: Message) -> tuple[Message, Reject | Drop | None]:
         for running in reversed(self._having["screen"]):
@@ -87,8 +95,9 @@ class Relaying:
                 running.commit()
         return message, None
 
-    def _decided(self, given: Message, now: int, *, is_as_sent: bool) -> spec.Amend | Reject | spec.Hold | None:
-        message, excluded, having, running = given, NOBODY, self._having, None
+    def _decided(self, given: Message, now: int, is_as_sent: bool) -> spec.Amend | Reject | spec.Hold | None:
+        message, excluded, having, was_held = given, NOBODY, self._having, self.held and given.id in self.held
+        told = self._site.stack if was_held else having["distributed"]
         try:
             for running in having["relay"]:
                 if (answer := running.ask("relay", message)) is not None:
@@ -101,13 +110,15 @@ class Relaying:
             for running in having["seal"]:
                 if answer := running.ask("seal", sealed):
                     sealed = letters.changed(sealed, answer, self._host.roomy_limits)
-            for running in having["distributed"]:
+            for running in told:
+                if was_held:
+                    running.machine._settle(message.id)
                 running.ask("distributed", message)
         except Refused as refusal:
-            for running in having["distributed"]:
+            for running in told:
                 running.undo()
             return Reject(str(refusal))
-        for running in having["distributed"]:
+        for running in told:
             running.commit()
         if sealed is given and is_as_sent and not excluded:
             return None
@@ -119,10 +130,7 @@ class Relaying:
             return Reject(f"it was held by {holder.name} until its deadline")
         self.held[message.id] = _Held(message, until)
         self._alarm.set(until)
-        if not known:
-            self._tell("held", message)
+        for running in self._site.stack:
+            if message.id not in running.machine.on_hold:
+                running.tell("held", message, first=partial(running.machine._hold, message))
         return _HOLD
-
-    def _tell(self, hook: str, *arguments: Any) -> None:
-        for running in self._having[hook]:
-            running.tell(hook, *arguments)

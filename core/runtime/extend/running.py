@@ -37,8 +37,8 @@ class Running:
         self._fields, self._journal = vars(self.machine), Journal(self.machine)
         self.is_on, self.wanted = False, config
         """Whether it is enabled, and the configuration that it is to have once a switch is done."""
-        self.on_change: Callable[[Running], None] = lambda running: None
-        """Is told after each step that wrote."""
+        self.on_change: Callable[[Running, bool], None] = lambda running, is_configured: None
+        """Is told after each step that wrote, and whether that step configured it."""
         self._due: list[tuple[int, int, Any]] = []
         """A heap of the timers, with some that have since been changed."""
         self._serial, self._alarm = count(), Alarm(clock, lambda: wake(self._ring))
@@ -51,8 +51,9 @@ class Running:
             self._list_timers()
 
     def advance(self, now: int) -> None:
-        """Before each step. The timers that are due fire first."""
-        self._fields["now"] = now
+        """Before each step. The timers that are due fire first. Time stands still while it is off."""
+        if self.is_on:
+            self._fields["now"] = now
         while self._due and self._due[0][0] <= now:
             due, _, key = heappop(self._due)
             if self.machine.timers.get(key) == due:
@@ -105,6 +106,7 @@ class Running:
     def commit(self) -> None:
         if not self._journal:
             return
+        is_configured = self._journal[0][0] is self.machine and self._journal[0][1] == "config"
         keys = self._timers_set() if self.has_timers and self.is_on else ()
         self._journal.commit()
         for key in keys:
@@ -113,7 +115,7 @@ class Running:
             self._list_timers()
         if self._due:
             self._alarm.set(self._due[0][0])
-        self.on_change(self)
+        self.on_change(self, is_configured)
 
     def _timers_set(self) -> list[Any]:
         timers = self.machine.timers

@@ -80,13 +80,13 @@ class Site:
         self.remove(running)
 
     def insert(self, running: Running, before: Kind | None) -> None:
-        if self.kept.pop(running.cls, None):
-            self.impose(running, running.wanted)
         self.stack.insert(
             next((at for at, each in enumerate(self.stack) if each.cls is before), len(self.stack)), running
         )
         running.on_change = self.changed
         running.switch(on=True)
+        if self.kept.pop(running.cls, None):
+            self.impose(running, running.wanted)
         self.catch_up(running)
         self.rearranged()
 
@@ -111,8 +111,8 @@ class Site:
     def rearranged(self) -> None:
         self.having.clear()
 
-    def changed(self, running: Running) -> None:
-        if "renewed" in running.hooks:
+    def changed(self, running: Running, is_configured: bool) -> None:
+        if "renewed" in running.hooks and not is_configured:  # Or else it could renew itself for ever.
             self._renewing[running] = None
             self.host.post.later(self.renew)
 
@@ -129,7 +129,6 @@ class Site:
                 config = running.ask("renewed") if running.is_on else None
                 if config is not None and config != running.machine.config:
                     self.start_configuring(running, self._valid(running.cls, config))
-                    self._renewing.pop(running, None)
             except Refused as refusal:
                 LOG.error("%s could not renew its configuration: %s", running.name, refusal)
 
