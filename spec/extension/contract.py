@@ -28,7 +28,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 GIVEN = ("config", "now", "members", "owners", "on_hold")
 """The fields that the gateway writes."""
 
-_RESERVED = ("check", "configure", "delete", "disable", "notice", "timer")
+_RESERVED = ("check", "configure", "delete", "disable", "fresh", "notice", "timer")
 _TELLING = ("admit", "bounced", "distributed", "post_deliver", "pre_deliver", "pre_request", "relay")
 """The hooks whose names can hardly be meant for anything else."""
 
@@ -94,6 +94,11 @@ class Contract(Machine, Generic[Config]):
     @classmethod
     def check(cls, config: Config) -> None:
         """Raise `ValueError` if a configuration is bad. This is any Python, and no part of the model."""
+
+    @classmethod
+    def fresh(cls, config: Config) -> Config:
+        """What to use for a configuration that a caller gives, such as one with a new secret. It too is any Python."""
+        return config
 
     def _start(self, config: Config, now: int) -> None:
         self.config, self.now = config, now

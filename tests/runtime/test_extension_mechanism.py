@@ -282,6 +282,29 @@ async def test_a_held_message_is_screened_and_relayed_under_one_configuration():
         assert (await bodies(tax), (await take(firm)).reason) == ([b"?"], "banned")
 
 
+async def test_it_hears_of_one_who_left_while_it_was_being_enabled():
+    async with filings() as (_, tax, firm):
+        turnstile = await tax.enable(g.Turnstile, on="filings")
+        held = await firm.send("filings", b"?")
+        switch = await waiting(tax.enable(g.Mask, g.Key(1), on="filings"))
+        await tax.unsubscribe("filings")
+        await turnstile.let_through(held)
+        assert await (await switch).key() == 2
+
+
+async def test_a_replay_from_an_earlier_epoch_or_another_lane_blocks_nothing(monkeypatch):
+    async with filings() as (gateway, tax, firm):
+        mask, post, wire = await tax.enable(g.Mask, g.Key(1), on="filings"), gateway._host.post, []
+        monkeypatch.setattr(post, "send", lambda *signal, send=post.send: (wire.append(signal), send(*signal)))
+        await firm.send("filings", b"first")
+        source, to, data = wire[0]
+        post.send(to, to, data)
+        await mask.configure(g.Key(2))
+        post.send(source, to, data)
+        await firm.send("filings", b"second")
+        assert (await bodies(tax), await bodies(firm)) == ([b"first", b"second"], [])
+
+
 async def test_an_extension_cannot_renew_itself_for_ever():
     class Restless(g.Mask):
         def configured(self):

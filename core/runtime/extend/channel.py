@@ -59,6 +59,8 @@ class ChannelSite(Gate):
         """Those that are about to be sent."""
         self._change: Callable[[], None] = lambda: None
         self._switching: Running | None = None
+        self._leavers: set[Member] = set()
+        """Those who have left since the last switch began."""
         self._waiting: list[asyncio.Future[None]] = []
 
     def members(self) -> Collection[Member]:
@@ -80,7 +82,15 @@ class ChannelSite(Gate):
         running = self.prepare(cls, config, before)
         later = next((at for at, each in enumerate(self.stack) if each.cls is before), len(self.stack))
         plan = [*self._plan(self.stack[:later]), *self._plan([running], running), *self._plan(self.stack[later:])]
-        await self._switch(running, plan, lambda: self.insert(running, before))
+
+        def change() -> None:
+            self.insert(running, before)
+            for member in self._leavers if _needs_epoch(cls) else ():
+                if member not in running.machine.members:  # It has had a notice, so the extension must hear of it.
+                    self.joined(member, [running])
+                    self.left(member, [running])
+
+        await self._switch(running, plan, change)
         return running
 
     async def configure(self, running: Running, config: Any) -> None:
@@ -136,7 +146,7 @@ class ChannelSite(Gate):
     def _begin(self, running: Running, plan: Plan, change: Callable[[], None]) -> None:
         epoch, members = next(self._epochs), set(self.members())
         self._briefs = {(epoch, member): self._brief(plan, member) for member in members}
-        self._plans[epoch], self._change, self._switching = plan, change, running
+        self._plans[epoch], self._change, self._switching, self._leavers = plan, change, running, set()
         self.board.begin(epoch, members)
         self._commit_if_ready()
 
@@ -212,6 +222,8 @@ class ChannelSite(Gate):
     def leave(self, member: Member) -> None:
         self.left(member)
         self.board.forget(member)
+        if self._switching:
+            self._leavers.add(member)
         self._commit_if_ready()
 
 

@@ -54,6 +54,8 @@ class Relaying:
             site.board.takes(arrived.content.value.epoch),
             site.owner.owned[site.channel].phase is _OPEN,
         )
+        if source is not arrived.sender or not (is_current or self._is_early(arrived)):
+            return self._drop("no subscriber sends such a message now")
         if not is_current and is_open:
             return site.owner.on_data(source, signal, Oracle(_HOLD))
         now = self._host.clock.now()
@@ -67,7 +69,7 @@ class Relaying:
             if is_current and self._having["screen"]:
                 message, answer = self._screened(message)
                 if isinstance(answer, Drop):
-                    return LOG.warning("a message on %r was dropped: %s", site.channel.value, answer.reason)
+                    return self._drop(answer.reason)
         if not is_open:
             answer = Reject(CLOSED)
         elif answer is None:
@@ -80,6 +82,12 @@ class Relaying:
             for running in site.stack:
                 running.tell("bounced", message, answer.reason, first=partial(running.machine._settle, message.id))
         site.owner.on_data(source, signal, Oracle(answer))
+
+    def _is_early(self, message: spec.Message) -> bool:
+        return self._site.board.next is not None and message.content.value.epoch is self._site.board.next
+
+    def _drop(self, reason: str) -> None:
+        LOG.warning("a message on %r was dropped: %s", self._site.channel.value, reason)
 
     def _screened(self, message: Message) -> tuple[Message, Reject | Drop | None]:
         for running in reversed(self._having["screen"]):

@@ -46,7 +46,7 @@ class Site:
         kind = model_of(cls).fields["config"].type
         if config is None and hasattr(kind.cls, "__dataclass_fields__"):
             config = {}
-        return self._valid(cls, imported(config, kind, "config", self.host.limits))
+        return cls.fresh(self._valid(cls, imported(config, kind, "config", self.host.limits)))
 
     def _valid(self, cls: Kind, config: Any) -> Any:
         try:
