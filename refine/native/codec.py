@@ -155,11 +155,13 @@ class Codec:
             entries = [(key, row) for key, row in enumerate(rows) if head >> key & 1 or not shape.head]
         else:
             entries = [(_cut(row, 0, shape.key.width), row >> shape.key.width) for row in rows]
+        if shape.bag:  # A missing key may be no value at all, such as a text that has yet to be met.
+            entries = [(key, row) for key, row in entries if self.decode(t.INT, shape.value, row)]
         keys = [self.decode(kind.parts[0], shape.key, key) for key, _ in entries]
         if isinstance(kind, t.Set):
             return kind.cls(keys)
         held = [self.decode(kind.parts[1], shape.value, row) for _, row in entries]
-        return kind.cls({key: value for key, value in zip(keys, held, strict=True) if not shape.bag or value})
+        return kind.cls(dict(zip(keys, held, strict=True)))
 
 
 def _builder(kind: t.Record) -> Callable[[list[Any]], Any]:

@@ -508,3 +508,17 @@ class LosesAnything(Network):
     @invariant
     def never_lost(self, i: Id) -> bool:
         return not self.talkers[i].said or any(packet.to == i for packet in self.wire)
+
+
+class WordCount(Machine):
+    """Its keys have room for more texts than there are."""
+
+    counts: Counter[str]
+
+    @action
+    def count(self, word: str) -> None:
+        self.counts[word] += 1
+
+    @invariant
+    def rare(self) -> bool:
+        return self.counts["a"] < 4

@@ -106,6 +106,10 @@ def test_nothing_that_fails_on_cpython_is_compiled_away(name, steps, is_compiled
     assert (result.verdict, result.steps, plain.steps, not result.notes) == ("violated", steps, steps, is_compiled)
 
 
+def test_a_counter_of_texts_is_read_back():
+    assert compare_searches(*lifted(machines.WordCount))[0] == "violated"
+
+
 def test_a_range_below_zero_under_a_bound(monkeypatch):
     monkeypatch.setattr(compiled, "_TRIES", 0)
     assert compare_searches(*lifted(machines.Cellar, bound=6)) == ("exhausted", 7)
