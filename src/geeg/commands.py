@@ -27,10 +27,13 @@ def run(arguments: Sequence[str], out: TextIO) -> int:
         with open(os.devnull, "w", errors="ignore") as nowhere, redirect_stderr(nowhere):
             return run(arguments, out)
     wants_json = "--json" in arguments
+    words = [argument for argument in arguments if argument != "--json"]
     results: list[Result] = []
     interrupted = False
     try:
-        for result in _results(arguments, out):
+        if words[:1] == ["new"]:
+            return _new(words, wants_json, out)
+        for result in _results(words, out):
             results.append(result)
             if not wants_json:
                 _write(out, as_text(result))
@@ -43,9 +46,7 @@ def run(arguments: Sequence[str], out: TextIO) -> int:
             _write(out, as_text(stop.result))
         print("geeg: interrupted", file=sys.stderr)
     if wants_json:
-        import json
-
-        _write(out, json.dumps({"results": [as_json(result) for result in results]}, indent=2))
+        _write_json(out, {"results": [as_json(result) for result in results]})
     elif len(results) > 1:
         _write(out, f"\n{summary(results)}")
     codes = {result.verdict.exit_code for result in results}
@@ -57,9 +58,33 @@ def _write(out: TextIO, text: str) -> None:
         print(text, file=out, flush=True)
 
 
-def _results(arguments: Sequence[str], out: TextIO) -> Iterator[Result]:
+def _write_json(out: TextIO, data: dict[str, Any]) -> None:
+    import json
+
+    _write(out, json.dumps(data, indent=2))
+
+
+def _new(words: list[str], wants_json: bool, out: TextIO) -> int:
+    from geeg.scaffold import create
+
     try:
-        command, targets, options = _parsed(arguments, out)
+        _, [path], _ = _parsed(words, out)
+        made = create(path)
+    except ModelError as error:
+        refusal = Result.refusal("geeg", error)
+        data, text, code = {"results": [as_json(refusal)]}, as_text(refusal), refusal.verdict.exit_code
+    else:
+        data, text, code = made.as_json(), made.as_text(), 0
+    if wants_json:
+        _write_json(out, data)
+    else:
+        _write(out, text)
+    return code
+
+
+def _results(words: list[str], out: TextIO) -> Iterator[Result]:
+    try:
+        command, targets, options = _parsed(words, out)
         with redirect_stdout(sys.stderr), _alarm(options.get("timeout")):
             found = find(targets)
         machines = sum(isinstance(each, Found) for each in found)
@@ -75,8 +100,7 @@ def _results(arguments: Sequence[str], out: TextIO) -> Iterator[Result]:
         yield from (_checked(command, each, options) if isinstance(each, Found) else each for each in found)
 
 
-def _parsed(arguments: Sequence[str], out: TextIO) -> tuple[str, list[str], dict[str, Any]]:
-    words = [argument for argument in arguments if argument != "--json"]
+def _parsed(words: list[str], out: TextIO) -> tuple[str, list[str], dict[str, Any]]:
     if len(words) > 1 and words[0] == "prove" and not any(word.startswith("-") for word in words):
         return words[0], words[1:], {}  # A small proof would notice the time that argparse takes.
 

@@ -62,8 +62,9 @@ _COMMANDS = {
         ["deadlock", "jobs", "memory", "sample", "seed", "runs", "steps"],
     ),
     "prove": ("induction with Z3, for all sizes", ["jobs"]),
+    "new": ("start an extension: a package with a spec, an implementation, a proof and a test", []),
 }
-"""Each command's summary, and the options that it has besides --size, --bound, --timeout and --json."""
+"""Each command's summary, and the options that an engine has besides --size, --bound, --timeout and --json."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -99,11 +100,14 @@ def parse(arguments: Sequence[str]) -> tuple[str, list[str], dict[str, Any]]:
     command = top.parse_args(arguments[:1]).command
     summary, own = _COMMANDS[command]
     parser = _Parser(f"geeg {command}", summary, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
+    if command == "new":
+        parser.add_argument("name", metavar="NAME", help="the folder to create; its last part names the extension")
+        return command, [parser.parse_args(arguments[1:]).name], {}
     about = "file.py::Class, a file, a folder or a module"
     parser.add_argument("targets", nargs="*", default=[], metavar="TARGET", help=about)
     for name in ["size", "bound", "timeout", *own]:
         parser.add_argument(f"--{name}", **_OPTIONS[name])
-    parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
     options = vars(parser.parse_intermixed_args(arguments[1:]))
     targets = options.pop("targets", [])
     if not targets and command != "verify":
