@@ -51,7 +51,7 @@ def verify(
     with suppress(LimitReached):
         scope = widened(model, scope, limits.within(_WIDENING), program)
     hunt = Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs)
-    budget = limits.within(_HUNT + _HUNT_EACH * len(model.actions)) if timeout is None else limits
+    budget = limits.within(_HUNT + _HUNT_EACH * len(model.pairings or model.actions)) if timeout is None else limits
     if proof.verdict is Verdict.PROVED:
         result = hunt.survey(budget, proof.dead)
         if result and result.counterexample and result.counterexample.failure.claim != "deadlock":

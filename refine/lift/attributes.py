@@ -14,7 +14,7 @@ from geeg.refine.lift.memory import constant, merged, part, path, read, store, w
 from geeg.refine.lift.values import UNBOUND, Callee, Either, Plain, Ref, Static, Stream, Value
 from geeg.spec.language import types as t
 from geeg.spec.language.machine import has_own_range
-from geeg.spec.language.model import Field
+from geeg.spec.language.model import ISSUED, Field
 from geeg.spec.language.state import ABSENT, State, model_of
 
 
@@ -37,6 +37,8 @@ def _attribute(b: Builder, value: Value, name: str) -> Value:
     if isinstance(kind, t.Record) and name in kind.names:
         if name == "abstract" and isinstance(kind, t.Object):
             _keep_from_views(b, kind)
+        if name == ISSUED and b.confinements:
+            b.refuse(f"{b.confinements[-1].who} cannot ask which ids are used up", "Only a claim can. Keep a field.")
         if expr in b.building:
             _check_set(b, expr, name)
         return part(b, value, e.get(expr, kind.names.index(name)))

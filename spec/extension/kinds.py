@@ -66,6 +66,10 @@ class Extension(_Gatekeeper[Config]):
     def notice(cls, config: Config, channel: Channel, member: Member) -> Any:
         """What a subscriber's edge is told of a configuration."""
 
+    def is_settled(self, id: Id) -> bool:
+        """Whether a message has been distributed or bounced. Only a claim can ask: the gateway forgets it."""
+        return id in self._issued
+
     @hook()
     def screen(self, message: Message) -> Rewrite | Reject | Drop | None:
         """Once for each message, before any `relay`: undo or check what the sender's edge did."""

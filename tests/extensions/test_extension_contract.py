@@ -23,6 +23,7 @@ def extension(body, kind="Extension"):
         ("@command\ndef rewind(self) -> None:\n    self.now = 0", "the command `rewind` cannot write `now`"),
         ("def distributed(self, message):\n    require(self.count)", "the hook `distributed` cannot have a guard"),
         ("def relay(self, message):\n    hold()", "cannot call hold()"),
+        ("def relay(self, message):\n    self.is_settled(message.id)", "cannot ask which ids are used up"),
         ("def relay(self):\n    pass", "`relay` is a hook"),
         ("async def relay(self, message):\n    pass", "`relay` is a hook"),
         ("def pre_deliver(self, message):\n    pass", "would never call `pre_deliver`"),
@@ -79,6 +80,10 @@ def held(self, message):
 
 def timer(self, key):
     assert key not in self.timers
+
+@invariant
+def seen_for_good(self, id: Id) -> bool:
+    return id not in self.seen or self.is_settled(id)
 
 @invariant
 def few(self) -> bool:

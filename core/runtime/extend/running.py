@@ -9,6 +9,7 @@ from typing import Any
 from geeg.core.runtime.extend.clock import Alarm, Clock
 from geeg.spec.extension.contract import TIMERS_ADVANCE, Contract
 from geeg.spec.language import Held, Journal, Refused, Violation
+from geeg.spec.language.model import ISSUED
 from geeg.spec.language.primitives import check_writes
 from geeg.spec.language.state import model_of
 
@@ -34,6 +35,7 @@ class Running:
             self.machine: Any = cls(config, *place, clock.now())  # type: ignore[call-arg]
         except Exception:
             raise self._failure("the hook `configured`") from None
+        vars(self.machine).pop(ISSUED, None)  # Only a model keeps it, so a hook that reads it must fail.
         self._fields, self._journal = vars(self.machine), Journal(self.machine)
         self.is_on, self.wanted = False, config
         """Whether it is enabled, and the configuration that it is to have once a switch is done."""
