@@ -143,7 +143,7 @@ class Frame:
         """How to lift the statements that accumulate in the current loop."""
         module = "" if function is None else function.__globals__.get("__name__", "")
         self.is_language = function is None or module.startswith("geeg.spec.language")
-        self.is_library = self.is_language or module == "geeg.refine.lift.recipes"
+        self.is_library = self.is_language or module.startswith(("geeg.refine.lift.recipes", "geeg.spec.extension"))
 
 
 def refs_in(value: Value | None) -> Iterator[Ref]:
