@@ -8,7 +8,7 @@ from typing import Any
 
 from geeg.refine.engines.limits import LimitReached
 from geeg.spec.language import types as t
-from geeg.spec.language.errors import ModelError
+from geeg.spec.language.errors import ModelError, span_of_class
 from geeg.spec.language.model import Model, Parameter
 from geeg.spec.language.primitives import every, record
 from geeg.spec.language.sorts import Sort, universe
@@ -68,7 +68,8 @@ class Scope:
             chosen |= {sort: size for sort in named if sort in chosen}
         if bound is not None and bound < 0:
             raise ModelError(f"the bound cannot be {bound}", None, "Give 0 or more.")
-        return cls(chosen, bound, values)
+        machines = (part.cls for part in t.within(model.type) if isinstance(part, t.Object))
+        return cls(chosen, bound, [*values, *(value for each in machines for value in _examples(each))])
 
     def trying(self, literals: Iterable[int | str | bytes]) -> "Scope":
         """This scope, with more literals."""
@@ -208,6 +209,14 @@ def parameters_in(model: Model) -> Iterator[Parameter]:
         yield from action.parameters[action.drawn :]
     for claim in [*model.assumptions, *model.invariants, *model.reachables]:
         yield from claim.parameters
+
+
+def _examples(cls: type) -> tuple[int | str | bytes, ...]:
+    given = getattr(cls, "example_values", ())
+    if type(given) is not tuple or any(type(value) not in (int, str, bytes) for value in given):
+        hint = "Give a tuple of integers, texts and bytes."
+        raise ModelError(f"{cls.__name__}.example_values is {given!r:.60}", span_of_class(cls), hint)
+    return given
 
 
 def _clamped(n: int, kind: t.Int) -> int:

@@ -124,3 +124,21 @@ def test_a_pasted_counterexample_fails(cls):
     [pasted] = (value for name, value in names.items() if name.startswith("test_"))
     with pytest.raises(AssertionError):
         pasted()
+
+
+def test_example_values_are_tried():
+    class Lock(geeg.Machine):
+        example_values = ("sesame",)
+
+        @geeg.action
+        def say(self, word: str) -> None:
+            assert not _is_long(word)
+
+    assert geeg.explore(Lock).verdict == "violated"
+    Lock.example_values = "sesame"
+    assert geeg.explore(Lock).verdict == "refused"
+
+
+@geeg.opaque
+def _is_long(word: str) -> bool:
+    return len(word) > 5
