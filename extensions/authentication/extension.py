@@ -1,0 +1,175 @@
+"""The parts that check signatures: at a channel's owner, and at the administrator."""
+
+from collections import Counter
+from dataclasses import dataclass
+from secrets import token_bytes
+
+from geeg.extensions import (
+    MINUTE,
+    Amend,
+    Channel,
+    Drop,
+    Extension,
+    GatewayExtension,
+    Member,
+    Message,
+    Reject,
+    Request,
+    Rewrite,
+    command,
+    header,
+    name_of,
+    query,
+)
+from geeg.extensions.authentication.signatures import (
+    KEY_SIZE,
+    Claim,
+    Plea,
+    credential_in,
+    envelope_in,
+    key_of,
+    verifies,
+)
+from geeg.extensions.authentication.signer import HEADER, Listing, Signer
+from geeg.spec.language import Machine, require
+
+UNSIGNED = "the request is not signed with the key that is listed for the member"
+STALE = "the request is a replay, or the member's clock is wrong"
+REVOKED = "the member has been revoked"
+FORGED = "it is not signed with its sender's key"
+REPLAYED = "it is a replay"
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Each member's public key. The extension sets `nonce`, whatever it is given."""
+
+    keys: frozenset[tuple[Member, bytes]]
+    nonce: bytes = b""
+
+
+def plea_in(request: Request, roster: Roster) -> Plea | None:
+    """What the request asks, if its member's listed key has signed that."""
+    public, credential = key_of(roster.keys, request.member), credential_in(header(request.headers, HEADER))
+    if public is None or credential is None:
+        return None
+    plea = Plea(request.member, request.channel, credential.time, credential.serial)
+    return plea if verifies(public, plea, credential.signature) else None
+
+
+def claim_in(message: Message, roster: Roster) -> Claim | None:
+    """What the message says, if its sender's listed key has signed that for this configuration."""
+    public, envelope = key_of(roster.keys, message.sender), envelope_in(message.body)
+    if public is None or envelope is None:
+        return None
+    claim = Claim(roster.nonce, envelope.serial, message.after(Rewrite(envelope.body)))
+    return claim if verifies(public, claim, envelope.signature) else None
+
+
+class Doorkeeper(Machine):
+    """What the two extensions share. The gateway writes the first two fields."""
+
+    config: Roster
+    now: int
+
+    keeps_state = True
+    """So that disabling it forgets no revocation, and lets no request be replayed."""
+
+    revoked: set[Member]
+    last_request: dict[Member, int]
+    """The highest serial number in each member's requests."""
+    since: int = 0
+    """When it was last configured. It may not have seen a request from before then."""
+
+    @classmethod
+    def check(cls, config: Roster) -> None:
+        for member, count in Counter(member for member, _ in config.keys).items():
+            if count > 1:
+                raise ValueError(f"{name_of(member)!r} has {count} keys, and may have one")
+        for member, public in config.keys:
+            if len(public) != KEY_SIZE:
+                raise ValueError(f"the key of {name_of(member)!r} has {len(public)} bytes, and needs {KEY_SIZE}")
+
+    def configured(self) -> None:
+        self.since = self.now
+
+    def admit(self, request: Request) -> Reject | None:
+        if (plea := plea_in(request, self.config)) is None:
+            return Reject(UNSIGNED)
+        if plea.serial <= self._last_serial(plea.member):
+            return Reject(STALE)
+        self.last_request[plea.member] = plea.serial
+        if plea.time < self.since or abs(plea.time - self.now) > MINUTE:
+            return Reject(STALE)
+        return Reject(REVOKED) if plea.member in self.revoked else None
+
+    def _last_serial(self, member: Member) -> int:
+        return self.last_request.get(member, 0)
+
+    @command
+    def revoke(self, member: Member) -> None:
+        """It takes effect at once, and lasts through any later configuration."""
+        require(key_of(self.config.keys, member) is not None, "the roster has no such member")
+        self.revoked.add(member)
+
+    @command
+    def reinstate(self, member: Member) -> None:
+        require(member in self.revoked, "that member is not revoked")
+        self.revoked.remove(member)
+
+    @query
+    def revocations(self) -> frozenset[Member]:
+        return frozenset(self.revoked)
+
+
+class Registrar(Doorkeeper, GatewayExtension[Roster]):
+    """Decides who may register."""
+
+
+class Authentication(Doorkeeper, Extension[Roster]):
+    """Decides who may subscribe to a channel, send on it and receive from it."""
+
+    edge = Signer
+
+    last_message: dict[Member, int]
+    """The highest serial number in each member's messages, under this configuration's nonce."""
+    unlisted: set[Member]
+    """The subscribers who are not on the roster."""
+
+    @classmethod
+    def fresh(cls, config: Roster) -> Roster:
+        return Roster(config.keys, token_bytes(16))
+
+    @classmethod
+    def notice(cls, config: Roster, channel: Channel, member: Member) -> Listing:
+        return Listing(config.nonce, key_of(config.keys, member))
+
+    def configured(self) -> None:
+        super().configured()
+        self.last_message.clear()
+        self.unlisted = {member for member in self.members if key_of(self.config.keys, member) is None}
+
+    def _last_serial(self, member: Member) -> int:
+        """A new edge whose numbers are too low is refused here, where it is told, so that no message is dropped."""
+        return max(super()._last_serial(member), self.last_message.get(member, 0))
+
+    def joined(self, member: Member) -> None:
+        if key_of(self.config.keys, member) is None:
+            self.unlisted.add(member)
+
+    def left(self, member: Member) -> None:
+        self.unlisted.discard(member)
+
+    def screen(self, message: Message) -> Rewrite | Drop:
+        if (claim := claim_in(message, self.config)) is None:
+            return Drop(FORGED)
+        if claim.serial <= self.last_message.get(message.sender, 0):
+            return Drop(REPLAYED)
+        self.last_message[message.sender] = claim.serial
+        return Rewrite(claim.message.body)
+
+    def relay(self, message: Message) -> Amend | Reject | None:
+        """Revocation is checked here, not in `screen`, because a held message comes here again."""
+        if message.sender in self.revoked or message.sender in self.unlisted:
+            return Reject(REVOKED)
+        return Amend(excluded=frozenset(self.revoked | self.unlisted)) if self.revoked or self.unlisted else None

@@ -1,0 +1,162 @@
+"""The owner's part, which hands out the channel's key, and the edge at each subscriber, which uses it."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from secrets import token_bytes
+
+from geeg.extensions import (
+    Amend,
+    Channel,
+    Drop,
+    Edge,
+    Extension,
+    Flag,
+    Member,
+    Message,
+    Reject,
+    Request,
+    Rewrite,
+    command,
+    name_of,
+    query,
+)
+from geeg.extensions.encryption.cipher import KEY_SIZE, Way, decrypt, derive, key_of, public_of, sealed, unwrap, wrap
+
+NOT_A_READER = "the member is not among the channel's readers"
+WRONG_KEY = "the member lacks the private key that is listed for it on this channel"
+UNREADABLE = "it is not sealed with the channel's key"
+
+
+@dataclass(frozen=True)
+class PrivateKey:
+    """An X25519 key. Store `private` to use it again, and give `public` to the channel's owner."""
+
+    private: bytes = field(repr=False)
+
+    @classmethod
+    def generate(cls) -> "PrivateKey":
+        return cls(token_bytes(KEY_SIZE))
+
+    @property
+    def public(self) -> bytes:
+        return public_of(self.private)
+
+
+@dataclass(frozen=True)
+class Readers:
+    """Each member's public key. The extension sets the other two fields, whatever it is given."""
+
+    keys: frozenset[tuple[Member, bytes]]
+    secret: bytes = field(default=b"", repr=False)
+    generation: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Wrapped:
+    public: bytes
+    key: bytes
+    """The channel's key, which only the private half of `public` unwraps."""
+
+
+class Keyring(Edge[PrivateKey, Wrapped | None]):
+    keys: dict[bytes, PrivateKey]
+    """Each one that it has been configured with, since an unread message may need an earlier one."""
+
+    @classmethod
+    def check(cls, config: PrivateKey) -> None:
+        if len(config.private) != KEY_SIZE:
+            raise ValueError(f"a private key has {KEY_SIZE} bytes, not {len(config.private)}")
+
+    def configured(self) -> None:
+        self.keys[self.config.public] = self.config
+
+    def pre_deliver(self, message: Message, notice: Wrapped | None) -> Amend | Reject:
+        if (key := self._key(notice)) is None:
+            return Reject(NOT_A_READER if notice is None else WRONG_KEY)
+        content = sealed(key, Way.TO_OWNER, message)
+        return Amend(content.body, content.headers)
+
+    def post_deliver(self, message: Message, notice: Wrapped | None) -> Rewrite | Flag:
+        if (key := self._key(notice)) is None:
+            return Flag(WRONG_KEY)
+        plain = decrypt(key, Way.TO_OWNER if message.sender == self.me else Way.FROM_OWNER, message)
+        return Flag(UNREADABLE) if plain is None else Rewrite(plain.body, plain.headers)
+
+    def _key(self, notice: Wrapped | None) -> bytes | None:
+        if notice is None or notice.public not in self.keys:
+            return None
+        return unwrap(notice.key, self.keys[notice.public].private)
+
+
+def key_in(config: Readers, channel: Channel) -> bytes:
+    return derive(config.secret, channel, config.generation)
+
+
+class Encryption(Extension[Readers]):
+    edge = Keyring
+
+    wanted: int = 1
+    """The generation to switch to. It is a count, not a flag, because one who leaves during a switch already has the
+    next key. It starts above 0 because no hook hears of one who leaves while the extension is being enabled."""
+    unlisted: set[Member]
+    """The subscribers who get no key, and so no messages."""
+
+    @classmethod
+    def check(cls, config: Readers) -> None:
+        for member, count in Counter(member for member, _ in config.keys).items():
+            if count > 1:
+                raise ValueError(f"{name_of(member)!r} has {count} keys, and may have one")
+        for member, public in config.keys:
+            if len(public) != KEY_SIZE or not wrap(b"", public):
+                raise ValueError(f"the key of {name_of(member)!r} is not an X25519 public key of {KEY_SIZE} bytes")
+
+    @classmethod
+    def fresh(cls, config: Readers) -> Readers:
+        return cls.started(config, token_bytes(KEY_SIZE))
+
+    @classmethod
+    def started(cls, config: Readers, secret: bytes) -> Readers:
+        return Readers(config.keys, secret, 0)
+
+    @classmethod
+    def notice(cls, config: Readers, channel: Channel, member: Member) -> Wrapped | None:
+        public = key_of(config.keys, member)
+        return None if public is None else Wrapped(public, wrap(key_in(config, channel), public))
+
+    def configured(self) -> None:
+        self.unlisted = {member for member in self.members if key_of(self.config.keys, member) is None}
+
+    def renewed(self) -> Readers | None:
+        return replace(self.config, generation=self.wanted) if self.config.generation < self.wanted else None
+
+    def admit(self, request: Request) -> Reject | None:
+        return Reject(NOT_A_READER) if key_of(self.config.keys, request.member) is None else None
+
+    def joined(self, member: Member) -> None:
+        if key_of(self.config.keys, member) is None:
+            self.unlisted.add(member)
+
+    def left(self, member: Member) -> None:
+        self.unlisted.discard(member)
+        self.wanted += 1
+
+    def screen(self, message: Message) -> Rewrite | Drop:
+        plain = decrypt(key_in(self.config, self.channel), Way.TO_OWNER, message)
+        return Drop(UNREADABLE) if plain is None else Rewrite(plain.body, plain.headers)
+
+    def relay(self, message: Message) -> Amend | None:
+        return Amend(excluded=frozenset(self.unlisted)) if self.unlisted else None
+
+    def seal(self, message: Message) -> Rewrite:
+        return sealed(key_in(self.config, self.channel), Way.FROM_OWNER, message)
+
+    @command
+    def rotate(self) -> int:
+        """Start a switch to a new key, and give its generation."""
+        self.wanted += 1
+        return self.wanted
+
+    @query
+    def generation(self, caller: Member) -> int:
+        """That of the key in use."""
+        return self.config.generation
