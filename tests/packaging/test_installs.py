@@ -52,6 +52,8 @@ def git_url(source):
 def test_the_wheel_holds_every_module_and_nothing_outside_geeg(source):
     modules = {path.relative_to(source) for package in PACKAGES for path in source.glob(f"{package}/**/*.py")}
     face = {path.name for path in source.glob("src/geeg/*.py")}
+    template = source / "src/geeg/extension-template"
+    face |= {path.relative_to(template.parent) for path in [template / "pyproject.toml", *template.rglob("*.py")]}
     with ZipFile(wheel(source)) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert "geeg/refine/smt/worker.py" in held
@@ -71,4 +73,40 @@ def test_an_install_verifies_a_model_and_finds_the_suites(origin, source, tmp_pa
 
     assert verdicts("verify", "lamp.py::Lamp") == {"Lamp": "proved"}
     suites = verdicts("test", "geeg.proofs", "--runs", "2")
-    assert suites == {"ChannelsRefineGates": "tested", "CoreRefinesChannels": "tested"}
+    assert suites.keys() >= {"ChannelsRefineGates", "CoreRefinesChannels"} and set(suites.values()) == {"tested"}
+    run(geeg, "new", "pause", cwd=tmp_path)
+    assert verdicts("verify", "pause") == {"PauseMeetsSpec": "proved"}
+
+
+ENABLE = """
+import asyncio, geeg
+
+async def main():
+    async with geeg.Gateway.open(":memory:", clock=geeg.ManualClock()) as gateway:
+        tax = await gateway.register("tax")
+        await tax.create("filings")
+        await tax.subscribe("filings")
+        await tax.enable("Rate-Limit", {"pause": 5}, on="filings")
+        await tax.send("filings", b"first")
+        await tax.send("filings", b"second")
+        print((await tax.receive()).reason)
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--editable"]])
+def test_a_new_extension_is_enabled_by_name_once_it_is_installed(options, source, tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)
+    python, geeg = tmp_path / "venv/bin/python", tmp_path / "venv/bin/geeg"
+    install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
+    run(*install, wheel(source), cwd=tmp_path)
+    run(geeg, "new", "Rate-Limit", cwd=tmp_path)
+    run(*install, *options, "./Rate-Limit", cwd=tmp_path)
+    assert run(python, "-c", ENABLE, cwd=tmp_path) == "too soon\n"
+
+    # The folder is what is verified, and never the installed copy.
+    file = tmp_path / "Rate-Limit/geeg_rate_limit/implementation.py"
+    file.write_text(file.read_text().replace("self.now <", "self.now <="))
+    done = subprocess.run([geeg, "verify", "Rate-Limit", "--json"], cwd=tmp_path, env=ENVIRONMENT, capture_output=True)
+    assert [result["verdict"] for result in json.loads(done.stdout)["results"]] == ["violated"]
