@@ -1,7 +1,8 @@
 """What each extension adds to a message, beside the library calls that it has to make.
 
-One task sends, and three receive and acknowledge, on an in-memory gateway. A cost is the processor time for each
-message with the extension, less that without. The contenders take turns, and each is given its best round. Run it with
+One task sends, and three receive and acknowledge, on an in-memory gateway. A cost is the time for each message with
+the extension, less that without. It is elapsed time, since some extensions wait for a worker process.
+The contenders take turns, and each is given its best round. Run it with
 `python benchmarks/extension_costs.py [NAME...]`; it exits with 1 if an extension that does nothing costs over 20%.
 """
 
@@ -57,14 +58,14 @@ async def relayed(case: Case, messages: int) -> float:
                 await message.ack()
 
         async with asyncio.timeout(600):  # A case whose messages bounce would never end.
-            return await timed(send_all(), *map(receive, receivers)) / messages
+            return await timed(send_all(), *map(receive, receivers), clock=time.perf_counter) / messages
 
 
 def bare(case: Case, calls: int) -> float:
-    start = time.process_time()
+    start = time.perf_counter()
     for _ in range(calls if case.bare else 0):
         case.bare()
-    return (time.process_time() - start) / calls
+    return (time.perf_counter() - start) / calls
 
 
 def main() -> int:

@@ -21,10 +21,10 @@ BODY = bytes(256)
 SUBSCRIBERS = 3
 
 
-async def timed(*work: Awaitable[None]) -> float:
-    start = time.process_time()
+async def timed(*work: Awaitable[None], clock: Callable[[], float] = time.process_time) -> float:
+    start = clock()
     await asyncio.gather(*work)
-    return time.process_time() - start
+    return clock() - start
 
 
 def queue() -> asyncio.Queue[bytes]:

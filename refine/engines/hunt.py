@@ -83,7 +83,10 @@ class Hunt:
         while not found and self.deadlock and not search.exhausted and not first.reached:
             found = home.dash(first.within(1)) or home.walk(first.within(_TURN))
         while not found and self.sightings.unwitnessed and not search.uncut and not rest.reached:
-            found = None if search.exhausted else home.dash(rest.within(_TURN))
+            if not search.exhausted:
+                found = home.explore(rest.within(_TURN))
+            if not found and not search.exhausted and self.sightings.unwitnessed:
+                found = home.dash(rest.within(_TURN))
             if not found and self.sightings.unwitnessed:
                 found = home.walk(rest, 20)
             runs = home.runs
