@@ -10,14 +10,11 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from geeg.spec.gateway import Member
-from geeg.spec.language import Node, Port, Sort, handler, require
+from geeg.spec.gateway.switching import Epoch as Epoch
+from geeg.spec.language import Node, Port, handler, require
 
 OWNER = None
 """The address of the channel's owner."""
-
-
-class Epoch(Sort, size=2):
-    """One configuration of the extensions that have an edge. Before the first, the epoch is None."""
 
 
 @dataclass(frozen=True, slots=True)

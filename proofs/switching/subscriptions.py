@@ -1,0 +1,60 @@
+"""Joining and leaving: a request and its reply are in one place at a time, and they bracket all other signals."""
+
+from geeg.core.protocol.epochs import OWNER
+from geeg.proofs.switching.matching import AnySwitched, Matching
+from geeg.proofs.switching.network import Join, Status, Subscription, Unsubscribe
+from geeg.spec.gateway import Member
+from geeg.spec.language import invariant
+
+
+class Subscriptions(Matching[AnySwitched]):
+    @invariant
+    def signals_pass_between_the_owner_and_a_member(self) -> bool:
+        return all(p.source is not OWNER and p.to is OWNER for p in self.concrete.up) and all(
+            p.source is OWNER and p.to is not OWNER for p in self.concrete.down
+        )
+
+    @invariant
+    def both_ends_know_of_a_link(self, member: Member) -> bool:
+        return self.node(member).status is not (Status.OUT if member in self.hub.linked else Status.JOINED)
+
+    @invariant
+    def what_goes_up_fits_the_status(self, member: Member) -> bool:
+        status, is_linked = self.node(member).status, member in self.hub.linked
+        return all(
+            status is Status.JOINING and not is_linked and not self.down(member)
+            if isinstance(signal, Join)
+            else is_linked
+            and (status is Status.LEAVING or (status is Status.JOINED and not isinstance(signal, Unsubscribe)))
+            for signal in self.up(member)
+        )
+
+    @invariant
+    def what_goes_down_fits_the_status(self, member: Member) -> bool:
+        status, is_linked = self.node(member).status, member in self.hub.linked
+        return all(
+            signal.linked == is_linked and (status is Status.JOINING or (status is Status.LEAVING and not is_linked))
+            if isinstance(signal, Subscription)
+            else is_linked or status is Status.LEAVING
+            for signal in self.down(member)
+        )
+
+    @invariant
+    def nothing_follows_a_request(self) -> bool:
+        return not any(isinstance(first.message, Join | Unsubscribe) for first, _ in self.concrete.up.in_order())
+
+    @invariant
+    def a_reply_comes_once_and_nothing_follows_the_last(self) -> bool:
+        return all(
+            first.message.linked and not isinstance(later.message, Subscription)
+            for first, later in self.concrete.down.in_order()
+            if isinstance(first.message, Subscription)
+        )
+
+    @invariant
+    def one_who_waits_while_linked_has_a_signal_in_flight(self, member: Member) -> bool:
+        status = self.node(member).status
+        return member not in self.hub.linked or (
+            (status is not Status.JOINING or Subscription(True) in self.down(member))
+            and (status is not Status.LEAVING or Unsubscribe() in self.up(member))
+        )
