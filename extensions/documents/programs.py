@@ -65,16 +65,23 @@ class _Worker:
         )
         assert self.process.stdin and self.process.stdout
         self._requests, self._replies = self.process.stdin, self.process.stdout
-        self._numbers: dict[Program, int] = {}
+        self._loaded: dict[Program, int | Failure] = {}
         self.kept = 0
 
     def ask(self, program: Program, body: bytes | None) -> bytes:
-        if (number := self._numbers.get(program)) is None:
-            number = len(self._numbers)
+        if (loaded := self._loaded.get(program)) is None:
+            loaded = self._loaded[program] = self._load(program, len(self._loaded))
+        if isinstance(loaded, Failure):
+            raise Unfit(loaded.reason)
+        return b"" if body is None else self._exchange(RUN, loaded, body)
+
+    def _load(self, program: Program, number: int) -> int | Failure:
+        self.kept += len(program.source) + _OVERHEAD
+        try:
             self._exchange(LOAD, number, pickle.dumps((program.compiler, program.source)))
-            self._numbers[program] = number
-            self.kept += len(program.source) + _OVERHEAD
-        return b"" if body is None else self._exchange(RUN, number, body)
+        except Unfit as unfit:
+            return Failure(str(unfit))
+        return number
 
     def _exchange(self, kind: int, number: int, content: bytes) -> bytes:
         send(self._requests, kind, number, content)

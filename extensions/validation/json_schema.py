@@ -50,8 +50,11 @@ def _exact(draft: Any) -> Any:
     """With a `version`, it takes the draft's place wherever a `$schema` names that."""
     is_by_value = draft.TYPE_CHECKER.is_type(1.0, "integer")
     types = draft.TYPE_CHECKER.redefine("integer", _is_integer) if is_by_value else None
+    keywords: dict[str, Any] = {"uniqueItems": _unique_items}
+    if "unevaluatedProperties" in draft.VALIDATORS:  # That of 2019-09 takes a subschema's keywords for properties.
+        keywords["unevaluatedProperties"] = jsonschema.Draft202012Validator.VALIDATORS["unevaluatedProperties"]
     extend: Any = jsonschema.validators.extend
-    return extend(draft, {"uniqueItems": _unique_items}, version=draft.__name__, type_checker=types)
+    return extend(draft, keywords, version=draft.__name__, type_checker=types)
 
 
 _DRAFTS = {
@@ -117,10 +120,6 @@ class _Preparation:
         for keyword in ("additionalProperties", "additionalItems"):
             if self._dialect.endswith("04/schema") and schema.get(keyword) is True:
                 del schema[keyword]
-        # In draft 2019-09, the library misses that a schema for the other properties evaluates them all.
-        others = (schema.get(keyword) for keyword in ("additionalProperties", "unevaluatedProperties"))
-        if "2019-09" in self._dialect and any(isinstance(part, dict) for part in others):
-            schema.setdefault("allOf", []).append({"additionalProperties": True})
         for part in self._parts(schema):
             self._adapt(part)
 
@@ -144,6 +143,10 @@ class _Preparation:
                     pending.append((target.contents, target.resolver))
                     if keyword == "$ref":
                         applies.add(id(schema), id(target.contents))
+        if "$recursiveRef" in self._draft.VALIDATORS and any("$recursiveRef" in each for each in schemas.values()):
+            for each in schemas.values():
+                if "unevaluatedProperties" in each:
+                    self._refuse(each, "unevaluatedProperties", "it cannot be used with $recursiveRef; use 2020-12")
         try:
             applies.prepare()
         except CycleError as error:

@@ -67,6 +67,12 @@ def xsd(content):
             '{"a": 1}',
             "#/a breaks type",
         ),
+        (
+            {"$schema": DRAFT_2019, "unevaluatedProperties": {"type": "string"}},
+            '{"a": ""}',
+            '{"type": 1}',
+            "# breaks un",
+        ),
     ],
 )
 async def test_a_json_schema_passes_the_valid_and_names_the_fault(schema, valid, invalid, reason):
@@ -132,6 +138,7 @@ async def test_a_long_fault_keeps_its_path_and_its_rule():
         (json_schema({"$schema": "urn:mine"}), "#/$schema: 'urn:mine' is not draft"),
         (json_schema({"items": {"$schema": DRAFT_7}}), "#/items/$schema: a part cannot"),
         (json_schema({"items": {"$ref": "#/$defs/no"}}), "#/items/$ref: '#/$defs/no' is not in this schema"),
+        (json_schema({"$schema": DRAFT_2019, "unevaluatedProperties": {"$recursiveRef": "#"}}), "with $recursiveRef"),
         (json_schema({"title": "t", "$ref": "#/title"}), "is not a schema"),
         (json_schema({"allOf": [{"$ref": "#"}]}), "#/allOf/0/$ref: it leads back to itself"),
         (json_schema('{"not":' * 257 + "true" + "}" * 257), "more than 256 deep"),
