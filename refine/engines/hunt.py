@@ -127,6 +127,9 @@ class Hunt:
 
     def pursue(self, proof: Result, limits: Limits) -> Result | None:
         """Look for a run that fails, starting at the sizes and values at which the proof did."""
+        is_blind = proof.verdict is Verdict.UNKNOWN  # Then no sizes are known to matter more than the user's.
+        if is_blind and (seen := self._home.explore(limits.within(limits.remaining / 3))):
+            return self._shortened(seen, limits)
         scopes = {_name(scope): scope for scope in self._ladder(proof.scope)}
         self._grounds = [Ground(self, scope) for scope in scopes.values()]
         if self._home.scope.limits(self.model):

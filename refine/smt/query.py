@@ -41,6 +41,8 @@ class Query:
         self._uses: dict[Term, None] = {}
         self._compared: dict[tuple[Fold, Terms | None], None] = {}
         self._opaque: dict[Term, None] = {}
+        self._formal: set[Term] = set()
+        """The variables over which a symbol's own facts are stated. An application to those is no use of it."""
         self._done: dict[Any, None] = {}
         self._base: int | None = None
 
@@ -80,7 +82,9 @@ class Query:
         clauses: list[Term] = []
         new: list[tuple[Term, Fact]] = []
         self._gather(list(facts), clauses, new)
-        self._opaque |= {term: None for term, _ in new if isinstance(term.op, Opaque)}
+        self._opaque |= {
+            term: None for term, _ in new if isinstance(term.op, Opaque) and self._formal.isdisjoint(term.free)
+        }
         self._gather(list(self._instances()), clauses, new)
         for term, source in sorted(new, key=lambda found: isinstance(found[0].op, Skolem)):
             self.strata.offer(term, source)
@@ -123,6 +127,7 @@ class Query:
             own = term.args if symbol.is_local and not term.free else None
             if self._is_new((symbol.fact or symbol, own)):
                 args = own if own is not None else tuple(m.variable(arg.sort) for arg in term.args)
+                self._formal.update(args if own is None else ())
                 yield forall(args if own is None else (), symbol.facts(args, self.pools))
             if (
                 self.effort is Effort.WHOLE

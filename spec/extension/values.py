@@ -15,7 +15,7 @@ DAY: Final = 24 * HOUR
 
 
 class Headers(Sort, size=2):
-    """A message's headers. In a search, `Headers(0)` has none, and in `Headers(1)` every header is "1"."""
+    """A message's headers. In a search, `Headers(0)` has none, and in `Headers(1)` every header is "a"."""
 
 
 def headers_from(given: Mapping[str, str]) -> Headers:
@@ -28,9 +28,14 @@ def headers_in(headers: Headers) -> dict[str, str]:
 
 
 def _headers(base: int, given: Mapping[str, str | None]) -> Headers:
-    usual = str(base) if base else None
+    usual = _usual(base)
     pairs = tuple(sorted(pair for pair in given.items() if pair[1] != usual))
     return Headers((base, pairs) if pairs else base)
+
+
+def _usual(base: int) -> str | None:
+    """A search's parameters take these texts too."""
+    return "a" * base or None
 
 
 def _opened(headers: Headers) -> tuple[int, tuple[tuple[str, str | None], ...]]:
@@ -41,7 +46,7 @@ def _opened(headers: Headers) -> tuple[int, tuple[tuple[str, str | None], ...]]:
 @opaque
 def header(headers: Headers, name: str) -> str | None:
     base, pairs = _opened(headers)
-    return next((text for key, text in pairs if key == name), str(base) if base else None)
+    return next((text for key, text in pairs if key == name), _usual(base))
 
 
 @opaque
