@@ -25,6 +25,9 @@ _TURN = 0.25
 _CROSS_CHECK, _WITNESSING = 1.5, 10.0
 """Seconds spent on a machine that is proved, and the most if some action has not been seen by then."""
 
+_AT_HOME = 3.0
+"""The most seconds of a plain search at the user's sizes, before any others are tried."""
+
 _LARGEST = 32
 """The greatest integer in the code that is tried as a size."""
 
@@ -126,9 +129,9 @@ class Hunt:
                 yield Scope(home.sizes | dict.fromkeys(sorts, size), home.bound, home.values)
 
     def pursue(self, proof: Result, limits: Limits) -> Result | None:
-        """Look for a run that fails, starting at the sizes and values at which the proof did."""
-        is_blind = proof.verdict is Verdict.UNKNOWN  # Then no sizes are known to matter more than the user's.
-        if is_blind and (seen := self._home.explore(limits.within(limits.remaining / 3))):
+        """Look for a run that fails, at the user's sizes, and then at the sizes and values at which the proof did."""
+        first = limits.within(0 if proof.verdict is Verdict.VIOLATED else min(limits.remaining / 3, _AT_HOME))
+        if seen := self._home.explore(first):
             return self._shortened(seen, limits)
         scopes = {_name(scope): scope for scope in self._ladder(proof.scope)}
         self._grounds = [Ground(self, scope) for scope in scopes.values()]
