@@ -2,15 +2,20 @@
 
 from pathlib import Path
 
+import approval
 import chang_roberts
+import deduplication
 import paxos
 import pytest
 from alternating_bit import Ack, AlternatingBit, AlternatingBitIsReliable, End, Frame, Item, Receiver, Sender
 from alternating_bit_queues import AlternatingBitQueues
+from approval import Approval, ApprovalNeedsFourEyes
 from chang_roberts import ChangRoberts
+from deduplication import Deduplication, DeduplicationForgetsNothingOpen
 from key_value_store import Key, KeyValueStore, Server, Transfer
 from lock_service import Client, LockService
 from paxos import Acceptor, Ballot, Paxos, Proposal
+from quota import Quota, QuotaIsKept
 from ring_election import Candidate, Id, Peer, RingElection
 from termination_detection import TerminationDetection
 from ticket_lock import Thread, TicketLock
@@ -19,6 +24,7 @@ from two_phase_commit import AtomicCommit, Outcome, Participant, Site, TwoPhaseC
 
 import geeg
 from geeg import Cycle, Fifo, Unordered, action, handler, majority, require
+from geeg.extensions import Hold, Member, Message, Reject, command
 
 
 class GrantsABusyLock(LockService):
@@ -175,6 +181,62 @@ class OverlooksABlackWorker(TerminationDetection):
         return self.token_is_black
 
 
+class LenientQuota(Quota):
+    def relay(self, message: Message) -> Reject | None:
+        return Reject("over the quota") if self.sent[message.sender] > self.config.messages else None
+
+
+class AllowsOneMore(QuotaIsKept):
+    concrete: LenientQuota
+
+
+class ForgetfulQuota(Quota):
+    def left(self, member: Member) -> None:
+        self.sent[member] = 0
+
+
+class ResetsOnLeaving(QuotaIsKept):
+    concrete: ForgetfulQuota
+
+
+class ForgetfulDeduplication(Deduplication):
+    def configured(self) -> None:
+        self.timers.clear()
+
+
+class ForgetsAtASwitch(DeduplicationForgetsNothingOpen):
+    concrete: ForgetfulDeduplication
+
+
+class EndlessDeduplication(Deduplication):
+    def timer(self, key: deduplication.Key) -> None:
+        self.timers[key] = self.now + 1
+
+
+class NeverClosesAWindow(DeduplicationForgetsNothingOpen):
+    concrete: EndlessDeduplication
+
+
+class LaxApproval(Approval):
+    @command
+    def approve(self, caller: Member, id: approval.Id) -> None:
+        require(id in self.pending, "no such message is waiting")
+        self.approved.add(id)
+
+
+class LetsASenderApprove(ApprovalNeedsFourEyes):
+    concrete: LaxApproval
+
+
+class BlanketApproval(Approval):
+    def relay(self, message: Message) -> Hold | None:
+        return None if self.approved else Hold(self.now + self.config.milliseconds)
+
+
+class TakesOneApprovalForAll(ApprovalNeedsFourEyes):
+    concrete: BlanketApproval
+
+
 class ElectionInOrder(RingElection):
     wire: Fifo[Id, Candidate]
 
@@ -195,6 +257,9 @@ BUGS = {
     AlternatingBitQueues: [ReceivesTheNewestFrame],
     ChangRoberts: [SkipsAPeer],
     TerminationDetection: [OverlooksABlackWorker],
+    QuotaIsKept: [AllowsOneMore, ResetsOnLeaving],
+    DeduplicationForgetsNothingOpen: [ForgetsAtASwitch, NeverClosesAWindow],
+    ApprovalNeedsFourEyes: [LetsASenderApprove, TakesOneApprovalForAll],
 }
 
 ONLY_EXPLORED = {"lamport_mutex", "paxos_commit"}
