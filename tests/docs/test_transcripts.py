@@ -3,6 +3,7 @@
 A `python` or `diff` block names its file in its first line. In a `console` block, a line of `...` stands for any lines.
 """
 
+import os
 import re
 import shlex
 import subprocess
@@ -12,7 +13,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PROGRAMS = {"geeg": [sys.executable, "-m", "geeg"], "python": [sys.executable]}
+PROGRAMS = {name: [sys.executable, "-m", name] for name in ("geeg", "pip")} | {"python": [sys.executable]}
+LOCALLY = ["--target=installed", "--no-deps", "--disable-pip-version-check", "--root-user-action=ignore"]
+"""Keeps what a page installs in the page's own folder. Building it needs pip's package index."""
 
 
 def follow(page, folder):
@@ -25,7 +28,7 @@ def follow(page, folder):
                 commands += 1
         else:
             heading, *lines = block.splitlines(keepends=True)
-            file = folder / re.fullmatch(r"# (\w+\.py)\n", heading)[1]
+            file = folder / re.fullmatch(r"# ([\w/]+\.py)\n", heading)[1]
             file.write_text(block if kind == "python" else edited(file.read_text(), lines))
     return commands
 
@@ -38,12 +41,14 @@ def edited(text, diff):
 
 def check(command, shown, folder):
     program, *arguments = shlex.split(command)
-    done = subprocess.run([*PROGRAMS[program], *arguments], cwd=folder, capture_output=True, text=True, timeout=120)
+    line = [*PROGRAMS[program], *arguments, *(LOCALLY if program == "pip" else [])]
+    env = os.environ | {"PYTHONPATH": str(folder / "installed")}
+    done = subprocess.run(line, cwd=folder, env=env, capture_output=True, text=True, timeout=120)
     pattern = "".join(r"(?:.*\n)*" if line == "..." else re.escape(f"{line}\n") for line in shown.splitlines())
     assert re.fullmatch(pattern, done.stdout) and not done.stderr, f"$ {command}\n{done.stdout}{done.stderr}"
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/extension-tutorial.md"])
 def test_a_page_shows_what_its_commands_print(name, tmp_path):
     page = (ROOT / name).read_text(encoding="utf-8")
     assert follow(page, tmp_path) == page.count("\n$ ") > 0
