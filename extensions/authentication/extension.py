@@ -28,6 +28,7 @@ from geeg.extensions.authentication.signatures import (
     credential_in,
     envelope_in,
     key_of,
+    text_of,
     verifies,
 )
 from geeg.extensions.authentication.signer import HEADER, Listing, Signer
@@ -54,7 +55,7 @@ def plea_in(request: Request, roster: Roster) -> Plea | None:
     if public is None or credential is None:
         return None
     plea = Plea(request.member, request.channel, credential.time, credential.serial)
-    return plea if verifies(public, plea, credential.signature) else None
+    return plea if verifies(public, text_of(plea), credential.signature) else None
 
 
 def claim_in(message: Message, roster: Roster) -> Claim | None:
@@ -63,7 +64,7 @@ def claim_in(message: Message, roster: Roster) -> Claim | None:
     if public is None or envelope is None:
         return None
     claim = Claim(roster.nonce, envelope.serial, message.after(Rewrite(envelope.body)))
-    return claim if verifies(public, claim, envelope.signature) else None
+    return claim if verifies(public, text_of(claim), envelope.signature) else None
 
 
 class Doorkeeper(Machine):

@@ -64,16 +64,16 @@ def key_of(keys: frozenset[tuple[Member, bytes]], member: Member) -> bytes | Non
 
 
 @opaque
-def sign(private: bytes, statement: Claim | Plea) -> bytes:
-    return _private_key(private)[0].sign(_text_of(statement))
+def sign(private: bytes, text: bytes) -> bytes:
+    return _private_key(private)[0].sign(text)
 
 
 @opaque
-def verifies(public: bytes, statement: Claim | Plea, signature: bytes) -> bool:
+def verifies(public: bytes, text: bytes, signature: bytes) -> bool:
     from cryptography.exceptions import InvalidSignature
 
     try:
-        _public_key(public).verify(signature, _text_of(statement))
+        _public_key(public).verify(signature, text)
     except (InvalidSignature, ValueError):
         return False
     return True
@@ -104,8 +104,8 @@ def credential_in(text: str | None) -> Credential | None:
 
 
 @law
-def a_signature_verifies(private: bytes, statement: Claim | Plea) -> bool:
-    return verifies(public_of(private), statement, sign(private, statement))
+def a_signature_verifies(private: bytes, text: bytes) -> bool:
+    return verifies(public_of(private), text, sign(private, text))
 
 
 @law
@@ -113,7 +113,13 @@ def an_envelope_opens(envelope: Envelope) -> bool:
     return envelope_in(enclose(envelope)) == envelope
 
 
-def _text_of(statement: Claim | Plea) -> bytes:
+@law
+def a_credential_is_read(credential: Credential) -> bool:
+    return credential_in(spell(credential)) == credential
+
+
+@opaque
+def text_of(statement: Claim | Plea) -> bytes:
     """A line of JSON that starts with the statement's kind, and then any body. So no two statements share a text."""
     parts: list[object]
     if isinstance(statement, Claim):

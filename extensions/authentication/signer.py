@@ -16,6 +16,7 @@ from geeg.extensions.authentication.signatures import (
     public_of,
     sign,
     spell,
+    text_of,
 )
 
 HEADER = "geeg-authentication"
@@ -64,14 +65,14 @@ class Signer(Edge[SigningKey, Listing]):
 
     def pre_request(self, request: Request) -> Headers:
         self.serial += 1
-        signature = sign(self.config.private, Plea(self.me, request.channel, self.now, self.serial))
+        signature = sign(self.config.private, text_of(Plea(self.me, request.channel, self.now, self.serial)))
         return with_header(request.headers, HEADER, spell(Credential(self.now, self.serial, signature)))
 
     def pre_deliver(self, message: Message, notice: Listing) -> Amend | Reject:
         if notice.public != self.config.public:
             return Reject(NOT_LISTED)  # The owner would drop it as forged.
         self.serial += 1
-        signature = sign(self.config.private, Claim(notice.nonce, self.serial, message))
+        signature = sign(self.config.private, text_of(Claim(notice.nonce, self.serial, message)))
         return Amend(enclose(Envelope(self.serial, signature, message.body)))
 
     def post_deliver(self, message: Message, notice: Listing) -> Rewrite | None:

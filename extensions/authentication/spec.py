@@ -12,6 +12,9 @@ class Admission(Machine):
     requests: set[tuple[Member, int]]
     """Those that members themselves made for this door, and that have not yet let anyone in."""
 
+    def __init__(self, listed: frozenset[Member]) -> None:
+        self.listed = set(listed)
+
     def is_authorised(self, member: Member) -> bool:
         return member in self.listed and member not in self.revoked
 
@@ -32,26 +35,24 @@ class Admission(Machine):
         self.requests.add((member, number))
 
     @action
-    def admit(self, member: Member, number: int) -> None:
+    def admit(self, member: Member, number: int) -> tuple[Member, int]:
         require(self.is_authorised(member), "only an authorised member gets in")
         require((member, number) in self.requests, "a forged or replayed request lets nobody in")
         self.requests.remove((member, number))
+        return member, number
 
 
 class AuthorisedChannel(Admission):
-    underway: set[Message]
-    """What members themselves sent, and the owner has not yet taken. Nothing but `arrive` removes one."""
-
     @action
-    def send(self, message: Message) -> None:
+    def send(self, message: Message) -> Message:
+        """What a member's edge signs is never dropped, and the core sees the original."""
         require(message.sender in self.listed)
-        self.underway.add(message)
+        return message
 
     @action
-    def arrive(self, message: Message) -> Message:
-        require(message in self.underway, "a forged or replayed message never reaches the core")
-        self.underway.remove(message)
-        return message
+    def intrude(self) -> Message | None:
+        """Nothing else reaches the core: no forgery, and no replay."""
+        return None
 
     @action
     def reaches(self, sender: Member, receiver: Member) -> bool:

@@ -9,7 +9,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from geeg.extensions import Channel, Headers, Member, Message, Rewrite, headers_from, headers_in, name_of
+from geeg.extensions import Channel, Headers, Id, Member, Message, Rewrite, headers_from, headers_in, name_of
 from geeg.spec.language import law, opaque
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Plain:
 
 @opaque
 def public_of(private: bytes) -> bytes:
-    return _private_key(private).public_key().public_bytes_raw()
+    return _private_key(private)[1]
 
 
 @opaque
@@ -95,39 +95,67 @@ def can_be_sent(headers: Headers) -> bool:
 
 
 @opaque
-def encrypt(key: bytes, way: Way, message: Message) -> bytes:
-    """The body and the headers, bound to the direction, the id, the sender and the channel."""
-    headers = b"" if message.headers == _NO_HEADERS else _encoded(headers_in(message.headers))
-    return _cipher(key).encrypt(headers + b"\n" + message.body, [_context(way, message)])
+def packed(plain: Plain) -> bytes:
+    return (b"" if plain.headers == _NO_HEADERS else _encoded(headers_in(plain.headers))) + b"\n" + plain.body
 
 
 @opaque
-def decrypt(key: bytes, way: Way, message: Message) -> Plain | None:
-    from cryptography.exceptions import InvalidTag
-
+def unpacked(data: bytes) -> Plain | None:
+    text, _, body = data.partition(b"\n")
+    if not text:
+        return Plain(body, _NO_HEADERS)
     try:
-        text, _, body = _cipher(key).decrypt(message.body, [_context(way, message)]).partition(b"\n")
-        if not text:
-            return Plain(body, _NO_HEADERS)
         headers = json.loads(text.decode(errors="surrogatepass"))
-    except (InvalidTag, ValueError, RecursionError):
+    except (ValueError, RecursionError):
         return None
     is_sound = isinstance(headers, dict) and all(isinstance(value, str) for value in headers.values())
     return Plain(body, headers_from(headers)) if is_sound else None
 
 
-def sealed(key: bytes, way: Way, message: Message) -> Rewrite:
-    return Rewrite(encrypt(key, way, message), no_headers())
+@opaque
+def context_of(way: Way, id: Id, sender: Member, channel: Channel) -> bytes:
+    return _encoded([way.value, name_of(id), name_of(sender), name_of(channel)])
+
+
+@opaque
+def encrypt(key: bytes, context: bytes, data: bytes) -> bytes:
+    return _cipher(key).encrypt(b"d" + data, [context])  # Some builds of OpenSSL refuse empty data.
+
+
+@opaque
+def decrypt(key: bytes, context: bytes, data: bytes) -> bytes | None:
+    try:
+        return _cipher(key).decrypt(data, [context])[1:]
+    except _invalid_tag():
+        return None
 
 
 @law
-def the_cipher_opens_what_it_sealed(key: bytes, way: Way, message: Message) -> bool:
-    opened = decrypt(key, way, message.after(sealed(key, way, message)))
-    return opened == Plain(message.body, message.headers) or not can_be_sent(message.headers)
+def packing_loses_nothing(plain: Plain) -> bool:
+    return unpacked(packed(plain)) == plain or not can_be_sent(plain.headers)
 
 
-def _context(way: Way, message: Message) -> bytes:
-    return _encoded([way.value, name_of(message.id), name_of(message.sender), name_of(message.channel)])
+@law
+def the_cipher_opens_what_it_sealed(key: bytes, context: bytes, data: bytes) -> bool:
+    return decrypt(key, context, encrypt(key, context, data)) == data
+
+
+def sealed(key: bytes, way: Way, message: Message) -> Rewrite:
+    """The body and the headers as one ciphertext, bound to the direction, the id, the sender and the channel."""
+    context = context_of(way, message.id, message.sender, message.channel)
+    return Rewrite(encrypt(key, context, packed(Plain(message.body, message.headers))), no_headers())
+
+
+def opened(key: bytes, way: Way, message: Message) -> Rewrite | None:
+    data = decrypt(key, context_of(way, message.id, message.sender, message.channel), message.body)
+    plain = None if data is None else unpacked(data)
+    return None if plain is None else Rewrite(plain.body, plain.headers)
+
+
+def _invalid_tag() -> type[Exception]:
+    from cryptography.exceptions import InvalidTag
+
+    return InvalidTag
 
 
 def _encoded(value: object) -> bytes:
@@ -142,16 +170,18 @@ def _expanded(secret: bytes, purpose: bytes, size: int = KEY_SIZE) -> bytes:
     return HKDF(SHA256(), size, None, b"geeg encryption 1 " + purpose).derive(secret)
 
 
-def _private_key(private: bytes) -> "X25519PrivateKey":
+@lru_cache(_CACHED)
+def _private_key(private: bytes) -> "tuple[X25519PrivateKey, bytes]":
     from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-    return X25519PrivateKey.from_private_bytes(private[:KEY_SIZE].ljust(KEY_SIZE))
+    key = X25519PrivateKey.from_private_bytes(private[:KEY_SIZE].ljust(KEY_SIZE))
+    return key, key.public_key().public_bytes_raw()
 
 
 def _agreed(private: bytes, public: bytes) -> bytes:
     from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PublicKey
 
-    return _private_key(private).exchange(X25519PublicKey.from_public_bytes(public))
+    return _private_key(private)[0].exchange(X25519PublicKey.from_public_bytes(public))
 
 
 @lru_cache(_CACHED)

@@ -20,7 +20,7 @@ from geeg.extensions import (
     name_of,
     query,
 )
-from geeg.extensions.encryption.cipher import KEY_SIZE, Way, decrypt, derive, key_of, public_of, sealed, unwrap, wrap
+from geeg.extensions.encryption.cipher import KEY_SIZE, Way, derive, key_of, opened, public_of, sealed, unwrap, wrap
 
 NOT_A_READER = "the member is not among the channel's readers"
 WRONG_KEY = "the member lacks the private key that is listed for it on this channel"
@@ -79,8 +79,8 @@ class Keyring(Edge[PrivateKey, Wrapped | None]):
     def post_deliver(self, message: Message, notice: Wrapped | None) -> Rewrite | Flag:
         if (key := self._key(notice)) is None:
             return Flag(WRONG_KEY)
-        plain = decrypt(key, Way.TO_OWNER if message.sender == self.me else Way.FROM_OWNER, message)
-        return Flag(UNREADABLE) if plain is None else Rewrite(plain.body, plain.headers)
+        plain = opened(key, Way.TO_OWNER if message.sender == self.me else Way.FROM_OWNER, message)
+        return Flag(UNREADABLE) if plain is None else plain
 
     def _key(self, notice: Wrapped | None) -> bytes | None:
         if notice is None or notice.public not in self.keys:
@@ -95,9 +95,9 @@ def key_in(config: Readers, channel: Channel) -> bytes:
 class Encryption(Extension[Readers]):
     edge = Keyring
 
-    wanted: int = 1
+    wanted: int = 0
     """The generation to switch to. It is a count, not a flag, because one who leaves during a switch already has the
-    next key. It starts above 0 because no hook hears of one who leaves while the extension is being enabled."""
+    next key."""
     unlisted: set[Member]
     """The subscribers who get no key, and so no messages."""
 
@@ -141,8 +141,8 @@ class Encryption(Extension[Readers]):
         self.wanted += 1
 
     def screen(self, message: Message) -> Rewrite | Drop:
-        plain = decrypt(key_in(self.config, self.channel), Way.TO_OWNER, message)
-        return Drop(UNREADABLE) if plain is None else Rewrite(plain.body, plain.headers)
+        plain = opened(key_in(self.config, self.channel), Way.TO_OWNER, message)
+        return Drop(UNREADABLE) if plain is None else plain
 
     def relay(self, message: Message) -> Amend | None:
         return Amend(excluded=frozenset(self.unlisted)) if self.unlisted else None

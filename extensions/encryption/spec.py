@@ -5,14 +5,12 @@ from geeg.spec.language import Machine, action, invariant, require
 
 
 class PrivateChannel(Machine):
-    """It follows any one message on each of its two legs, and who was ever handed the newest key."""
+    """It follows who was ever handed the newest key."""
 
     subscribers: set[Member]
     holders: set[Member]
     is_settled: bool = False
     """The newest key is in use, and the owner has no wish to change it."""
-    sent: Message | None = None
-    relayed: Message | None = None
 
     @action
     def join(self, member: Member, gets_key: bool) -> None:
@@ -37,23 +35,17 @@ class PrivateChannel(Machine):
         self.is_settled = True
 
     @action
-    def send(self, message: Message) -> None:
-        self.sent = message
+    def use_key(self, member: Member) -> None:
+        require(member in self.holders, "nothing that anyone else was ever handed is the newest key")
 
     @action
-    def arrive(self) -> Message | None:
+    def send(self, message: Message) -> Message:
         """The owner's other extensions see the original. So does its sender, if it bounces."""
-        message, self.sent = self.sent, None
         return message
 
     @action
-    def relay(self, message: Message) -> None:
-        self.relayed = message
-
-    @action
-    def receive(self) -> Message | None:
+    def distribute(self, message: Message) -> Message:
         """A receiver gets just what the owner passed on."""
-        message, self.relayed = self.relayed, None
         return message
 
     @invariant
