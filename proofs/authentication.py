@@ -3,7 +3,7 @@
 Each assumption is a constant that takes one power from the attacker. Without any one of them, the proof fails.
 """
 
-from typing import Annotated, ClassVar, Final, Generic, TypeAlias, TypeVar
+from typing import Annotated, Final, Generic, TypeAlias, TypeVar
 
 from annotated_types import Interval
 
@@ -118,8 +118,6 @@ class GuardedGateway(Door[Registrar]):
 class GuardedChannel(Door[Authentication]):
     """Signing a message and screening it are one step: a link keeps its order, so no copy overtakes its original."""
 
-    extension: ClassVar[type[Authentication]] = Authentication
-
     speakers: set[Member]
     """The subscribers whose present edge was admitted, or was there at the last switch. No other can send."""
     nonces: set[bytes]
@@ -140,7 +138,7 @@ class GuardedChannel(Door[Authentication]):
     ) -> None:
         keys = self.set_up(key, headers, listed)
         self.is_honest, self.is_unforgeable, self.place = is_honest, is_unforgeable, channel
-        self.keeper = self.extension(Roster(keys), owner, channel, 0)
+        self.keeper = Authentication(Roster(keys), owner, channel, 0)
         self.nonces = {b""}
 
     @action

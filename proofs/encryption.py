@@ -1,6 +1,6 @@
 """The real Encryption and Keyring classes, called as the gateway calls them, make a private channel."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from geeg.extensions import Amend, Channel, Member, Message, Reject, Rewrite
 from geeg.extensions.encryption.cipher import (
@@ -22,8 +22,6 @@ from geeg.spec.language import Explore, Machine, Refinement, action, invariant, 
 class EncryptedChannel(Machine):
     """Each leg of a message is one step, since one epoch decides it and no hook writes anything for it."""
 
-    extension: ClassVar[type[Encryption]] = Encryption
-
     owner: Encryption
     edges: dict[Member, Keyring]
     newest: Readers
@@ -39,7 +37,7 @@ class EncryptedChannel(Machine):
 
     def __init__(self, owner: Member, channel: Channel, key: PrivateKey, secret: bytes) -> None:
         self.newest = Readers(frozenset((member, key.public) for member in Member), secret, 0)
-        self.owner = self.extension(self.newest, owner, channel, 0)
+        self.owner = Encryption(self.newest, owner, channel, 0)
         self.edges = {member: Keyring(key, member, 0) for member in Member}
         self.secrets = {secret}
 
@@ -84,7 +82,7 @@ class EncryptedChannel(Machine):
         self.secrets.add(secret)
         config = self.owner.started(Readers(keys, self.newest.secret, generation), secret)
         if anew:
-            self.owner, self.is_enabled = self.extension(config, self.owner.owner, self.owner.channel, 0), False
+            self.owner, self.is_enabled = Encryption(config, self.owner.owner, self.owner.channel, 0), False
         self.begin(config)
 
     @action
