@@ -26,7 +26,7 @@ _CROSS_CHECK, _WITNESSING = 1.5, 10.0
 """Seconds spent on a machine that is proved, and the most if some action has not been seen by then."""
 
 _AT_HOME = 3.0
-"""The most seconds of a plain search at the user's sizes, before any others are tried."""
+"""The most seconds of a plain search at the user's sizes, before the others take turns."""
 
 _LARGEST = 32
 """The greatest integer in the code that is tried as a size."""
@@ -129,10 +129,7 @@ class Hunt:
                 yield Scope(home.sizes | dict.fromkeys(sorts, size), home.bound, home.values)
 
     def pursue(self, proof: Result, limits: Limits) -> Result | None:
-        """Look for a run that fails, at the user's sizes, and then at the sizes and values at which the proof did."""
-        first = limits.within(0 if proof.verdict is Verdict.VIOLATED else min(limits.remaining / 3, _AT_HOME))
-        if seen := self._home.explore(first):
-            return self._shortened(seen, limits)
+        """Look for a run that fails, at the sizes and values at which the proof did, at the user's, and at others."""
         scopes = {_name(scope): scope for scope in self._ladder(proof.scope)}
         self._grounds = [Ground(self, scope) for scope in scopes.values()]
         if self._home.scope.limits(self.model):
@@ -140,6 +137,8 @@ class Hunt:
         else:
             self._home = next(ground for ground in self._grounds if ground.scope.sizes == self._home.scope.sizes)
         found, turn = proof if proof.verdict is Verdict.VIOLATED else None, _TURN
+        found = found or self._grounds[0].explore(limits.within(2 * turn))
+        found = found or self._home.explore(limits.within(min(limits.remaining / 3, _AT_HOME)))
         while not found and not limits.reached and not self.complete:
             if not (open_grounds := [ground for ground in self._grounds if not ground.search.exhausted]):
                 break
