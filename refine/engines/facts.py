@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from geeg.refine.engines.source import show
+from geeg.spec.language import Refinement
 from geeg.spec.language.model import ISSUED
-from geeg.spec.language.state import State, is_frozen, state_of
+from geeg.spec.language.state import ABSENT, State, is_frozen, state_of
 
 Facts = dict[str, str]
 
@@ -16,7 +17,14 @@ _DEEPEST = 8
 
 
 def facts_of(value: Any, path: str = "") -> Facts:
-    return {path.removeprefix("."): text for path, text in _facts(value, path, 0)}
+    """It leaves out an abstract field that a refinement ties to the concrete one, while the two agree."""
+    facts = {path.removeprefix("."): text for path, text in _facts(value, path, 0)}
+    abstract = value.abstract if isinstance(value, Refinement) else None
+    for name in getattr(abstract, "_tied", ()):
+        if getattr(abstract, name, None) == getattr(value.concrete, name, ABSENT):
+            tied = f"abstract.{name}"
+            facts = {path: text for path, text in facts.items() if path != tied and not _nested(path, tied)}
+    return facts
 
 
 def changes(before: Facts, after: Facts) -> Facts:
