@@ -87,13 +87,13 @@ class Hunt:
             found = home.dash(first.within(1)) or home.walk(first.within(_TURN))
         while not found and self.sightings.unwitnessed and not search.uncut and not rest.reached:
             if not search.exhausted:
-                found = home.explore(rest.within(_TURN))
+                found = home.explore(rest.within(4 * _TURN))
             if not found and not search.exhausted and self.sightings.unwitnessed:
                 found = home.dash(rest.within(_TURN))
             if not found and self.sightings.unwitnessed:
-                found = home.walk(rest, 20)
+                found = home.walk(rest.within(4 * _TURN), 20)
             runs = home.runs
-            if not runs or (search.exhausted and runs >= RUNS):
+            if search.exhausted and not 0 < runs < RUNS:
                 break
         if not found and self.sightings.unwitnessed and search.exhausted and home.scope.sizes:
             found = self._at_other_sizes(rest)
