@@ -2,6 +2,7 @@
 
 All that is added here stands for the core. It allows more than the runtime does: a subscriber leaves at any time, and
 so needs no `Closed`; a switch that is ready may wait; and any message may be delayed, which covers an extension's hold.
+An owner that subscribes has one lane to itself in the runtime and two here, which again only allows more orders.
 """
 
 from dataclasses import dataclass

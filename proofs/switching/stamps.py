@@ -69,7 +69,7 @@ class Stamps(Matching[AnySwitched]):
     def a_welcome_is_heard_in_order(self, member: Member) -> bool:
         known, heard = self.known(member), self.heard(member)
         return not self.is_arriving(member) or (
-            (heard == NOTHING or heard == Known(known.previous, None) or heard == known)
+            heard in (NOTHING, Known(known.previous, None), known)
             and (known.previous is None or (known.latest is not None and known.latest != known.previous))
             and (member not in self.hub.awaited or self.hub.next not in (known.latest, known.previous))
         )
