@@ -125,7 +125,7 @@ def _parsed(line: bytes) -> Entry:
     if not isinstance(values, dict) or values.keys() != set(_FIELDS):
         raise ValueError(f"it is not an object with just these fields: {', '.join(_FIELDS)}")
     for name, value in values.items():
-        if not isinstance(value, _TYPES.get(name, str)):  # type: ignore[arg-type]
+        if not isinstance(value, _TYPES.get(name, str)):
             raise ValueError(f"its {name} has the wrong type")
     if not all(isinstance(text, str) for text in values["headers"].values()):
         raise ValueError("one of its headers is not text")
