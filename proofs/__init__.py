@@ -1,4 +1,6 @@
-"""The proof suites: the protocol refines the channel level, and the channel level refines the gates level."""
+"""The proof suites: the protocol refines the channel level, which refines the gates level. The other modules prove
+the switching of extensions, and each extension.
+"""
 
 from geeg.proofs.gateway import ChannelsRefineGates
 from geeg.proofs.protocol import CoreRefinesChannels

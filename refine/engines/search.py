@@ -47,7 +47,8 @@ class Search:
         self._frontier: deque[Key] = deque()
         self.choices = prod(judge.scope.count(parameter.type) for parameter in judge.model.parameters)
         """How many `__init__` has."""
-        self._tried = 0
+        self._tried, self._strays = 0, False
+        """How many of those it has tried, and whether any gave a state beyond the bounds."""
         self.firings: Counter[str] = Counter()
         self._levels: list[int] = []
         """How many states there are within each number of steps."""
@@ -102,6 +103,7 @@ class Search:
                 machine = judge.build(initial)
                 if machine is not None and (key := packer.pack(machine)) not in parents:
                     parents[key], self._starts[key] = None, initial
+                    self._strays = self._strays or not packer.fits(key)
                     self._check(machine)
                     self.sightings.look(judge, machine, partial(Run, initial, ()))
                     if self._grows and is_wide(machine):
@@ -147,6 +149,8 @@ class Search:
                                 raise Outgrown(TOO_WIDE)
                         else:
                             self.blocked = True
+                    elif journal and self._strays and successor != key and not packer.fits(successor):
+                        self.blocked = True
                 except Fault:
                     return self._run_through(key, action, arguments)
                 journal.undo()

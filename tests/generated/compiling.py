@@ -8,6 +8,7 @@ from lift.agreement import loaded
 from native.searching import compare_searches
 from native.stepping import compare_steps
 
+from geeg import ModelError
 from geeg.refine.engines import compiled, compiled_search
 from geeg.refine.engines.scope import Scope
 from geeg.refine.lift import lift
@@ -37,6 +38,8 @@ def check_compiled(source, seed):
             with world.scope.universe():
                 if found := world.reachable(4):
                     compare_steps(program, world.scope, [world.varied(rng.choice(found)) for _ in range(3)], rng)
+        except ModelError as error:
+            return Report("refused", error.message, traceback.format_exc() * ("geeg itself failed" in error.message))
         except Exception:
             return Report("none", "", traceback.format_exc())
     return Report(verdict, f"{states} states")

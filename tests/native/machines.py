@@ -522,3 +522,18 @@ class WordCount(Machine):
     @invariant
     def rare(self) -> bool:
         return self.counts["a"] < 4
+
+
+class Outsider(Machine):
+    """Each step leads to an initial state, which is beyond the limits."""
+
+    level: Annotated[int, Explore(0, 1)] = 2
+    side: bool
+
+    def __init__(self, side: bool) -> None:
+        self.side = side
+
+    @action
+    def turn(self) -> None:
+        self.side = not self.side
+        assert self.level == 2

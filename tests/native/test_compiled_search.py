@@ -106,6 +106,11 @@ def test_nothing_that_fails_on_cpython_is_compiled_away(name, steps, is_compiled
     assert (result.verdict, result.steps, plain.steps, not result.notes) == ("violated", steps, steps, is_compiled)
 
 
+def test_a_step_to_a_known_state_beyond_the_limits_is_blocked():
+    assert compare_searches(*lifted(machines.Outsider)) == ("exhausted", 2)
+    assert not geeg.explore(machines.Outsider).complete
+
+
 def test_a_counter_of_texts_is_read_back():
     assert compare_searches(*lifted(machines.WordCount))[0] == "violated"
 
