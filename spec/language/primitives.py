@@ -56,13 +56,13 @@ class confined:
 
 def check_writes(who: str, machine: State, fields: Sequence[str] | None, mark: int) -> None:
     """Raise if the journal, after so many entries, has a write to one of these fields, or to any if they are None."""
-    state = vars(machine)
-    for target, key, _ in (machine._journal or ())[mark:]:
-        if fields is None:
-            raise Violation(f"{who} cannot write")
-        for name in fields:
-            if key == name if target is machine else target is state.get(name):
-                raise Violation(f"{who} cannot write `{name}`")
+    state, entries = vars(machine), (machine._journal or ())[mark:]
+    if fields is None and entries:
+        raise Violation(f"{who} cannot write")
+    held = {id(state[name]): name for name in fields or () if name in state}
+    for target, key, _ in entries:
+        if (name := key if target is machine else held.get(id(target))) in (fields or ()):
+            raise Violation(f"{who} cannot write `{name}`")
 
 
 def lend(machine: State, name: str, value: object) -> None:

@@ -20,6 +20,7 @@ ABSENT: Any = type("Absent", (), {"__repr__": lambda _: "ABSENT", "__deepcopy__"
 """The old value of a field or key that did not exist."""
 
 SCALARS = (bool, int, str, bytes, NoneType, Sort, Enum, frozenset, Cycle)
+_ATOMS = (*SCALARS, float)
 
 
 class StateMeta(type):
@@ -132,8 +133,11 @@ def _copy(value: Any, memo: dict[int, Any]) -> Any:
 
 def is_frozen(value: object) -> bool:
     """Whether nothing in a value can change."""
+    if isinstance(value, _ATOMS):
+        return True
     if type(value) is tuple:
         return all(map(is_frozen, value))
     if getattr(getattr(value, "__dataclass_params__", None), "frozen", False):
-        return all(is_frozen(getattr(value, name)) for name in value.__dataclass_fields__)  # type: ignore[attr-defined]
-    return isinstance(value, (*SCALARS, float))
+        parts = [getattr(value, name) for name in value.__dataclass_fields__]  # type: ignore[attr-defined]
+        return all(is_frozen(part) for part in parts if not isinstance(part, _ATOMS))
+    return False
