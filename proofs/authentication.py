@@ -1,6 +1,6 @@
 """The real Authentication, Registrar and Signer classes, against an attacker on the wire, meet their specs.
 
-Each assumption is a constant that takes one power from the attacker. Without any one of them, the proof fails.
+Each assumption is a constant that takes one power from the attacker.
 """
 
 from typing import Annotated, Final, Generic, TypeAlias, TypeVar
@@ -34,6 +34,9 @@ class Door(Machine, Generic[Keeper]):
     """All that members have signed, for any door."""
     overheard: Headers
     """The latest request. The attacker may present any headers, but a search would never guess these."""
+
+    def __init__(self, is_honest: bool, is_unforgeable: bool, place: Channel | None) -> None:
+        self.is_honest, self.is_unforgeable, self.place = is_honest, is_unforgeable, place
 
     @assumption
     def owner_and_administrator_are_honest(self) -> bool:
@@ -106,7 +109,7 @@ class GuardedGateway(Door[Registrar]):
         self, is_honest: bool, is_unforgeable: bool, key: bytes, headers: Headers, listed: frozenset[Member]
     ) -> None:
         keys = self.set_up(key, headers, listed)
-        self.is_honest, self.is_unforgeable, self.place = is_honest, is_unforgeable, None
+        super().__init__(is_honest, is_unforgeable, None)
         self.keeper = Registrar(Roster(keys), 0)
 
     @action
@@ -137,9 +140,12 @@ class GuardedChannel(Door[Authentication]):
         channel: Channel,
     ) -> None:
         keys = self.set_up(key, headers, listed)
-        self.is_honest, self.is_unforgeable, self.place = is_honest, is_unforgeable, channel
+        super().__init__(is_honest, is_unforgeable, channel)
         self.keeper = Authentication(Roster(keys), owner, channel, 0)
-        self.nonces = {b""}
+        self.nonces, self.speakers = {b""}, set(listed)
+        for member in listed:
+            self.keeper.members.add(member)
+            self.keeper.joined(member)
 
     @action
     def configure(self, keys: Keys | None, nonce: bytes) -> None:
