@@ -125,6 +125,10 @@ def accepts(value: Any, kind: t.Type) -> bool:
     return conforms(value, kind)
 
 
+def _never(value: Any) -> bool:
+    return False
+
+
 @cache
 def _test(kind: t.Type) -> Callable[[Any], bool]:
     cls, inner = kind.cls, [_test(part) for part in kind.parts]
@@ -134,7 +138,8 @@ def _test(kind: t.Type) -> Callable[[Any], bool]:
         case t.Int(low=low, high=high):
             return lambda n: isinstance(n, int) and (low is None or low <= n) and (high is None or n <= high)
         case t.Union():
-            return lambda value: any(test(value) for test in inner)
+            likely = {variant.cls: test for variant, test in zip(kind.parts, inner, strict=True)}.get
+            return lambda value: likely(type(value), _never)(value) or any(test(value) for test in inner)
         case t.Record() if cls is tuple:
             return lambda value: (
                 type(value) is tuple
@@ -143,7 +148,14 @@ def _test(kind: t.Type) -> Callable[[Any], bool]:
             )
         case t.Record(names=names):
             fields = list(zip(names, inner, strict=True))
-            return lambda value: isinstance(value, cls) and all(test(getattr(value, name)) for name, test in fields)
+
+            def is_such_a_record(value: Any) -> bool:
+                for name, test in fields if (fits := isinstance(value, cls)) else ():
+                    if not test(getattr(value, name)):
+                        return False
+                return fits
+
+            return is_such_a_record
         case t.Map():
             return lambda d: isinstance(d, cls) and all(map(inner[0], d)) and all(map(inner[1], d.values()))
         case t.Set():

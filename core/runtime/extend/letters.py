@@ -33,7 +33,9 @@ def changed(message: Message, change: Amend | Rewrite, limits: Limits) -> Messag
     """Raises `Refused` if the result is too large."""
     if change.body is None and change.headers is None:
         return message
-    limits.payload(change.body or b"", None if change.headers is None else headers_in(change.headers))
+    has_headers = change.headers is not None and change.headers is not NONE
+    if has_headers or len(change.body or b"") > limits.max_body:
+        limits.payload(change.body or b"", headers_in(change.headers or NONE))
     return message.after(change)
 
 
