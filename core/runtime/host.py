@@ -95,6 +95,8 @@ class Host:
             return None  # The node will refuse it.
         if (sender.me, owner, channel) in self.post.held:
             return self.seats[sender.me].for_lane
+        if len(self.post.held.get((owner, owner, channel), ())) > max(self.seats[owner].room, 0):
+            return self.seats[owner].for_lane  # What reaches the owner queues behind its own held message.
         for member in self.crowded & self.seats[owner].node.owned[channel].linked:
             seat = self.seats[member]
             if member is not sender.me and seat.room <= (0 if has_waited else len(seat.for_room)):

@@ -18,8 +18,8 @@ from geeg.spec.language.marks import Role, role_of
 
 def require(b: Builder, condition: Value, reason: Value = e.NONE) -> None:
     holds = operators.truth(b, condition)
-    if b.confinements and not b.confinements[-1].guards:
-        b.refuse(f"{b.confinements[-1].who} cannot have a guard", "Use `if`, and give an answer such as Reject(...).")
+    for confinement in (each for each in b.confinements if not each.guards):
+        b.refuse(f"{confinement.who} cannot have a guard", "Use `if`, and give an answer such as Reject(...).")
     if not b.obligations:
         return b.guard(holds)
     obligation = b.obligations[-1]

@@ -24,6 +24,10 @@ def extension(body, kind="Extension"):
         ("def distributed(self, message):\n    require(self.count)", "the hook `distributed` cannot have a guard"),
         ("def relay(self, message):\n    hold()", "cannot call hold()"),
         ("def relay(self, message):\n    self.is_settled(message.id)", "cannot ask which ids are used up"),
+        (
+            "@query\ndef peek(self) -> None:\n    require(self.count)\ndef relay(self, message):\n    self.peek()",
+            "the hook `relay` cannot have a guard",
+        ),
         ("def relay(self):\n    pass", "`relay` is a hook"),
         ("async def relay(self, message):\n    pass", "`relay` is a hook"),
         ("def pre_deliver(self, message):\n    pass", "would never call `pre_deliver`"),

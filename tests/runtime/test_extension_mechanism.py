@@ -8,7 +8,7 @@ from runtime import gadgets as g
 from runtime.hosting import bodies, channel, drain, filings, settle, take, waiting
 
 from geeg import Bounce, Gone, ManualClock, Refusal
-from geeg.extensions import Hold
+from geeg.extensions import Amend, Hold, Reject, with_header
 
 
 async def test_answers_combine_in_the_order_of_the_stack():
@@ -171,6 +171,10 @@ def write(self, message, *more):
     self.entries.append(("half", message.body))
 
 
+def cancel():
+    raise asyncio.CancelledError
+
+
 def boom(self, message):
     write(self, message)
     raise KeyError("a secret")
@@ -183,6 +187,7 @@ def boom(self, message):
         breach(relay=lambda self, message: "yes"),
         breach(relay=lambda self, message: Hold("soon")),
         breach(relay=lambda self, message: sys.exit()),
+        breach(relay=lambda self, message: cancel()),
         breach(screen=boom),
         breach(distributed=boom),
         breach(distributed=lambda self, message: self.members.clear()),
@@ -207,20 +212,52 @@ async def test_a_rewrite_keeps_to_the_limits():
         assert "max_body is 4" in (await take(firm)).reason
 
 
+async def test_headers_that_cannot_be_sent_bounce():
+    async with filings() as (_, tax, firm):
+        await tax.enable(breach(relay=lambda self, m: Amend(headers=with_header(m.headers, "n", 1))), on="filings")
+        await firm.send("filings", b"x")
+        assert (await take(firm)).reason == "an extension failed"
+
+
+async def test_a_timer_that_a_screen_sets_for_now_fires_before_relay():
+    class Prompt(g.Metronome):
+        def screen(self, message):
+            self.timers[False] = self.now
+
+        def relay(self, message):
+            return Reject("overdue") if min(self.timers.values()) <= self.now else None
+
+    async with filings(clock=ManualClock()) as (_, tax, firm):
+        await tax.enable(Prompt, on="filings")
+        await firm.send("filings", b"x")
+        assert await bodies(tax) == [b"x"]
+
+
+async def test_an_owners_held_message_does_not_let_its_inbox_overfill():
+    async with filings(max_inbox=2) as (_, tax, firm):
+        turnstile = await tax.enable(g.Turnstile, on="filings")
+        held = await tax.send("filings", b"?")
+        for body in (b"1", b"2"):
+            await firm.send("filings", body)
+        third = await waiting(firm.send("filings", b"3"))
+        await turnstile.let_through(held)
+        assert await bodies(tax) == [b"1", b"2", b"3"] and third.done()
+
+
 async def test_a_members_extension_sees_what_it_sends_and_receives():
     async with filings() as (_, tax, firm):
         numbering = await firm.enable(g.Numbering)
         with pytest.raises(Refusal, match="not that"):
             await firm.send("filings", b"no")
         await firm.send("filings", b"yes")
-        assert (await take(tax)).headers == {"number": "1"}
+        assert (await take(tax)).headers == {"number": "2"}
         for body in (b"odd", b"poison", b"fine"):
             await tax.send("filings", body)
         with pytest.raises(Refusal, match="flagged"):
             await firm.transfer("filings")
         assert [(await take(firm)).flags for _ in range(2)] == [("odd",), ("the extension Numbering failed",)]
         await firm.transfer("filings")
-        assert await numbering.tally() == {"sent": 2, "received": 2}
+        assert await numbering.tally() == {"sent": 3, "received": 2}
 
 
 async def test_an_epoch_waits_for_every_subscriber_and_decides_each_message_alone():

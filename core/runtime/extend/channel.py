@@ -59,6 +59,8 @@ class ChannelSite(Gate):
         """Those that are about to be sent."""
         self._change: Callable[[], None] = lambda: None
         self._switching: Running | None = None
+        self._is_closed = False
+        """Whether its channel is gone, whatever has that name now."""
         self._leavers: set[Member] = set()
         """Those who have left since the last switch began."""
         self._waiting: list[asyncio.Future[None]] = []
@@ -73,7 +75,7 @@ class ChannelSite(Gate):
     @property
     def is_open(self) -> bool:
         hosted = self.owner.owned.get(self.channel)
-        return hosted is not None and hosted.phase is Phase.OPEN
+        return hosted is not None and hosted.phase is Phase.OPEN and not self._is_closed
 
     # Switching
 
@@ -82,9 +84,10 @@ class ChannelSite(Gate):
         running = self.prepare(cls, config, before)
         later = next((at for at, each in enumerate(self.stack) if each.cls is before), len(self.stack))
         plan = [*self._plan(self.stack[:later]), *self._plan([running], running), *self._plan(self.stack[later:])]
+        followers = self.stack[later:]  # By the time of the change, some of them may be off.
 
         def change() -> None:
-            self.insert(running, before)
+            self.insert(running, next((each.cls for each in followers if each.is_on), None))
             for member in self._leavers if _needs_epoch(cls) else ():
                 if member not in running.machine.members:  # It has had a notice, so the extension must hear of it.
                     self.joined(member, [running])
@@ -138,6 +141,7 @@ class ChannelSite(Gate):
         if epoch is not None and self.board.next is epoch:
             await self._next_switch()
             self.host.check()
+            require(self.is_open, "the channel is not open")
 
     async def _next_switch(self) -> None:
         self._waiting.append(switched := asyncio.get_running_loop().create_future())
@@ -147,6 +151,7 @@ class ChannelSite(Gate):
         epoch, members = next(self._epochs), set(self.members())
         self._briefs = {(epoch, member): self._brief(plan, member) for member in members}
         self._plans[epoch], self._change, self._switching, self._leavers = plan, change, running, set()
+        running.is_switching = True
         self.board.begin(epoch, members)
         self._commit_if_ready()
 
@@ -178,7 +183,8 @@ class ChannelSite(Gate):
         if self.board.is_ready():
             self._plans.pop(self.board.epoch, None)  # type: ignore[arg-type]
             self.board.commit()
-            self._switching = None
+            assert self._switching is not None
+            self._switching.is_switching, self._switching = False, None
             self._change()
             self.host.post.later(self.relaying.retry)
             self.host.post.later(self.renew)
@@ -199,6 +205,7 @@ class ChannelSite(Gate):
             self.host.post.later(self.relaying.retry)
 
     def close(self) -> None:
+        self._is_closed = True
         super().close()
         self.relaying.close()
         self.wake_waiting()

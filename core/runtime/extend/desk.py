@@ -69,6 +69,9 @@ class Desk(Site):
         for channel, line in self._lines.items():
             if any(edge is running for edge, _ in line.edges[line.terminal.latest]):
                 refuse(f"an extension of the channel {channel.value!r} needs it")
+        for signal in (each for lane, held in self.host.post.held.items() if lane[1] is self.node.me for each in held):
+            if isinstance(signal, Briefed) and any(cls is running.cls for cls, _ in signal.brief):
+                refuse(f"an extension of the channel {signal.channel.value!r} needs it")
         await super().disable(running)
 
     def rearranged(self) -> None:
@@ -145,7 +148,7 @@ class Desk(Site):
     # Calls
 
     def step(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        """A call on the node. The writes of the hooks that it asks are kept only if it goes through."""
+        """A call on the node. Its hooks' writes are kept if it goes through, or if they reject it."""
         try:
             result = call(*arguments)
             for running in self._asked:
@@ -161,6 +164,9 @@ class Desk(Site):
         if running not in self._asked:
             running.advance(self.host.clock.now())
             self._asked.append(running)
+        elif running.has_timers:  # In a transfer, its first hook may have set one that is due.
+            running.commit()
+            running.advance(self.host.clock.now())
         return running.ask(hook, *arguments)
 
     def request(self, call: Callable[[], None], channel: Channel | None) -> None:
@@ -188,6 +194,7 @@ class Desk(Site):
         for running, notice in layers:
             if (answer := self._ask(running, "pre_deliver", message, *notice)) is not None:
                 if isinstance(answer, Reject):
+                    running.commit()
                     return answer
                 message = letters.changed(message, answer, self.host.roomy_limits if notice else self.host.limits)
                 excluded |= answer.excluded

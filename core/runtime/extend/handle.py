@@ -46,7 +46,7 @@ class Handle:
         """Drop the state that a disabled extension has kept."""
         with self._call("delete"):
             self._begin(is_private=True, may_be_off=True)
-            require(not self._running.is_on, "it is still enabled")
+            require(not self._running.is_on and not self._running.is_switching, "it is still enabled")
             del self._site.kept[self._running.cls]
 
     def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
@@ -89,8 +89,8 @@ class Handle:
         if self._seat:
             self._seat.check()
         require(not is_private or self._caller is self._site.enabler, "only whoever enabled it can do that")
-        is_kept = may_be_off and self._site.kept.get(self._running.cls) is self._running
-        require(self._running.is_on or is_kept, "it is not enabled")
+        is_there = self._site.find(self._running.cls) is self._running
+        require(is_there and (self._running.is_on or may_be_off), "it is not enabled")
 
     def _call(self, verb: str) -> Call:
         return Call(

@@ -4,6 +4,7 @@ from types import MappingProxyType
 from typing import Any
 
 from geeg.core.protocol.epochs import Epoch
+from geeg.core.runtime.extend.running import LOG, Failed
 from geeg.core.runtime.limits import NO_HEADERS, Limits, Payload
 from geeg.spec import gateway as spec
 from geeg.spec.extension.values import Amend, Headers, Message, Rewrite, headers_from, headers_in
@@ -30,12 +31,16 @@ def opened(message: spec.Message) -> Message:
 
 
 def changed(message: Message, change: Amend | Rewrite, limits: Limits) -> Message:
-    """Raises `Refused` if the result is too large."""
+    """Raises `Refused` if the result cannot be sent."""
     if change.body is None and change.headers is None:
         return message
     has_headers = change.headers is not None and change.headers is not NONE
     if has_headers or len(change.body or b"") > limits.max_body:
-        limits.payload(change.body or b"", headers_in(change.headers or NONE))
+        try:
+            limits.payload(change.body or b"", headers_in(change.headers or NONE))
+        except TypeError:
+            LOG.exception("an extension gave headers that cannot be sent")
+            raise Failed("an extension failed") from None
     return message.after(change)
 
 

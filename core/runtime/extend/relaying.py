@@ -70,6 +70,8 @@ class Relaying:
                 message, answer = self._screened(message)
                 if isinstance(answer, Drop):
                     return self._drop(answer.reason)
+                for running in site.stack:  # A screen may have set a timer that is due.
+                    running.advance(now)
         if not is_open:
             answer = Reject(CLOSED)
         elif answer is None:

@@ -39,6 +39,7 @@ class Running:
         self._fields, self._journal = vars(self.machine), Journal(self.machine)
         self.is_on, self.wanted = False, config
         """Whether it is enabled, and the configuration that it is to have once a switch is done."""
+        self.is_switching = False
         self.on_change: Callable[[Running, bool], None] = lambda running, is_configured: None
         """Is told after each step that wrote, and whether that step configured it."""
         self._due: list[tuple[int, int, Any]] = []
@@ -74,7 +75,7 @@ class Running:
         except BaseException as error:
             journal.undo(mark)
             is_guard = terms.answer is None and isinstance(error, Refused) and not isinstance(error, Held)
-            if is_guard or not isinstance(error, Exception | SystemExit):
+            if is_guard or isinstance(error, KeyboardInterrupt):
                 raise
             raise self._failure(terms.who) from None
         return answer
