@@ -1,7 +1,5 @@
 """What else can happen while a switch waits for a held message."""
 
-from contextlib import asynccontextmanager
-
 import pytest
 from runtime import gadgets as g
 from runtime.hosting import bodies, channel, drain, filings, waiting
@@ -13,17 +11,10 @@ class OtherMask(g.Mask):
     keeps_state = True
 
 
-@asynccontextmanager
-async def holding():
-    """A channel on which firm's message is held, and the call that lets it through."""
-    async with filings() as (_, tax, firm):
-        turnstile = await tax.enable(g.Turnstile, on="filings")
-        held = await firm.send("filings", b"?")
-        yield tax, firm, lambda: turnstile.let_through(held)
-
-
 async def test_a_switch_does_not_outlive_its_channel():
-    async with holding() as (tax, firm, _):
+    async with filings() as (_, tax, firm):
+        await tax.enable(g.Turnstile, on="filings")
+        await firm.send("filings", b"?")
         switches = [await waiting(tax.enable(cls, g.Key(1), on="filings")) for cls in (g.Mask, OtherMask)]
         await tax.destroy("filings")
         await channel("filings", tax, firm)
