@@ -1,7 +1,11 @@
 import asyncio
 import inspect
+import signal
 
 import pytest
+
+# A shell starts a background job with Ctrl-C ignored, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
