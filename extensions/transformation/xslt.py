@@ -35,6 +35,7 @@ _FUNCTIONS = {
 _LITERAL = r"""'[^']*'|"[^"]*\""""
 _NAME = r"[^\W\d][\w.\-·]*+"
 _TOKEN = re.compile(rf"{_LITERAL}|(?:({_NAME}):)?({_NAME})(\s*\()?")
+_VARIABLE = re.compile(rf"{_LITERAL}|\$(?:{_NAME}:)?({_NAME})")
 _QUOTED = re.compile(_LITERAL)
 _MARKUP = re.compile(rf"""(<!--.*?-->|<\?.*?>|<!\[CDATA\[.*?\]\]>)|(<(?:{_LITERAL}|[^>])*+>)""", re.DOTALL)
 _BRACED = re.compile(rf"""\{{\{{|\{{((?:{_LITERAL}|[^}}'"])*+)\}}""")
@@ -83,6 +84,7 @@ def _inspect(root: Element) -> None:
         refuse_at(root, f"{name_of(root)} is not a stylesheet of version 1.0")
     extending = set()
     templates = {each.get("name", "").rpartition(":")[2] for each in root.iterfind(f"{_XSL}template")}
+    variables = {each.get("name", "").rpartition(":")[2] for each in root.iter(f"{_XSL}variable", f"{_XSL}param")}
     for element in root.iter(etree.Element):
         name = etree.QName(element)
         is_instruction = name.text.startswith(_XSL)
@@ -100,6 +102,7 @@ def _inspect(root: Element) -> None:
             _check_output(element)
         for expression in _expressions(element, is_instruction):
             _check_calls(element, expression)
+            _check_names(element, expression, variables)
 
 
 def _expressions(element: Element, is_instruction: bool) -> Iterator[str]:
@@ -111,6 +114,16 @@ def _check_calls(element: Element, expression: str) -> None:
     for prefix, name, bracket in _TOKEN.findall(expression):
         if bracket and name not in _FUNCTIONS.get(element.nsmap.get(prefix, "") if prefix else None, ()):
             refuse_at(element, f"the function {prefix}{':' * bool(prefix)}{name}() is not allowed")
+
+
+def _check_names(element: Element, expression: str, variables: set[str]) -> None:
+    """libxslt would find these only when a message reached them."""
+    for name in _VARIABLE.findall(expression):
+        if name and name not in variables:
+            refuse_at(element, f"no variable has the name {name!r}")
+    for prefix, _, _ in _TOKEN.findall(expression):
+        if prefix and prefix != "xml" and prefix not in element.nsmap:
+            refuse_at(element, f"the prefix {prefix!r} is not declared")
 
 
 def _check_output(output: Element) -> None:

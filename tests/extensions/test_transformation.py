@@ -119,7 +119,7 @@ async def test_a_stylesheet_decides_its_output(transform, expected):
         (jmespath("[@,@]"), b'"%s"' % (b"x" * 600_000), "max_body"),
         (stylesheet(""), b"<a>", "it is not XML"),
         (stylesheet('part<xsl:message terminate="yes">no year</xsl:message>'), b"<a/>", "no year"),
-        (stylesheet('part<xsl:value-of select="$nothing"/>'), b"<a/>", "line 4"),
+        (stylesheet('part<xsl:value-of select="count()"/>'), b"<a/>", "line 4"),
         (stylesheet('<b><xsl:copy-of select="."/></b>', output=""), b"<a>" * 256 + b"</a>" * 256, "output is nested"),
         (recursion("$p"), b"<a/>", "recurse too deeply"),
         (recursion("concat($p, $p)"), b"<a/>", "the stylesheet stopped"),
@@ -158,6 +158,11 @@ async def test_what_has_no_transform_bounces(transform, body, words):
 async def test_a_bad_transform_is_refused_with_its_place(transform, words):
     assert words in await refusal(Transformation, transform)
     assert "this" not in sys.modules
+
+
+@pytest.mark.parametrize(("select", "words"), [("$total", "no variable has the name 'total'"), ("p:a", "prefix 'p'")])
+async def test_an_undeclared_name_is_refused(select, words):
+    assert words in await refusal(Transformation, stylesheet(f'<xsl:value-of select="{select}"/>'))
 
 
 def reaching(place):
