@@ -6,6 +6,8 @@ from geeg.core.runtime.errors import Call, Gone
 from geeg.core.runtime.seat import Seat
 from geeg.spec import gateway as spec
 
+CHANNEL_CLOSED = "the channel was closed"
+
 
 class Message:
     """It counts against its receiver's inbox until it is acknowledged."""
@@ -63,4 +65,4 @@ class Bounce(Message):
 
     def __init__(self, seat: Seat, bounce: spec.Bounce) -> None:
         super().__init__(seat, bounce.message)
-        self.reason = bounce.rejection.reason if bounce.rejection else "the channel was closed"
+        self.reason = bounce.rejection.reason if bounce.rejection else CHANNEL_CLOSED

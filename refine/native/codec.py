@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
+from geeg.refine.lift.values import holds_mutable
 from geeg.refine.native.shapes import LARGEST, UNIT, VACANT, Product, Queue, Scalar, Shape, Sum, Table, Unfit
 from geeg.spec.language import Sort
 from geeg.spec.language import types as t
@@ -64,12 +65,12 @@ class Codec:
             case t.Record():
                 columns = zip(*(fields_of(kind, value) for value in values), strict=True) if values else None
                 parts = map(self.measure, kind.parts, columns or [()] * len(kind.parts))
-                return Product(tuple(parts), is_frozen(kind))
+                return Product(tuple(parts), not holds_mutable(kind))
             case t.Union():
                 groups: list[list[Any]] = [[] for _ in kind.parts]
                 for value in values:
                     groups[variant_of(kind, value)].append(value)
-                return Sum(tuple(map(self.measure, kind.parts, groups)), is_frozen(kind))
+                return Sum(tuple(map(self.measure, kind.parts, groups)), not holds_mutable(kind))
             case t.Seq():
                 items = [item for value in values for item in value]
                 return Queue(self.measure(kind.item, items), max([1, *map(len, values)]))
@@ -95,10 +96,8 @@ class Codec:
             case Scalar():
                 return self.number(kind, value) - shape.low
             case Product():
-                parts = zip(
-                    map(self.encode, kind.parts, shape.parts, fields_of(kind, value)), shape.places, strict=False
-                )
-                return sum(code * place if shape.digits else code << place for code, place in parts)
+                parts = map(self.encode, kind.parts, shape.parts, fields_of(kind, value))
+                return sum(code * scale for code, scale in zip(parts, shape.scales, strict=False))
             case Sum():
                 index = variant_of(kind, value)
                 code = self.encode(kind.parts[index], shape.parts[index], value)
@@ -134,11 +133,11 @@ class Codec:
                 return lambda code: values[code + low]
             case Product(digits=digits) if isinstance(kind, t.Record):
                 fields = [
-                    (decode, place, part.count) if digits else (decode, 1 << place, 1 << part.width)
-                    for decode, part, place in zip(parts, shape.parts, shape.places, strict=False)
+                    (decode, scale, part.count if digits else 1 << part.width)
+                    for decode, part, scale in zip(parts, shape.parts, shape.scales, strict=False)
                 ]
                 build = _builder(kind)
-                return lambda code: build([decode(code // place % count) for decode, place, count in fields])
+                return lambda code: build([decode(code // scale % count) for decode, scale, count in fields])
             case Sum() if parts:
                 starts = shape.offsets
                 return lambda code: parts[index := bisect(starts, code) - 1](code - starts[index])
@@ -168,10 +167,6 @@ def _builder(kind: t.Record) -> Callable[[list[Any]], Any]:
     if isinstance(kind, t.Object):
         return lambda fields: restore(kind.cls, dict(zip(kind.names, fields, strict=True)))
     return tuple if kind.cls is tuple else lambda fields: record(kind, tuple(fields))
-
-
-def is_frozen(kind: t.Type) -> bool:
-    return not any(map(t.is_mutable, t.within(kind)))
 
 
 def fields_of(kind: t.Type, value: Any) -> Sequence[Any]:

@@ -82,7 +82,7 @@ class ChannelSite(Gate):
     async def enable(self, cls: Any, config: Any, before: Kind | None) -> Running:
         await self._turn(cls)
         running = self.prepare(cls, config, before)
-        later = next((at for at, each in enumerate(self.stack) if each.cls is before), len(self.stack))
+        later = self.position(before)
         plan = [*self._plan(self.stack[:later]), *self._plan([running], running), *self._plan(self.stack[later:])]
         followers = self.stack[later:]  # By the time of the change, some of them may be off.
 

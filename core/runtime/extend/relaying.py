@@ -12,6 +12,8 @@ from geeg.core.protocol.signals import Data
 from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.clock import Alarm
 from geeg.core.runtime.extend.running import LOG, Running
+from geeg.core.runtime.hooks import PASS
+from geeg.core.runtime.message import CHANNEL_CLOSED
 from geeg.spec import gateway as spec
 from geeg.spec.extension.values import Drop, Hold, Message
 from geeg.spec.gateway import Id, Member, Reject
@@ -21,10 +23,7 @@ from geeg.spec.language import Oracle, Refused
 if TYPE_CHECKING:
     from geeg.core.runtime.extend.channel import ChannelSite
 
-CLOSED = "the channel was closed"
-
 _HOLD, _OPEN = spec.Hold(), Phase.OPEN
-_PASS: Oracle[Any] = Oracle(None)
 
 
 @dataclass(slots=True)
@@ -73,13 +72,13 @@ class Relaying:
                 for running in site.stack:  # A screen may have set a timer that is due.
                     running.advance(now)
         if not is_open:
-            answer = Reject(CLOSED)
+            answer = Reject(CHANNEL_CLOSED)
         elif answer is None:
             answer = self._decided(message, now, message is first)
         if self.held and answer is not _HOLD:
             self.held.pop(arrived.id, None)
         if answer is None:
-            return site.owner.on_data(source, signal, _PASS)
+            return site.owner.on_data(source, signal, PASS)
         if isinstance(answer, Reject):
             for running in site.stack:
                 running.tell("bounced", message, answer.reason, first=partial(running.machine._settle, message.id))

@@ -79,10 +79,12 @@ class Site:
     async def disable(self, running: Running) -> None:
         self.remove(running)
 
+    def position(self, before: Kind | None) -> int:
+        """Where in the stack an extension goes: ahead of `before`, or last if that is not on."""
+        return next((at for at, each in enumerate(self.stack) if each.cls is before), len(self.stack))
+
     def insert(self, running: Running, before: Kind | None) -> None:
-        self.stack.insert(
-            next((at for at, each in enumerate(self.stack) if each.cls is before), len(self.stack)), running
-        )
+        self.stack.insert(self.position(before), running)
         running.on_change = self.changed
         running.switch(on=True)
         if self.kept.pop(running.cls, None):
