@@ -26,6 +26,18 @@ class Verdict(StrEnum):
         return {"proved": 0, "exhausted": 0, "tested": 0, "refused": 2, "unknown": 3}.get(self.value, 1)
 
 
+class Standing(StrEnum):
+    """How one goal of a proof went. It is broken if a counterexample was replayed, and a proof stops at the first."""
+
+    PROVED = "proved"
+    BROKEN = "broken"
+    OPEN = "open"
+
+
+NO_ERROR = "raises nothing"
+"""The claim, in a matrix, of the goals that some line does not raise."""
+
+
 class Call(NamedTuple):
     """An action of a model, by name, with its arguments in order."""
 
@@ -104,6 +116,10 @@ class Result:
     """How many goals the solver proved. Those that simplify to nothing are not counted."""
     undecidable: int | None = None
     """How many of them were outside the decidable fragment."""
+    matrix: dict[str, dict[str, Standing]] = field(default_factory=dict)
+    """For `__init__` and each action, how its goal for each claim went. A claim that it cannot affect is left out."""
+    cls: type | None = None
+    """The machine's class, if one was loaded."""
     seconds: float = 0.0
 
     @property

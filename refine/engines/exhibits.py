@@ -80,6 +80,7 @@ def counterexample(attempts: Attempts, scope: Scope, sizes: Sequence[tuple[int, 
             else:
                 found = replay_step(model, there, example.state, Call(step.routine.name, example.arguments))
             if found is not None:
+                obligation.is_broken = True
                 return Result.failure(model.name, found, there)
             obligation.is_spurious = True
     return None

@@ -46,7 +46,7 @@ def engine(run: Engine[P]) -> Engine[P]:
             if isinstance(error, TypeError) and error.__traceback__ and error.__traceback__.tb_next is None:
                 raise  # The caller's options are wrong.
             result = crash(name, error)
-        result.seconds = monotonic() - started
+        result.cls, result.seconds = cls if isinstance(cls, type) else None, monotonic() - started
         return result
 
     return guarded

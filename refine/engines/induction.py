@@ -7,9 +7,9 @@ from geeg.refine.engines.limits import LimitReached, Limits, cores
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
-from geeg.refine.results import Result, Verdict
+from geeg.refine.results import NO_ERROR, Result, Standing, Verdict
 from geeg.refine.smt.attempts import QUICK, Attempts, Obligation, obligations_of
-from geeg.refine.smt.claims import Fact, Guess
+from geeg.refine.smt.claims import Fact, Guess, Safety
 from geeg.refine.smt.obligations import Induction, needs_indices
 from geeg.refine.smt.query import Effort
 from geeg.refine.smt.solvers import Solvers
@@ -55,6 +55,11 @@ class Proof:
     def attempt(self, *, arrays: bool, find_dead: bool) -> Result:
         self._settled = []
         attempts = self._begun(self.program, arrays, checks=True)
+        result = self._concluded(attempts, find_dead)
+        result.matrix = _matrix(attempts)
+        return result
+
+    def _concluded(self, attempts: Attempts, find_dead: bool) -> Result:
         if failure := self._broken_law(attempts) or self._failure(attempts):
             return failure
         impossible = obligations_of(attempts.induction.impossibilities(find_dead))
@@ -136,3 +141,15 @@ class Proof:
 
             never(result, self.model, unreachable, "")
         return result
+
+
+def _matrix(attempts: Attempts) -> dict[str, dict[str, Standing]]:
+    program, lemmas = attempts.induction.program, attempts.induction.lemmas
+    matrix = {r.name: dict.fromkeys(sorted(lemmas), Standing.PROVED) for r in [program.initialiser, *program.actions]}
+    for obligation in (each for each in attempts.obligations if not isinstance(each.goal, Guess)):
+        row = matrix[obligation.step.routine.name]
+        claim = NO_ERROR if isinstance(obligation.goal, Safety) else obligation.goal.name
+        if obligation.is_broken or row.get(claim, Standing.PROVED) is Standing.PROVED:
+            unproved = Standing.BROKEN if obligation.is_broken else Standing.OPEN
+            row[claim] = Standing.PROVED if obligation.is_proved else unproved
+    return matrix

@@ -66,7 +66,7 @@ def verify(
             result.hint = "No run was found that breaks it, so the invariants may be too weak. Rule this state out."
         elif result.verdict.exit_code == 0 and (dead := proof.dead or hunt.dead):
             never(result, model, dead, "" if proof.dead else repr(scope))
-    result.laws = proof.laws
+    result.laws, result.matrix = proof.laws, proof.matrix
     return result
 
 

@@ -34,6 +34,8 @@ class Obligation:
     arithmetic: Fact | None = None
     is_spurious: bool = False
     """Whether the solver found a counterexample that did not replay."""
+    is_broken: bool = False
+    """Whether it found one that did."""
 
     @property
     def goal(self) -> Fact:

@@ -48,6 +48,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "deadlock": {"action": "store_true", "help": "count a state with no enabled action as a violation"},
     "jobs": {"type": _count, "metavar": "N", "help": "how many cores to use (default: all)"},
     "memory": {"type": _bytes, "metavar": "SIZE", "help": "the memory limit, as in 500M or 8G (default: half of all)"},
+    "scheduler": {"metavar": "ADDRESS", "help": "solve the obligations on the Dask cluster at this address"},
+    "no-cache": {"action": "store_false", "dest": "cache", "help": "neither read nor write the proof cache"},
     "sample": {"action": "store_true", "help": "make compiled random runs, when there are too many states"},
     "seed": {"type": _natural, "metavar": "N", "help": "the seed of the random runs (default: 0)"},
     "runs": {"type": _count, "metavar": "N", "help": "how many random runs to make"},
@@ -55,13 +57,16 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 _COMMANDS = {
-    "verify": ("test, explore and prove; with no target, the bundled proof suites", ["deadlock", "jobs", "seed"]),
+    "verify": (
+        "test, explore and prove; with no target, the bundled proof suites",
+        ["deadlock", "jobs", "scheduler", "no-cache", "seed"],
+    ),
     "test": ("random runs under Hypothesis, with shrinking", ["deadlock", "seed", "runs", "steps"]),
     "explore": (
         "every reachable state at finite sizes, breadth first",
         ["deadlock", "jobs", "memory", "sample", "seed", "runs", "steps"],
     ),
-    "prove": ("induction with Z3, for all sizes", ["jobs"]),
+    "prove": ("induction with Z3, for all sizes", ["jobs", "scheduler", "no-cache"]),
     "new": ("start an extension: a package with a spec, an implementation, a proof and a test", []),
 }
 """Each command's summary, and the options that an engine has besides --size, --bound, --timeout and --json."""
