@@ -4,11 +4,17 @@ import gc
 import os
 import signal
 import sys
+from importlib import import_module
 
 INTERRUPTED = 130
 
+_OPERATING = {"serve": "geeg.serving", "broker": "geeg.provisioning"}
+"""The commands that check no model, and so load no verifier."""
+
 
 def main() -> int:
+    if module := _OPERATING.get("".join(sys.argv[1:2])):
+        return int(import_module(module).main(sys.argv[2:]))
     gc.set_threshold(100_000, 20, 100)  # Imports and searches make many objects and few cycles.
     try:
         return _report(sys.argv[1:])
