@@ -11,6 +11,7 @@ from geeg.spec.language.state import ABSENT, State, is_frozen, state_of
 
 Facts = dict[str, str]
 
+REMOVED = "(removed)"
 _EMPTY = {"set()", "frozenset()", "deque([])", "[]", "()", "{}", "Counter({})"}
 _DEEPEST = 8
 """Objects from outside the language can refer to each other in a circle."""
@@ -23,7 +24,7 @@ def facts_of(value: Any, path: str = "") -> Facts:
     for name in getattr(abstract, "_tied", ()):
         if getattr(abstract, name, None) == getattr(value.concrete, name, ABSENT):
             tied = f"abstract.{name}"
-            facts = {path: text for path, text in facts.items() if path != tied and not _nested(path, tied)}
+            facts = {path: text for path, text in facts.items() if path != tied and not nested(path, tied)}
     return facts
 
 
@@ -31,8 +32,15 @@ def changes(before: Facts, after: Facts) -> Facts:
     """What is new or different, and `(removed)` for what is gone."""
     changed = {path: text for path, text in after.items() if before.get(path) != text}
     gone = [path for path in before if path not in after]
-    replaced = [path for path in gone if any(_nested(path, new) or _nested(new, path) for new in changed)]
-    return changed | {path: "(removed)" for path in gone if path not in replaced}
+    replaced = [path for path in gone if any(nested(path, new) or nested(new, path) for new in changed)]
+    return changed | {path: REMOVED for path in gone if path not in replaced}
+
+
+def applied(before: Facts, changed: Facts) -> Facts:
+    """The facts after some `changes`."""
+    new = [path for path in changed if path not in before]
+    kept = {p: text for p, text in before.items() if not any(nested(p, each) or nested(each, p) for each in new)}
+    return {path: text for path, text in (kept | changed).items() if text != REMOVED}
 
 
 def notable(facts: Facts) -> Facts:
@@ -40,7 +48,7 @@ def notable(facts: Facts) -> Facts:
     return {path: text for path, text in facts.items() if text not in _EMPTY}
 
 
-def _nested(inner: str, outer: str) -> bool:
+def nested(inner: str, outer: str) -> bool:
     return inner.startswith((f"{outer}[", f"{outer}."))
 
 

@@ -15,6 +15,7 @@ _HOMES = {
     "state_machine": "geeg.refine.engines.stateful",
     **dict.fromkeys(["Result", "Verdict"], "geeg.refine.results"),
     **dict.fromkeys(["as_text", "as_json"], "geeg.report"),
+    "as_html": "geeg.views.page",
     **dict.fromkeys(["Gateway", "Refusal", "Gone", "Message", "Bounce", "ManualClock"], "geeg.core.runtime"),
 }
 """Where the names are that are not the language's. `from geeg import *` gives the language alone."""
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from geeg.report import as_json as as_json
     from geeg.report import as_text as as_text
     from geeg.spec.language import *  # noqa: F403
+    from geeg.views.page import as_html as as_html
 else:  # Type checkers would take any name for an export.
 
     def __getattr__(name: str) -> object:

@@ -1,0 +1,1 @@
+"""States, results, traces and graphs as HTML and SVG, for notebooks and for the report."""

@@ -1,0 +1,97 @@
+"""A result, and the counterexample in it."""
+
+import linecache
+import os
+from dataclasses import replace
+
+from geeg.refine.results import Counterexample, Failure, Result, Verdict
+from geeg.report import _grounds
+from geeg.spec.language.errors import Span
+from geeg.views.markup import Content, Markup, cells, clipped, code, folded, many, note, table, tag
+from geeg.views.matrix import matrix_title, matrix_view
+from geeg.views.steps import ROWS, facts_table, steps_table
+
+_SMALL = 12
+"""A matrix with up to this many claims is shown unfolded."""
+
+
+def badge(verdict: Verdict) -> Markup:
+    return tag("b", verdict.value, class_={0: "badge good", 1: "badge bad"}.get(verdict.exit_code, "badge"))
+
+
+def words(message: str) -> Markup:
+    """A message, with what it has in backticks as code."""
+    parts = clipped(message, 2000).split("`")
+    if len(parts) % 2 == 0:
+        parts = ["`".join(parts)]
+    return tag("span", (code(part, 2000) if place % 2 else part for place, part in enumerate(parts)), class_="words")
+
+
+def result_view(result: Result, most: int = ROWS) -> Content:
+    found = result.counterexample
+    claims = {claim for row in result.matrix.values() for claim in row}
+    is_telling = result.verdict is not Verdict.VIOLATED and len(claims) <= _SMALL
+    return [
+        tag("p", tag("b", result.machine), " ", badge(result.verdict), " ", words(result.message), class_="head"),
+        _excerpt(result.span),
+        _conjunct(found.failure) if found else None,
+        tag("p", words(result.hint)) if result.hint else None,
+        _story(found, result.shortest, most) if found else None,
+        note(tag("span", words(line), tag("br")) for line in _grounds(replace(result, pairings=[]))),
+        folded(matrix_title(result.matrix), matrix_view(result.matrix), is_open=is_telling) if claims else None,
+        _pairings(result),
+        _test(found) if found else None,
+    ]
+
+
+def counterexample_view(found: Counterexample) -> Content:
+    return failure_view(found.failure), _story(found, None, ROWS), _test(found)
+
+
+def failure_view(failure: Failure) -> Content:
+    head = tag("p", tag("b", "fails", class_="badge bad"), " ", words(failure.message))
+    return head, _excerpt(failure.span), _conjunct(failure)
+
+
+def _conjunct(failure: Failure) -> Content:
+    return tag("p", "What failed: ", code(failure.conjunct, 2000)) if failure.conjunct else None
+
+
+def _excerpt(span: Span | None) -> Content:
+    if span is None:
+        return None
+    line = linecache.getline(span.file, span.line).rstrip()
+    indent = len(line) - len(line.lstrip())
+    start, end = max(span.column, indent), max(span.end_column, span.column, indent)
+    source = ["\n", line[indent:start], tag("mark", line[start:end]) if end > start else None, line[end:]]
+    place = tag("span", str(span).removeprefix(os.getcwd() + os.sep), class_="same")
+    return tag("pre", place, source if line else None)
+
+
+def _story(found: Counterexample, shortest: bool | None, most: int) -> Content:
+    opening = "The initial state" if found.run else "From this state, which meets every invariant"
+    rank = {True: ", and no run is shorter", False: ", though a shorter run may exist", None: ""}[shortest]
+    is_brief = found.run is None or not found.steps
+    start = folded(opening, facts_table(found.start, most), is_open=is_brief)
+    if not found.steps:
+        return start if found.start else None
+    return [
+        start if found.start or is_brief else None,
+        tag("p", f"{many(len(found.steps), 'step')}{rank}:"),
+        steps_table(found.start, found.steps, fails=True, most=most),
+        folded("The last state", facts_table(found.end, most)),
+    ]
+
+
+def _pairings(result: Result) -> Content:
+    rows = [
+        cells(
+            code(each.concrete), code(", ".join(each.abstract)) if each.abstract else "stutters", code(each.step or "")
+        )
+        for each in result.pairings
+    ]
+    return folded("How the actions pair", table(["Concrete", "Abstract", "By @step"], rows)) if rows else None
+
+
+def _test(found: Counterexample) -> Markup:
+    return folded("As a test", tag("pre", found.python))
