@@ -7,6 +7,7 @@ from geeg.spec.language.machine import Machine
 from geeg.spec.language.marks import (
     Explore,
     Fresh,
+    Volatile,
     action,
     assumption,
     handler,
@@ -26,6 +27,6 @@ from geeg.spec.language.sorts import Sort, universe
 __all__ = [
     "Cycle", "Duplicating", "Explore", "Fifo", "Fresh", "Held", "Journal", "Lanes", "Link", "Lossy", "LossyFifo",
     "Machine", "ModelError", "Network", "Node", "Oracle", "Packet", "Port", "Refinement", "Refused", "Sort",
-    "Unordered", "Violation", "action", "assumption", "distinct", "handler", "hold", "invariant", "law", "majority",
-    "opaque", "reachable", "refuse", "require", "step", "universe", "view",
+    "Unordered", "Violation", "Volatile", "action", "assumption", "distinct", "handler", "hold", "invariant", "law",
+    "majority", "opaque", "reachable", "refuse", "require", "step", "universe", "view",
 ]  # fmt: skip

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Final, Literal, TypeVar, get_args, get_origin
 
 from geeg.spec.language import types as t
 from geeg.spec.language.errors import ModelError, Span, span_of_class, span_of_function
-from geeg.spec.language.marks import Explore
+from geeg.spec.language.marks import VOLATILE, Explore
 from geeg.spec.language.prelude import Cycle
 from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import State, model_of
@@ -150,6 +150,9 @@ def _literal(annotation: Any, values: tuple[Any, ...]) -> t.Type:
 
 def _annotated(annotation: Any, kind: t.Type, notes: tuple[Any, ...]) -> t.Type:
     for note in notes:
+        if note is VOLATILE:
+            hint = "Write it outermost, as in `cache: Volatile[dict[Key, int]]`, and without Final."
+            raise ModelError("only a whole field of a machine can be Volatile", None, hint)
         if isinstance(note, Explore):
             if note.low > note.high:
                 return t.Foreign(annotation, "Explore(low, high) needs low <= high")

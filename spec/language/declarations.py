@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Final, NamedTuple, get_args, get_or
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import Bindings, bindings_of, class_annotations, function_annotations, type_of
 from geeg.spec.language.errors import ModelError, span_of_class, span_of_function
-from geeg.spec.language.marks import FRESH, Role, role_of
+from geeg.spec.language.marks import FRESH, VOLATILE, Role, role_of
 from geeg.spec.language.model import Claim, Field, Function, Parameter
 from geeg.spec.language.primitives import named
 from geeg.spec.language.state import ABSENT, clone, model_of
@@ -40,7 +40,11 @@ def fields_of(cls: type) -> dict[str, Field]:
         default = inspect.getattr_static(cls, name, ABSENT)
         if origin is ClassVar or (annotation is Final and default is not ABSENT):
             continue
-        kind = type_of(annotation)
+        annotation, volatile = _without_volatile(annotation)
+        try:
+            kind = type_of(annotation)
+        except ModelError as error:
+            raise ModelError(error.message, error.span or span_of_class(cls, name), error.hint) from None
         start: Any = None
         if default is not ABSENT:
             start = partial(clone, default)
@@ -50,8 +54,18 @@ def fields_of(cls: type) -> dict[str, Field]:
             start = kind.cls
         elif isinstance(kind, t.Foreign) and (get_origin(kind.cls) or kind.cls) in t.MUTABLE:
             start = get_origin(kind.cls) or kind.cls
-        fields[name] = Field(name, kind, origin is Final, default, start)
+        if volatile and start is None:
+            message = f"a crash would leave {cls.__name__}.{name} with no value"
+            raise ModelError(message, span_of_class(cls, name), "Give a Volatile field a default.")
+        fields[name] = Field(name, kind, origin is Final, default, start, volatile)
     return fields
+
+
+def _without_volatile(annotation: Any) -> tuple[Any, bool]:
+    if get_origin(annotation) is not Annotated or VOLATILE not in annotation.__metadata__:
+        return annotation, False
+    notes = [note for note in annotation.__metadata__ if note is not VOLATILE]
+    return Annotated[(annotation.__origin__, *notes)] if notes else annotation.__origin__, True
 
 
 def methods_of(cls: type) -> list[Method]:

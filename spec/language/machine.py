@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of
+from geeg.spec.language.crashes import add_crash
 from geeg.spec.language.declarations import Method, by_position, fields_of, law_of, methods_of, parameters_of
 from geeg.spec.language.errors import ModelError, Violation, span_of_function
 from geeg.spec.language.marks import Role
@@ -21,6 +22,8 @@ class Machine(State):
 
     _roles: ClassVar[set[Role]] = {Role.ACTION, Role.INVARIANT, Role.ASSUMPTION, Role.REACHABLE, Role.LAW}
     _draws_fresh: ClassVar[bool] = True
+    _crashes_whole: ClassVar[bool] = True
+    """Whether the machines that it holds crash with it, or each by a step of its own."""
     _tied: ClassVar[tuple[str, ...]] = ()
     """Fields that a refinement takes to be the same on both sides, if both have them and it gives no view."""
     _is_plugged_in: ClassVar[bool] = False
@@ -38,6 +41,7 @@ class Machine(State):
             parameters = parameters_of(initialise, bindings_of(cls).get(initialiser, {}))
             model = Model(cls, cls, fields_of(cls), initialise, parameters)
         _declare(model, methods, cls._roles)
+        add_crash(model, with_parts=cls._crashes_whole)
         cls._compose(model, methods)
         if cls._draws_fresh:
             _draw_fresh(model)

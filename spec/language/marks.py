@@ -14,6 +14,10 @@ FRESH = "geeg.Fresh"
 Fresh: TypeAlias = Annotated[T, FRESH]
 """An action's parameter that differs from every earlier one. The runtime draws it."""
 
+VOLATILE = "geeg.Volatile"
+Volatile: TypeAlias = Annotated[T, VOLATILE]
+"""A field that a crash puts back to its default, or empties. Every other field survives."""
+
 
 class Explore(NamedTuple):
     """In `Annotated[...]`, limits an integer, a queue, a Counter or a link for finite engines, never for a proof."""

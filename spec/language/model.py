@@ -23,6 +23,7 @@ class Field(NamedTuple):
     default: Any = ABSENT
     start: Callable[[], Any] | None = None
     """Makes the value that it has before `__init__` runs: a copy of the default, an empty container, or a part."""
+    volatile: bool = False
 
 
 class Parameter(NamedTuple):

@@ -33,6 +33,8 @@ class Network(Machine):
     the node is one of a family. Nodes that need only their address are built without an `__init__`.
     """
 
+    _crashes_whole = False
+
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:
         super()._compose(model, methods)

@@ -33,7 +33,7 @@ class Refinement(Machine, Generic[Abstract, Concrete]):
     """Abstract actions that no concrete step is meant to match."""
 
     _roles = Machine._roles - {Role.ACTION} | {Role.STEP, Role.VIEW}
-    _draws_fresh = False
+    _draws_fresh = _crashes_whole = False
     _before: ClassVar[Any]
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
@@ -48,6 +48,9 @@ class Refinement(Machine, Generic[Abstract, Concrete]):
 
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:
+        if lost := next((name for name, field in model.fields.items() if field.volatile), None):
+            hint = "Reset it in the @step of the concrete machine's `crash`."
+            raise ModelError("a refinement's own field cannot be Volatile", span_of_class(cls, lost), hint)
         concrete, abstract = _side(model, "concrete"), _side(model, "abstract")
         model.sides = {"concrete": concrete.cls, "abstract": abstract.cls}
         abstract = model_of(_recording(abstract.cls))
