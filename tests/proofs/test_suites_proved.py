@@ -32,7 +32,7 @@ BUGS = {
 def test_the_bundled_suites_cover_the_core_the_switch_and_each_extension():
     suites = [found.cls for found in find(["geeg.proofs"])]
     assert {ChannelsRefineGates, CoreRefinesChannels} <= set(suites)
-    subjects = "Switching Audit Validation Transformation Encryption Authentication Discovery Alliance"
+    subjects = "Link Switching Audit Validation Transformation Encryption Authentication Discovery Alliance"
     assert [name for name in subjects.split() if not any(name in suite.__name__ for suite in suites)] == []
 
 
