@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import os
 import signal
 
 import pytest
@@ -17,3 +18,23 @@ def pytest_pyfunc_call(pyfuncitem):
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
     asyncio.run(asyncio.wait_for(test(**arguments), 30))
     return True
+
+
+def _rabbit(size):
+    from rabbit import ABSENT, Rabbit
+
+    if ABSENT:
+        (pytest.fail if os.environ.get("GEEG_TEST_EVERYTHING") else pytest.skip)(ABSENT)
+    with Rabbit(size) as rabbit:
+        yield rabbit
+
+
+@pytest.fixture(scope="session")
+def broker():
+    """A private RabbitMQ node. A test that kills it starts it again."""
+    yield from _rabbit(1)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    yield from _rabbit(3)
