@@ -9,6 +9,7 @@ from geeg.spec.language.model import Pairing
 
 if TYPE_CHECKING:
     from geeg.refine.engines.scope import Scope
+    from geeg.refine.engines.source import Fields
 
 
 class Verdict(StrEnum):
@@ -36,6 +37,10 @@ class Standing(StrEnum):
 
 NO_ERROR = "raises nothing"
 """The claim, in a matrix, of the goals that some line does not raise."""
+
+
+class Matrix(dict[str, dict[str, Standing]]):
+    """For `__init__` and each action, how its goal for each claim went. A claim that it cannot affect is left out."""
 
 
 class Call(NamedTuple):
@@ -70,6 +75,28 @@ class Step(NamedTuple):
     returned: str | None = None
 
 
+class Flight(NamedTuple):
+    """A message between two nodes, with the steps, counted from 1, at which it was sent and left the link.
+
+    It was in flight at the start if `sent` is 0, and is so at the end if `ended` is 0.
+    """
+
+    source: str
+    to: str
+    message: str
+    sent: int
+    ended: int = 0
+    is_lost: bool = False
+
+
+class Traffic(NamedTuple):
+    """What a run did in a network. Each step has its node, or None if it is no node's, and a few words."""
+
+    nodes: tuple[str, ...]
+    events: tuple[tuple[str | None, str], ...]
+    flights: tuple[Flight, ...]
+
+
 class Counterexample(NamedTuple):
     """A failure that was replayed on the Python classes. `start` and `end` leave out whatever is empty."""
 
@@ -81,6 +108,29 @@ class Counterexample(NamedTuple):
     """A test that fails in the same way."""
     run: Run | None
     """None if it starts from a state that no run is known to reach."""
+    traffic: Traffic | None = None
+    origin: "tuple[Fields, Call] | None" = None
+    """If there is no run, the fields of that state, and the call."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A run that was replayed on the Python classes. `state` is the machine at its end, and `failure` is any there."""
+
+    cls: type
+    scope: "Scope"
+    origin: "tuple[Any, ...] | Fields"
+    """The arguments of `__init__`, or else the fields of the first state."""
+    calls: tuple[Call, ...]
+    start: dict[str, str]
+    steps: tuple[Step, ...]
+    state: Any
+    failure: Failure | None
+    traffic: Traffic | None
+
+    def __repr__(self) -> str:
+        lines = [f"{number:3}. {step.call}" for number, step in enumerate(self.steps, 1)]
+        return "\n".join([f"A run of {self.cls.__name__}", *lines, *([self.failure.message] if self.failure else [])])
 
 
 @dataclass(eq=False)
@@ -117,7 +167,7 @@ class Result:
     undecidable: int | None = None
     """How many of them were outside the decidable fragment."""
     matrix: dict[str, dict[str, Standing]] = field(default_factory=dict)
-    """For `__init__` and each action, how its goal for each claim went. A claim that it cannot affect is left out."""
+    """An engine gives a `Matrix`."""
     cls: type | None = None
     """The machine's class, if one was loaded."""
     seconds: float = 0.0

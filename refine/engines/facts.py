@@ -1,10 +1,11 @@
 """A state as a flat table from paths to values, in which two states are easy to compare."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
-from geeg.refine.engines.source import show
+from geeg.refine.engines.source import Writer, show
 from geeg.spec.language import Refinement
 from geeg.spec.language.model import ISSUED
 from geeg.spec.language.state import ABSENT, State, is_frozen, state_of
@@ -16,6 +17,10 @@ _EMPTY = {"set()", "frozenset()", "deque([])", "[]", "()", "{}", "Counter({})"}
 _DEEPEST = 8
 """Objects from outside the language can refer to each other in a circle."""
 
+_CONTAINERS = (set, frozenset, dict, list, deque, tuple)
+_FACTS, _ENTRIES, _ITEMS, _CHARACTERS = 2000, 200, 16, 200
+"""The most that a glimpse has: facts, entries of a dict, items of another container, and characters of a text."""
+
 
 def facts_of(value: Any, path: str = "") -> Facts:
     """It leaves out an abstract field that a refinement ties to the concrete one, while the two agree."""
@@ -26,6 +31,12 @@ def facts_of(value: Any, path: str = "") -> Facts:
             tied = f"abstract.{name}"
             facts = {path: text for path, text in facts.items() if path != tied and not nested(path, tied)}
     return facts
+
+
+def glimpse(value: Any, path: str = "") -> Facts:
+    """The facts of a state of any size, in little time: it writes only the start of whatever is large."""
+    facts = islice(_facts(value, path, 0, _abridged, _ENTRIES), _FACTS)
+    return {path.removeprefix("."): text for path, text in facts}
 
 
 def changes(before: Facts, after: Facts) -> Facts:
@@ -52,12 +63,41 @@ def nested(inner: str, outer: str) -> bool:
     return inner.startswith((f"{outer}[", f"{outer}."))
 
 
-def _facts(value: Any, path: str, depth: int) -> Iterator[tuple[str, str]]:
+def _facts(
+    value: Any, path: str, depth: int, write: Callable[[Any], str] = show, most: int | None = None
+) -> Iterator[tuple[str, str]]:
+    if most is not None and isinstance(value, dict) and len(value) > most:
+        yield f"{path}[…]", f"{len(value):,} entries"
+        full = (pair for pair in value.items() if not (isinstance(pair[1], _CONTAINERS) and not pair[1]))
+        if not (value := dict(islice(full, most // 10))):
+            return
     parts = _parts(value) if depth < _DEEPEST else None
     for suffix, part in (parts or {}).items():
-        yield from _facts(part, path + suffix, depth + 1)
+        yield from _facts(part, path + suffix, depth + 1, write, most)
     if not parts:
-        yield path, "{}" if isinstance(value, defaultdict) else show(value)
+        yield path, "{}" if isinstance(value, defaultdict) else write(value)
+
+
+class _Abridger(Writer):
+    """Writes the first items of each container, and a few hundred values in all."""
+
+    _left = 300
+
+    def value(self, value: Any) -> str:
+        self._left -= 1
+        if self._left < 0:
+            return "…"
+        if isinstance(value, str | bytes) and len(value) > _CHARACTERS:
+            return f"{value[:_CHARACTERS]!r}… of {len(value):,}"
+        cls = getattr(value, "_plain", type(value))
+        if cls not in (*_CONTAINERS, Counter) or len(value) <= _ITEMS:
+            return super().value(value)
+        first = dict(islice(value.items(), _ITEMS)) if isinstance(value, dict) else islice(value, _ITEMS)
+        return f"{len(value):,} items, among them {super().value(cls(first))}"
+
+
+def _abridged(value: Any) -> str:
+    return _Abridger().value(value)
 
 
 def _parts(value: Any) -> dict[str, Any] | None:

@@ -6,13 +6,13 @@ from functools import wraps
 from time import monotonic
 from typing import Any, Concatenate, ParamSpec
 
+from geeg.refine.engines.cells import current_model
 from geeg.refine.engines.limits import LimitReached
 from geeg.refine.engines.rules import check_claims
-from geeg.refine.results import Result, Verdict
+from geeg.refine.results import Matrix, Result, Verdict
 from geeg.spec.language import Machine, ModelError
 from geeg.spec.language.errors import span_of_class
 from geeg.spec.language.model import Model
-from geeg.spec.language.state import model_of
 
 P = ParamSpec("P")
 Engine = Callable[Concatenate[type[Machine], P], Result]
@@ -33,8 +33,9 @@ def engine(run: Engine[P]) -> Engine[P]:
     def guarded(cls: type[Machine], /, *arguments: P.args, **options: P.kwargs) -> Result:
         name, started = getattr(cls, "__name__", repr(cls)), monotonic()
         try:
-            model = _model(cls)
+            model = checked_model(cls)
             result = run(cls, *arguments, **options)
+            result.matrix = Matrix(result.matrix)
             result.pairings, result.assumptions = model.pairings, [claim.name for claim in model.assumptions]
         except ModelError as error:
             result = Result.refusal(name, error)
@@ -79,11 +80,12 @@ def no_start(model: Model) -> Result:
     return Result(model.name, Verdict.VACUOUS, message, span_of_class(model.cls), hint)
 
 
-def _model(cls: Any) -> Model:
+def checked_model(cls: Any) -> Model:
+    """The model of what a user passed to an engine. Raises `ModelError`."""
     if sys.flags.optimize:
         raise ModelError("Python's -O removes the model's asserts", None, "Run without -O and PYTHONOPTIMIZE.")
     if not (isinstance(cls, type) and issubclass(cls, Machine)):
         raise ModelError(f"{cls!r} is not a machine class", None, "Pass a subclass of Machine.")
-    model = model_of(cls)
+    model = current_model(cls)
     check_claims(model)
     return model

@@ -8,6 +8,7 @@ from typing import Any
 from geeg.refine.engines.blame import user_frame
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.source import show
+from geeg.refine.results import Call
 from geeg.spec.language import types as t
 from geeg.spec.language.errors import ModelError, Refused, Span, span_of_function
 from geeg.spec.language.model import Action, Claim, Model, Parameter
@@ -75,6 +76,19 @@ class Judge:
         """All the arguments worth trying, in an order that no set's order affects."""
         rest = self.choices[action.name]
         return iter(rest) if action.draws is None else (head + tail for head in heads(machine, action) for tail in rest)
+
+    def enabled(self, machine: Any) -> Iterator[tuple[Call, bool]]:
+        """Each call that no guard refuses, and whether it raises. The machine, whose journal is empty, is as the call
+        left it until the next is asked for."""
+        for action in self.model.actions:
+            rest = action.parameters[action.drawn :]
+            for arguments in (head + tail for head in heads(machine, action) for tail in self.scope.choices(rest)):
+                try:
+                    if self.take(machine, action, arguments) is not REFUSED:
+                        yield Call(action.name, arguments), False
+                except Fault:
+                    yield Call(action.name, arguments), True
+                machine._journal.undo()
 
     def can_step(self, machine: Any) -> bool:
         """Whether any call is enabled, on a machine whose journal is empty. Fresh values never run out."""

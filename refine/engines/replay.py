@@ -1,6 +1,8 @@
 """Replays a run, or one step, on the Python classes. No failure is reported unless it happens here."""
 
+from collections import deque
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 from geeg.refine.engines.explain import explain
@@ -9,17 +11,18 @@ from geeg.refine.engines.judge import REFUSED, Fault, Judge
 from geeg.refine.engines.paste import as_test
 from geeg.refine.engines.probes import can_step
 from geeg.refine.engines.scope import Scope
-from geeg.refine.engines.source import Writer, show
-from geeg.refine.results import Call, Counterexample, Run, Step
+from geeg.refine.engines.source import Fields, Writer, show
+from geeg.refine.engines.traffic import Tap
+from geeg.refine.results import Call, Counterexample, Failure, Run, Step, Trace, Traffic
 from geeg.spec.language import Journal
 from geeg.spec.language.model import Model
-from geeg.spec.language.state import State, clone
+from geeg.spec.language.state import State, clone, state_of
 
 
 def replay_run(model: Model, scope: Scope, run: Run, *, deadlock: bool = False) -> Counterexample | None:
     """The first failure on a run. None if there is none, or if the start or a call before it is refused."""
     with scope.universe():
-        replay = _Replay(Judge(model, scope), run.initial)
+        replay = Replay(Judge(model, scope), run.initial)
         try:
             replay.build()
             if replay.machine is not None and replay.follow(run.calls):
@@ -32,7 +35,7 @@ def replay_run(model: Model, scope: Scope, run: Run, *, deadlock: bool = False) 
 def replay_step(model: Model, scope: Scope, machine: State, call: Call) -> Counterexample | None:
     """The failure of one call from any state. None also if that state breaks an assumption or an invariant."""
     with scope.universe():
-        replay = _Replay(Judge(model, scope), machine)
+        replay = Replay(Judge(model, scope), machine)
         replay.begin(clone(machine))
         try:
             if not replay.judge.assumes(replay.machine):
@@ -55,13 +58,16 @@ def written(model: Model, run: Run) -> tuple[str, ...]:
     return writer.call(model.name, model.parameters, run.initial), *calls
 
 
-class _Replay:
+class Replay:
+    """One machine, and a record of its steps. Its methods raise `Fault`. Call them within the scope's universe."""
+
     def __init__(self, judge: Judge, origin: State | tuple[Any, ...]) -> None:
         self.judge, self.origin = judge, origin
         self.machine: Any = None
         self.calls: list[Call] = []
         self.steps: list[Step] = []
         self.start = self.now = dict[str, str]()
+        self._tap: Tap | None = None
 
     def build(self) -> None:
         assert isinstance(self.origin, tuple)
@@ -72,13 +78,15 @@ class _Replay:
     def begin(self, machine: State) -> None:
         self.machine, self.journal = machine, Journal(machine)
         self.start = self.now = facts_of(machine)
+        self._tap = Tap.on(machine)
 
     def follow(self, calls: Iterable[Call]) -> bool:
         """Whether every call was enabled."""
         for call in calls:
             action, result = self.judge.actions[call.action], None
             try:
-                result = self.judge.take(self.machine, action, call.arguments)
+                with self._tap.step(action, call.arguments) if self._tap else nullcontext():
+                    result = self.judge.take(self.machine, action, call.arguments)
             finally:
                 before, self.now = self.now, facts_of(self.machine)
                 text = Writer().call(action.method, action.parameters, call.arguments)
@@ -101,4 +109,23 @@ class _Replay:
         python = as_test(model, self.judge.scope, self.origin, self.calls, fault, self.machine)
         run = Run(self.origin, tuple(self.calls)) if isinstance(self.origin, tuple) else None
         failure = explain(fault, model, self.machine, last)
-        return Counterexample(failure, notable(self.start), tuple(self.steps), notable(self.now), python, run)
+        origin = None if run else (fields_of(self.origin), self.calls[0])
+        start, end = notable(self.start), notable(self.now)
+        return Counterexample(failure, start, tuple(self.steps), end, python, run, self._traffic(), origin)
+
+    def trace(self, failure: Failure | None = None) -> Trace:
+        origin, start, state = fields_of(self.origin), notable(self.start), clone(self.machine)
+        cls, scope = self.judge.model.cls, self.judge.scope
+        return Trace(cls, scope, origin, tuple(self.calls), start, tuple(self.steps), state, failure, self._traffic())
+
+    def _traffic(self) -> Traffic | None:
+        return self._tap.traffic() if self._tap else None
+
+
+def fields_of(value: Any) -> Any:
+    """A value with `Fields` in place of each machine, which `probes.restored` undoes."""
+    if isinstance(value, State):
+        return Fields({name: fields_of(item) for name, item in state_of(value).items()})
+    if type(value) is dict:
+        return {key: fields_of(item) for key, item in value.items()}
+    return type(value)(map(fields_of, value)) if type(value) in (list, deque) else value

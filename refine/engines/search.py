@@ -1,7 +1,7 @@
 """Breadth-first search on the Python classes: the reference that any faster explorer must agree with."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from math import inf, prod
 from time import monotonic
@@ -82,6 +82,11 @@ class Search:
     @property
     def latest(self) -> list[Key]:
         return list(self._frontier or self._parents)
+
+    @property
+    def parents(self) -> Mapping[Key, Key | None]:
+        """Each state that it has seen, nearest first, with the one from which it was first reached."""
+        return self._parents
 
     def figures(self) -> tuple[int, int]:
         """How many states differ by `==`, and the most steps that any of them needs."""

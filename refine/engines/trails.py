@@ -1,7 +1,6 @@
 """Finds, on the Python classes, the calls that lead from state to state."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import pairwise
 from random import Random
 from time import monotonic
@@ -31,23 +30,15 @@ class Trails:
     def __init__(self, judge: Judge, packer: Packer) -> None:
         self._judge, self._packer, self._sampled = judge, packer, Sampled(judge.scope)
 
-    def _outcomes(self, key: Key) -> Iterator[tuple[Call, Key | None]]:
+    def outcomes(self, key: Key) -> Iterator[tuple[Call, Key | None]]:
         """Each call that is enabled in a state, with its successor, or None if it fails."""
-        judge, packer = self._judge, self._packer
+        packer = self._packer
         packer.load(key)
-        for action in judge.model.actions:
-            rest = partial(judge.scope.choices, action.parameters[action.drawn :])
-            for arguments in (head + tail for head in heads(packer.machine, action) for tail in rest()):
-                try:
-                    if judge.take(packer.machine, action, arguments) is not REFUSED:
-                        yield Call(action.name, arguments), packer.repack()
-                except Fault:
-                    yield Call(action.name, arguments), None
-                packer.journal.undo()
+        return ((call, None if raises else packer.repack()) for call, raises in self._judge.enabled(packer.machine))
 
     def call_to(self, parent: Key, child: Key | None) -> Call:
         """A call that leads from one state to another. With no other, one that fails."""
-        for call, successor in self._outcomes(parent):
+        for call, successor in self.outcomes(parent):
             if successor == child:
                 return call
         raise Astray

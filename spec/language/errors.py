@@ -2,7 +2,10 @@
 
 import ast
 import inspect
+import linecache
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 
@@ -15,7 +18,8 @@ class Span(NamedTuple):
     end_column: int = 0
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        cell = _cell_name(self.file)
+        return f"{cell}, line {self.line}" if cell else f"{self.file}:{self.line}"
 
 
 class ModelError(Exception):
@@ -54,11 +58,8 @@ def span_of_class(cls: type, field: str | None = None) -> Span | None:
 
 
 def _span_in(definition: Any, field: str | None) -> Span | None:
-    import textwrap  # Only a report of a fault needs it.
-
     try:
-        file, (lines, first) = inspect.getfile(definition), inspect.getsourcelines(definition)
-        node = ast.parse(textwrap.dedent("".join(lines))).body[0]
+        file, lines, first, node = _in_cell(definition) if is_from_cell(definition) else _in_file(definition)
     except (OSError, TypeError, SyntaxError):
         return None
     for child in getattr(node, "body", ()):
@@ -66,3 +67,35 @@ def _span_in(definition: Any, field: str | None) -> Span | None:
             node = child
     text = lines[node.lineno - 1].rstrip()
     return Span(file, first + node.lineno - 1, len(text) - len(text.lstrip()), len(text))
+
+
+def _in_file(definition: Any) -> tuple[str, list[str], int, ast.stmt]:
+    """The file, some of its lines, the number of the first, and the definition's tree in those lines."""
+    import textwrap  # Only a report of a fault needs it.
+
+    lines, first = inspect.getsourcelines(definition)
+    return inspect.getfile(definition), lines, first, ast.parse(textwrap.dedent("".join(lines))).body[0]
+
+
+def is_from_cell(cls: Any) -> bool:
+    """Whether this is a class that was typed into a notebook or a prompt, where `inspect` cannot find it."""
+    return isinstance(cls, type) and cls.__module__ == "__main__" and not hasattr(sys.modules["__main__"], "__file__")
+
+
+def _in_cell(cls: type) -> tuple[str, list[str], int, ast.stmt]:
+    """A machine knows its cell and line. Any other class is taken to be from the last cell that has its name."""
+    file, line = vars(cls).get("_written_at", (None, None))
+    for cell in [file] if file else filter(_cell_name, reversed(list(linecache.cache))):
+        lines = linecache.getlines(cell)
+        with suppress(SyntaxError):
+            for node in ast.walk(ast.parse("".join(lines))):
+                if isinstance(node, ast.ClassDef) and node.name == cls.__name__ and line in (None, node.lineno):
+                    return cell, lines, 1, node
+    raise OSError(f"no cell defines {cls.__name__}")
+
+
+def _cell_name(file: str) -> str | None:
+    """What IPython's own tracebacks call the cell that was compiled under this file name."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    label = shell and shell.compile.format_code_name(file)
+    return " ".join(label) if label else None

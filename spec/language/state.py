@@ -1,13 +1,14 @@
 """Objects whose annotated fields are state: how they are built, written, compared and copied."""
 
 import copy
+import sys
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from enum import Enum
 from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from geeg.spec.language.errors import ModelError, span_of_class
+from geeg.spec.language.errors import ModelError, is_from_cell, span_of_class
 from geeg.spec.language.prelude import Cycle
 from geeg.spec.language.sorts import Sort
 
@@ -25,6 +26,11 @@ _ATOMS = (*SCALARS, float)
 
 class StateMeta(type):
     """Builds an instance as its model says: defaults first, then `__init__`, and then no field may be missing."""
+
+    def __init__(cls, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        if is_from_cell(cls) and (writer := sys._getframe(1)).f_globals.get("__name__") == cls.__module__:
+            cls._written_at = writer.f_code.co_filename, writer.f_lineno
 
     if not TYPE_CHECKING:  # Type checkers go by `__init__`.
 

@@ -1,8 +1,10 @@
 """geeg: one model in plain Python, which is run, tested, explored and proved.
 
 Each name is imported on first use, so that a model, or a process that serves messages, loads no verifier.
+PYTEST_DONT_REWRITE: the pytest plugin must not warn when this was imported first.
 """
 
+import sys
 from importlib import import_module
 
 TYPE_CHECKING = False  # Spares the command line an early import of `typing`.
@@ -15,7 +17,10 @@ _HOMES = {
     "state_machine": "geeg.refine.engines.stateful",
     **dict.fromkeys(["Result", "Verdict"], "geeg.refine.results"),
     **dict.fromkeys(["as_text", "as_json"], "geeg.report"),
+    "Stepper": "geeg.refine.engines.stepper",
+    **dict.fromkeys(["state_graph", "shortest_run"], "geeg.refine.engines.graph"),
     "as_html": "geeg.views.page",
+    "as_svg": "geeg.views.things",
     **dict.fromkeys(["Gateway", "Refusal", "Gone", "Message", "Bounce", "ManualClock"], "geeg.core.runtime"),
 }
 """Where the names are that are not the language's. `from geeg import *` gives the language alone."""
@@ -28,8 +33,11 @@ if TYPE_CHECKING:
     from geeg.core.runtime import Message as Message
     from geeg.core.runtime import Refusal as Refusal
     from geeg.refine.engines.explore import explore as explore
+    from geeg.refine.engines.graph import shortest_run as shortest_run
+    from geeg.refine.engines.graph import state_graph as state_graph
     from geeg.refine.engines.prove import prove as prove
     from geeg.refine.engines.stateful import state_machine as state_machine
+    from geeg.refine.engines.stepper import Stepper as Stepper
     from geeg.refine.engines.testing import test as test
     from geeg.refine.engines.verify import verify as verify
     from geeg.refine.results import Result as Result
@@ -38,13 +46,20 @@ if TYPE_CHECKING:
     from geeg.report import as_text as as_text
     from geeg.spec.language import *  # noqa: F403
     from geeg.views.page import as_html as as_html
+    from geeg.views.things import as_svg as as_svg
 else:  # Type checkers would take any name for an export.
+    _shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if _shell is not None:
+        from geeg.views import notebook as _notebook
+
+        _notebook.install(_shell)
 
     def __getattr__(name: str) -> object:
         home = import_module(_HOMES.get(name, "geeg.spec.language"))
         if name not in _HOMES and name not in ("__all__", *home.__all__):
             raise AttributeError(f"module 'geeg' has no attribute {name!r}")
-        return globals().setdefault(name, getattr(home, name))
+        found = getattr(home, name)
+        return globals().setdefault(name, found if _shell is None else _notebook.adapted(name, found))
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_HOMES, *__getattr__("__all__")})

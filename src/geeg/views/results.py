@@ -4,9 +4,10 @@ import linecache
 import os
 from dataclasses import replace
 
-from geeg.refine.results import Counterexample, Failure, Result, Verdict
+from geeg.refine.results import Counterexample, Failure, Result, Trace, Verdict
 from geeg.report import _grounds
 from geeg.spec.language.errors import Span
+from geeg.views.chart import chart_view
 from geeg.views.markup import Content, Markup, cells, clipped, code, folded, many, note, table, tag
 from geeg.views.matrix import matrix_title, matrix_view
 from geeg.views.steps import ROWS, facts_table, steps_table
@@ -48,6 +49,17 @@ def counterexample_view(found: Counterexample) -> Content:
     return failure_view(found.failure), _story(found, None, ROWS), _test(found)
 
 
+def trace_view(trace: Trace) -> Content:
+    fails = trace.failure is not None
+    return [
+        tag("p", tag("b", trace.cls.__name__), f" takes {many(len(trace.steps), 'step')}", class_="head"),
+        failure_view(trace.failure) if trace.failure else None,
+        folded("The first state", facts_table(trace.start), is_open=not trace.steps) if trace.start else None,
+        chart_view(trace.traffic, fails=fails),
+        steps_table(trace.start, trace.steps, fails=fails) if trace.steps else None,
+    ]
+
+
 def failure_view(failure: Failure) -> Content:
     head = tag("p", tag("b", "fails", class_="badge bad"), " ", words(failure.message))
     return head, _excerpt(failure.span), _conjunct(failure)
@@ -78,6 +90,7 @@ def _story(found: Counterexample, shortest: bool | None, most: int) -> Content:
     return [
         start if found.start or is_brief else None,
         tag("p", f"{many(len(found.steps), 'step')}{rank}:"),
+        chart_view(found.traffic, fails=True, most=most),
         steps_table(found.start, found.steps, fails=True, most=most),
         folded("The last state", facts_table(found.end, most)),
     ]

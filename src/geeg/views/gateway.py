@@ -1,0 +1,137 @@
+"""A gateway's members and channels, at any of its three levels or live."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from geeg.core.protocol import Administrator, Core, MemberNode
+from geeg.refine.engines.traffic import brief
+from geeg.spec.gateway import Channel, Channels, Gates, Member
+from geeg.views.drawing import LINE, Drawing, arrow, box, label, line, text, width_of
+from geeg.views.markup import Content, Markup, many, note
+
+_MOST = 16
+"""The most members, and channels, that are drawn."""
+
+_COLUMNS, _ROW, _GAP = 44, 48, 150
+
+
+class Party(NamedTuple):
+    """A member or a channel. It is settled unless it is being set up or wound up."""
+
+    name: str
+    details: str
+    is_settled: bool = True
+
+
+class Layout(NamedTuple):
+    members: dict[Member, Party]
+    channels: dict[Channel | None, Party]
+    """At the gates level, None stands for the gateway itself."""
+    subscribers: dict[Channel | None, Iterable[Member]]
+    owners: dict[Channel, Member]
+
+    @property
+    def summary(self) -> str:
+        channels = "" if None in self.channels else f" and {many(len(self.channels), 'channel')}"
+        return many(len(self.members), "member") + channels
+
+
+def layout_of(thing: Any) -> Layout | None:
+    """None for what is not a gateway."""
+    if isinstance(thing, Gates):
+        return _of_gates(thing)
+    if isinstance(thing, Channels):
+        return _of_channels(thing)
+    if isinstance(thing, Core):
+        return _of_nodes(thing.administrator, thing.members.values())
+    if isinstance(thing, getattr(sys.modules.get("geeg.core.runtime"), "Gateway", ())):
+        return _of_nodes(*_live(thing))
+    return None
+
+
+def _live(gateway: Any) -> tuple[Administrator, list[MemberNode]]:
+    """All that the views read of the runtime."""
+    return gateway._host.administrator, [seat.node for seat in gateway._host.seats.values()]
+
+
+def _of_gates(gates: Gates) -> Layout:
+    members = {
+        member: Party(brief(member), f"gate-in {len(gate):,}, gate-out {len(gates.gate_out.get(member, ())):,}")
+        for member, gate in gates.gate_in.items()
+    }
+    hub = Party("gateway", f"{len(gates.sent):,} sent, {len(gates.audience):,} settled")
+    return Layout(members, {None: hub}, {None: members}, {})
+
+
+def _of_channels(spec: Channels) -> Layout:
+    unread, queued = Counter[Member](), Counter[Channel]()
+    for (member, _), items in spec.gate_out.items():
+        unread[member] += len(items)
+    for (_, channel), outgoing in spec.gate_in.items():
+        queued[channel] += len(outgoing)
+    members = {member: Party(brief(member), f"{unread[member]:,} unread") for member in spec.members}
+    channels: dict[Channel | None, Party] = {}
+    for channel, owner in spec.owner.items():
+        remarks = [f"{queued[channel]:,} queued"] * (queued[channel] > 0) + ["closed"] * (channel not in spec.open)
+        channels[channel] = _channel(channel, owner, remarks, channel in spec.open)
+    return Layout(members, channels, {channel: spec.subscribers.get(channel, ()) for channel in spec.owner}, spec.owner)
+
+
+def _of_nodes(administrator: Administrator, nodes: Iterable[MemberNode]) -> Layout:
+    layout = Layout({member: Party(brief(member), "") for member in administrator.members}, {}, {}, administrator.owner)
+    layout.channels.update({channel: _channel(channel, owner, [], True) for channel, owner in layout.owners.items()})
+    for node in nodes:
+        if (status := node.status.name.lower()) != "out":
+            details = f"{len(node.inbox):,} unread" + ("" if status == "in" else f", {status}")
+            layout.members[node.me] = Party(brief(node.me), details, status == "in")
+        for channel, hosted in node.owned.items():
+            if layout.owners.get(channel) == node.me:
+                phase = hosted.phase.name.lower()
+                layout.channels[channel] = _channel(channel, node.me, [phase] * (phase != "open"), phase == "open")
+                layout.subscribers[channel] = hosted.linked
+    return layout
+
+
+def _channel(channel: Channel, owner: Member, remarks: list[str], is_settled: bool) -> Party:
+    return Party(brief(channel), ", ".join([f"owner {label(brief(owner), 20)}", *remarks]), is_settled)
+
+
+def gateway_view(layout: Layout) -> Content:
+    if not layout.members and not layout.channels:
+        return note("It has no members yet.")
+    is_cut = max(len(layout.members), len(layout.channels)) > _MOST
+    key = "" if None in layout.channels else " A line is a subscription, and an arrow leads from an owner."
+    cut = f" The first {_MOST} of each are drawn." if is_cut else ""
+    return members_drawing(layout).view(), note(f"{layout.summary}.{cut}{key if layout.channels else ''}")
+
+
+def members_drawing(layout: Layout) -> Drawing:
+    """Members on the left, and channels on the right."""
+    sides: list[dict[Any, Party]] = [_first(layout.members), _first(layout.channels)]
+    widths = [max([80.0, *(width_of(words) + 20 for p in side.values() for words in p[:2])]) for side in sides]
+    height = _ROW * max(*map(len, sides), 1) + 12
+    left, right = 10 + widths[0], 10 + widths[0] + _GAP
+    ys = [{key: height / 2 + _ROW * (n - (len(side) - 1) / 2) for n, key in enumerate(side)} for side in sides]
+    shapes: list[Markup] = []
+    for hue, (channel, y) in enumerate(ys[1].items()):
+        subscribers, middle = set(layout.subscribers.get(channel, ())), (left + right) / 2
+        for member, start in ys[0].items():
+            points = [(left, start), (middle, start), (middle, y), (right, y)]
+            if member in subscribers:
+                shapes.append(line(points, f"h{hue % 8}"))
+            if layout.owners.get(channel) == member:
+                shapes.append(arrow([(x, level - 10) for x, level in points], "soft dashed"))
+    for side, places, x, width in zip(sides, ys, (10, right), widths, strict=True):
+        for key, party in side.items():
+            centre, y = x + width / 2, places[key]
+            kind = ("tint" if x == right else "") if party.is_settled else "hollow dashed"
+            shapes.append(box((centre, y), width, 2 * LINE + 8, kind, 14 if x == right else 4))
+            shapes += [text((centre, y - 7), party.name, "bold"), text((centre, y + 8), party.details, "soft")]
+    return Drawing((right + widths[1] if sides[1] else left) + 10, height, f"A gateway with {layout.summary}", shapes)
+
+
+def _first(parties: dict[Any, Party]) -> dict[Any, Party]:
+    chosen = sorted(parties.items(), key=lambda pair: pair[1].name)[:_MOST]
+    return {key: p._replace(name=label(p.name, _COLUMNS), details=label(p.details, _COLUMNS)) for key, p in chosen}
