@@ -77,7 +77,7 @@ class Address:
                 reading = "certfile or keyfile"
                 context.load_cert_chain(options["certfile"], options.get("keyfile"), password="")
         except (OSError, ValueError) as error:
-            raise BrokerError(f"cannot read the {reading} of {self}: {error}") from None
+            raise BrokerError(f"cannot read the {reading} in the address: {error}") from None
         return context
 
     def with_password(self) -> str:

@@ -1,0 +1,175 @@
+"""A reliable link to and from each other organisation, for a host that works in transactions.
+
+When it is woken, the host calls `receive` and `send`, then `seal`, commits, and calls what `seal` gave it. So nothing
+leaves the process before the step that caused it is on disk, and a crash only undoes steps that nobody has seen.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from secrets import randbits
+
+from geeg.core.runtime.amqp.address import Address, fault_in_name
+from geeg.core.runtime.amqp.connection import Arrival
+from geeg.core.runtime.amqp.frames import MAX_PAYLOAD, Frame, Kind, Malformed, decode, encode
+from geeg.core.runtime.amqp.ledger import Ledger, Position
+from geeg.core.runtime.amqp.peer import Peer, Superseded
+from geeg.core.runtime.amqp.transport import Transport
+
+FIRST_PROBE, LAST_PROBE = 0.25, 8.0
+"""Seconds without progress before a probe. The wait doubles while the peer says nothing."""
+
+KEPT = 64 * 1024
+"""Bytes that are kept of a frame that is set aside."""
+
+log = logging.getLogger("geeg.broker")
+
+
+class Links:
+    def __init__(self, address: Address, ledger: Ledger, wake: Callable[[], None]) -> None:
+        self._me, self._ledger, self._wake, self._run = address.organisation, ledger, wake, randbits(63)
+        self._transport = Transport(address, arrived=wake, connected=self._start_again)
+        self._peers: dict[str, Peer] = {}
+        self._busy: set[str] = set()
+        """The peers that the next `seal` must look at."""
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._waits: dict[str, float] = {}
+        self._last: Arrival | None = None
+        self.fenced: dict[str, str] = {}
+        """The peers that have shown that our file is not the one that they know, with the reason."""
+        self._load()
+
+    @property
+    def connected(self) -> bool:
+        return self._transport.connected
+
+    def backlog(self, organisation: str) -> int:
+        """How many payloads it has not yet stored."""
+        return self._peers[organisation].backlog if organisation in self._peers else 0
+
+    async def open(self, patience: float | None = 10.0) -> None:
+        await self._transport.open(patience)
+
+    async def close(self) -> None:
+        await self._transport.close()
+        for name in list(self._timers):
+            self._stop_timer(name)
+
+    def greet(self, organisation: str) -> None:
+        """Compare files with it, even if there is nothing to send."""
+        if organisation != self._me:
+            self._peer(organisation).must_probe = True
+            self._wake()
+
+    def send(self, organisation: str, payload: bytes) -> None:
+        if len(payload) > MAX_PAYLOAD:
+            raise ValueError(f"the payload has {len(payload):,} bytes, and a link takes at most {MAX_PAYLOAD:,}")
+        self._peer(organisation).enqueue(payload)
+
+    def receive(self) -> list[tuple[str, bytes]]:
+        """The new payloads, each with the organisation that the broker says sent it."""
+        payloads = []
+        arrivals = self._transport.take()
+        self._last = arrivals[-1] if arrivals else self._last
+        for arrival in arrivals:
+            try:
+                source, frame = self._read(arrival)
+                if (payload := self._take(source, frame)) is not None:
+                    payloads.append((source, payload))
+            except Malformed as error:
+                log.warning("set aside a frame from %r: %s", arrival.user, error)
+                self._ledger.set_aside(arrival.user, str(error), arrival.body[:KEPT])
+        return payloads
+
+    def seal(self) -> Callable[[], None]:
+        """Write all that is left to the ledger. Call the result once that has been committed."""
+        frames: list[Frame] = []
+        for name in self._busy:
+            peer = self._peers[name]
+            if self.connected and name not in self.fenced:
+                peer.transmit()
+                if peer.backlog and name not in self._timers:
+                    self._start_timer(name)
+            frames += peer.seal()
+        self._busy.clear()
+        last = self._last
+
+        def release() -> None:
+            for frame in frames:
+                self._transport.publish(frame.to, encode(frame), fleeting=frame.kind is Kind.PROBE)
+            if last is not None:
+                last.acknowledge()
+
+        return release
+
+    def reload(self) -> None:
+        """After a transaction has been rolled back: the same as a crash, with the frames that it took lost."""
+        self._load()
+        self._stop_timer(self._me)
+        self._timers[self._me] = asyncio.get_running_loop().call_later(FIRST_PROBE, self._wake)
+
+    def _load(self) -> None:
+        positions = dict.fromkeys(self._peers, Position()) | dict(self._ledger.positions())
+        for name, position in positions.items():
+            self._peers[name] = Peer(name, self._ledger, position, self._run)
+            self._peer(name).must_probe = True
+
+    def _peer(self, name: str) -> Peer:
+        if name not in self._peers:
+            if fault := self._fault_in(name):
+                raise ValueError(f"there can be no link with {name!r}: {fault}")
+            self._peers[name] = Peer(name, self._ledger, Position(), self._run)
+        self._busy.add(name)
+        return self._peers[name]
+
+    def _fault_in(self, name: str) -> str | None:
+        return "that is this organisation" if name == self._me else fault_in_name(name)
+
+    def _read(self, arrival: Arrival) -> tuple[str, Frame]:
+        if arrival.user is None:
+            raise Malformed("it has no user_id, so the broker has not checked who sent it")
+        if fault := self._fault_in(arrival.user):
+            raise Malformed(f"its user_id is not a peer's: {fault}")
+        frame = decode(arrival.body)
+        if frame.to != self._me:  # A queue's owner can have the broker pass frames on, with their user_id.
+            raise Malformed(f"it was sent to {frame.to!r}")
+        return arrival.user, frame
+
+    def _take(self, source: str, frame: Frame) -> bytes | None:
+        if source in self.fenced:
+            return None
+        peer = self._peer(source)
+        backlog = peer.backlog
+        try:
+            payload = peer.take(frame)
+        except Superseded as error:
+            reason = f"the file is another or an older one than {self._me!r} last used: {source!r} {error}"
+            self.fenced[source] = reason
+            log.error("the link with %r has stopped, because %s", source, reason)
+            return None
+        if self._waits.pop(source, None) or peer.backlog < backlog:
+            self._stop_timer(source)
+        return payload
+
+    def _start_again(self) -> None:
+        """On a new connection, whatever was on its way may be lost."""
+        for name in self._peers:
+            self._peer(name).sender.crash()  # type: ignore[attr-defined]
+            self._peer(name).must_probe = True
+            self._stop_timer(name)
+        self._waits.clear()
+        self._wake()
+
+    def _start_timer(self, name: str) -> None:
+        wait = self._waits.get(name, FIRST_PROBE)
+
+        def expire() -> None:
+            del self._timers[name]
+            self._waits[name] = min(2 * wait, LAST_PROBE)
+            self.greet(name)
+
+        self._timers[name] = asyncio.get_running_loop().call_later(wait, expire)
+
+    def _stop_timer(self, name: str) -> None:
+        if timer := self._timers.pop(name, None):
+            timer.cancel()
