@@ -166,6 +166,8 @@ class Result:
     """How many goals the solver proved. Those that simplify to nothing are not counted."""
     undecidable: int | None = None
     """How many of them were outside the decidable fragment."""
+    cached: int | None = None
+    """How many of them were not solved again, since the cache had their answers."""
     matrix: dict[str, dict[str, Standing]] = field(default_factory=dict)
     """An engine gives a `Matrix`."""
     cls: type | None = None

@@ -38,3 +38,14 @@ def broker():
 @pytest.fixture(scope="module")
 def cluster():
     yield from _rabbit(3)
+
+
+@pytest.fixture(autouse=True)
+def empty_proof_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("GEEG_PROOF_CACHE", str(tmp_path_factory.getbasetemp() / "proofs" / os.urandom(8).hex()))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_proof_from_an_earlier_session(tmp_path_factory):
+    """For fixtures of a wider scope, which are made first."""
+    os.environ["GEEG_PROOF_CACHE"] = str(tmp_path_factory.mktemp("proofs-of-fixtures"))

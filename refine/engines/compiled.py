@@ -70,7 +70,7 @@ class Compiled:
         limits = judge.scope if packer.is_bounded else None
         layout = Layout(first_shape(program.model.type, seen, limits), lavish=lavish)
         steps = Steps(program, codec, layout, judge.scope, bounded=packer.is_bounded)
-        self.crew = Crew(steps, jobs or cores(), self._is_stuck if deadlock else None)
+        self.crew = Crew(steps, cores(jobs), self._is_stuck if deadlock else None)
 
     def _measure(self, kind: t.Type, path: tuple[str, ...], values: Mapping[tuple[str, ...], list[Any]]) -> Shape:
         if not isinstance(kind, t.Object):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice, product
+from typing import Any, NamedTuple
 
 from geeg.refine.engines.guard import no_start
 from geeg.refine.engines.judge import Fault, Judge
@@ -22,6 +23,17 @@ _LARGEST = 32
 
 _LISTED, _FEW = 5000, 50
 """The most initial choices that are listed rather than left to the solver, and how many are tried before it."""
+
+
+class Start(NamedTuple):
+    """The solver's choice of arguments for `__init__`, with the sizes and values that go with them."""
+
+    arguments: tuple[Any, ...]
+    sizes: dict[Any, int]
+    values: set[int | str | bytes]
+
+    def builds(self, model: Model, scope: Scope) -> bool:
+        return _builds(model, Scope(self.sizes, scope.bound, scope.values | self.values), self.arguments)
 
 
 def large_sizes(program: Program) -> list[tuple[int, int]]:
@@ -45,8 +57,8 @@ def _builds(model: Model, scope: Scope, arguments: tuple[object, ...]) -> bool:
         return False
 
 
-def without_start(attempts: Attempts, scope: Scope) -> Result | None:
-    """The result of a proof for which no initial state can be built, even with the solver's help."""
+def solved_start(attempts: Attempts, scope: Scope) -> Start | Result | None:
+    """An initial state that the solver finds, or None if only a listed one will do, or else the proof's result."""
     from geeg.refine.smt.finite import Size, find
 
     induction, model = attempts.induction, attempts.induction.program.model
@@ -55,8 +67,8 @@ def without_start(attempts: Attempts, scope: Scope) -> Result | None:
         return no_start(model)
     examples = (find(induction, induction.start, facts, (), Size(*size), attempts.solvers) for size in SIZES)
     for example in filter(None, examples):
-        if _builds(model, Scope(example.sizes, scope.bound, scope.values | example.values), example.arguments):
-            return None
+        if (start := Start(example.arguments, example.sizes, example.values)).builds(model, scope):
+            return start
     if has_listed_start(model, scope):
         return None
     message = "every obligation holds, but no initial state could be built, so there may be none"

@@ -2,12 +2,14 @@
 
 from typing import Self
 
-from geeg.refine.engines.exhibits import SIZES, counterexample, has_listed_start, large_sizes, without_start
+from geeg.refine.cache import Cache
+from geeg.refine.engines.exhibits import SIZES, Start, counterexample, has_listed_start, large_sizes, solved_start
 from geeg.refine.engines.limits import LimitReached, Limits, cores
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
 from geeg.refine.results import NO_ERROR, Result, Standing, Verdict
+from geeg.refine.smt.answers import Answers
 from geeg.refine.smt.attempts import QUICK, Attempts, Obligation, obligations_of
 from geeg.refine.smt.claims import Fact, Guess, Safety
 from geeg.refine.smt.obligations import Induction, needs_indices
@@ -24,17 +26,35 @@ _LOOKING = 40.0
 
 _MOST_TERMS = 3_000_000
 
+_MOST_SOLVERS = 8
+
 
 class Proof:
     """Owns the solvers, so use it in a `with` block."""
 
-    def __init__(self, program: Program, scope: Scope, limits: Limits, jobs: int | None) -> None:
+    def __init__(
+        self,
+        program: Program,
+        scope: Scope,
+        limits: Limits,
+        jobs: int | None,
+        cache: Cache | None = None,
+        scheduler: str | None = None,
+    ) -> None:
         self.program, self.model, self.scope, self.limits = program, program.model, scope, limits
         self._settled: list[Obligation] = []
         """The obligations of the lemmas."""
         self._current: list[Obligation] = []
+        self._jobs, self._cache, self._answers = jobs, cache, Answers(cache) if cache else None
+        self.start: Start | None = None
+        if scheduler is None:
+            self._solvers = Solvers(min(cores(jobs), _MOST_SOLVERS), self._tick)
+            self._solvers.warm_up()
+        else:
+            from geeg.refine.smt.cluster import Cluster
+
+            self._solvers = Cluster(scheduler, self._tick)
         shared["watch"] = self._watch
-        self._solvers = Solvers(jobs or min(cores(), 8), self._tick)
 
     def __enter__(self) -> Self:
         return self
@@ -42,6 +62,8 @@ class Proof:
     def __exit__(self, *error: object) -> None:
         self._solvers.close()
         shared.clear()
+        if self._answers:
+            self._answers.save()
 
     def _watch(self) -> None:
         self.limits.check()
@@ -49,6 +71,7 @@ class Proof:
             raise LimitReached(f"its formulas grew past {_MOST_TERMS:,} terms")
 
     def _tick(self) -> None:
+        self._solvers.most = min(cores(self._jobs), _MOST_SOLVERS)
         known = self._settled + self._current if self.limits.progress else []
         self.limits.check(f"{sum(obligation.is_proved for obligation in known)} of {len(known)} obligations proved")
 
@@ -66,19 +89,21 @@ class Proof:
         attempts.submit(impossible, Effort.NEAR, _GLANCE)
         has_start = has_listed_start(self.model, self.scope, quickly=True)
         self._solvers.finish()
-        if not has_start and (failure := without_start(attempts, self.scope)):
-            return failure
+        start = None if has_start else solved_start(attempts, self.scope)
+        if isinstance(start, Result):
+            return start
+        self.start = start
         return self._proved([obligation.goal for obligation in impossible if obligation.is_proved])
 
     def rules_out_every_start(self) -> bool:
         induction = Induction(self.program, needs_indices(self.program), (), ())
-        return Attempts(induction, self._solvers).contradict(induction.start.facts, QUICK)
+        return Attempts(induction, self._solvers, self._answers).contradict(induction.start.facts, QUICK)
 
     def _begun(self, program: Program, arrays: bool, *, checks: bool) -> Attempts:
         """The first attempts at every goal, made again until no guess is left that fails."""
         lemmas, unproved = self._lemmas(program), frozenset[str]()
         while True:
-            attempts = Attempts(Induction(program, arrays, lemmas, unproved), self._solvers)
+            attempts = Attempts(Induction(program, arrays, lemmas, unproved), self._solvers, self._answers)
             self._current = attempts.obligations
             attempts.begin(checks=checks)
             guesses = [obligation for obligation in attempts.open if isinstance(obligation.goal, Guess)]
@@ -107,13 +132,11 @@ class Proof:
         """A proof assumes the laws, so they must be able to hold together, and must pass their tests."""
         if not (laws := attempts.induction.laws):
             return None
-        from geeg.refine.engines.laws import unlawful
-
         stated = [law.states(Fact, forall(law.variables, law.as_law.formula)) for law in laws]
         if attempts.contradict(stated, _GLANCE):
             message, hint = "the laws contradict each other", "No functions can obey them all."
             return Result(self.model.name, Verdict.VACUOUS, message, stated[0].span, hint)
-        return unlawful(self.model, [law.routine.source for law in laws], self.scope)
+        return false_law(self.program, self.scope, self._cache)
 
     def _failure(self, attempts: Attempts) -> Result | None:
         """Gives each open goal more effort, until one proves false or cannot be decided."""
@@ -135,12 +158,21 @@ class Proof:
         result = Result(self.model.name, Verdict.PROVED, "it holds for every size and every run")
         obligations = self._settled + self._current
         result.obligations, result.undecidable = len(obligations), sum(not o.is_decidable for o in obligations)
+        result.cached = sum(obligation.is_cached for obligation in obligations)
         result.dead = [goal.name for goal in dead]
         if unreachable := [goal.name for goal in dead if any(goal.origin is r for r in self.program.reachables)]:
             from geeg.refine.engines.findings import never
 
             never(result, self.model, unreachable, "")
         return result
+
+
+def false_law(program: Program, scope: Scope, cache: Cache | None) -> Result | None:
+    if not program.laws:
+        return None
+    from geeg.refine.engines.laws import unlawful
+
+    return unlawful(program.model, [law.source for law in program.laws], scope, cache=cache)
 
 
 def _matrix(attempts: Attempts) -> dict[str, dict[str, Standing]]:

@@ -14,6 +14,10 @@ WIDEST = 4096
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
+sharers: Callable[[], int] = lambda: 1  # noqa: E731
+"""How many engines are now sharing the cores and the memory, each in a process of its own."""
+
+
 class LimitReached(BaseException):
     """The engine must stop without an answer. A model's own `except Exception` cannot swallow it."""
 
@@ -30,7 +34,7 @@ class Limits:
     ) -> None:
         self.timeout, self.progress = timeout, progress
         self.deadline = inf if timeout is None else monotonic() + timeout
-        self.memory = memory or _all_memory() // 2
+        self.memory = memory or _all_memory() // (2 * sharers())
         self._peak = _peak_memory()
         self._whole: Limits | None = None
 
@@ -78,8 +82,10 @@ def megabytes() -> int:
     return _peak_memory() >> 20
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+def cores(jobs: int | None) -> int:
+    """This engine's share of that many, or else of all."""
+    every = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, (jobs or every) // sharers())
 
 
 def _all_memory() -> int:

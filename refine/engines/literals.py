@@ -23,7 +23,7 @@ def constants_of(model: Model, program: "Program | None" = None) -> list[Literal
     classes = [kind.cls for kind in t.within(model.type) if isinstance(kind, t.Object)]
     members = [member for cls in classes for base in cls.__mro__ for member in vars(base).values()]
     methods = (member.fget if isinstance(member, property) else member for member in members)
-    found = [*_in_functions(methods), *(member for member in members if type(member) is int)]
+    found = [*constants_in(methods), *(member for member in members if type(member) is int)]
     if program is not None:
         from geeg.refine.ir.expressions import Const
 
@@ -44,7 +44,7 @@ def literals_of(model: Model) -> list[Literal]:
 
 def texts_of(program: "Program") -> set[Literal]:
     """A few texts from the model's code and from each opaque body. Each comes as `str` and as `bytes`."""
-    sources = [constants_of(program.model), *(_in_functions([function]) for function in program.opaque)]
+    sources = [constants_of(program.model), *(constants_in([function]) for function in program.opaque)]
     texts = {text for source in sources for text in _shortest_texts(source)}
     for text in list(texts):
         with suppress(UnicodeError):
@@ -56,11 +56,12 @@ def _shortest_texts(constants: Iterable[Any]) -> list[str | bytes]:
     return sorted(dict.fromkeys(text for text in constants if type(text) in (str, bytes)), key=len)[:_FEW]
 
 
-def _in_functions(members: Iterable[Any]) -> Iterator[Any]:
+def constants_in(members: Iterable[Any]) -> Iterator[Literal]:
+    """Those of some functions, and of the functions that they call."""
     seen: set[CodeType] = set()
     for member in members:
         if isinstance(member, FunctionType | staticmethod | classmethod):
-            yield from _in_function(member, seen)
+            yield from (value for value in _in_function(member, seen) if type(value) in (int, str, bytes))
 
 
 def _in_function(function: Any, seen: set[CodeType]) -> Iterator[Any]:

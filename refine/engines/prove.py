@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 
+from geeg.refine.cache import Cache
 from geeg.refine.engines.guard import engine, pointless
-from geeg.refine.engines.induction import Proof
-from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.induction import Proof, false_law
+from geeg.refine.engines.limits import LimitReached, Limits
+from geeg.refine.engines.record import Record
 from geeg.refine.engines.scope import Scope, Sizes
 from geeg.refine.lift import lift
 from geeg.refine.lift.assembly import deep_stack
 from geeg.refine.results import Result, Verdict
 from geeg.refine.smt.obligations import needs_indices
+from geeg.refine.smt.solvers import SolversLost
 from geeg.spec.language import Machine, ModelError
 from geeg.spec.language import types as t
 
@@ -24,10 +27,13 @@ def prove(
     timeout: float | None = None,
     progress: Callable[[str], None] | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
     find_dead: bool = False,
 ) -> Result:
     """Prove that the claims hold at the start and after every step. `sizes` and `bound` never limit the proof.
 
+    `scheduler` is the address of a Dask cluster that is to solve the obligations.
     With `find_dead`, the result also lists the actions that the invariants rule out.
     """
     limits = Limits(timeout, progress)
@@ -37,11 +43,28 @@ def prove(
         raise ModelError(f"there cannot be {jobs} jobs", None, "Give 1 or more.")
     if vacuous := pointless(program.model, program.checks_something):
         return vacuous
-    with deep_stack(program.model), Proof(program, scope, limits, jobs) as proof:
-        arrays = needs_indices(program)
+    store = Cache() if cache else None
+    with deep_stack(program.model):
+        record = store and Record(store, program, scope, find_dead)
+        if record and (result := record.result()):
+            result = false_law(program, scope, store) or result
+        else:
+            with Proof(program, scope, limits, jobs, store, scheduler) as proof:
+                result = _attempted(proof, find_dead)
+            if record:
+                record.keep(result, proof.start)
+    result.laws = [law.name for law in program.laws]
+    return result
+
+
+def _attempted(proof: Proof, find_dead: bool) -> Result:
+    """With queues as stamps or with indices, and then the other way if that leaves it undecided."""
+    arrays, kinds = needs_indices(proof.program), t.within(proof.program.state.type)
+    try:
         result = proof.attempt(arrays=arrays, find_dead=find_dead)
-        if result.verdict is Verdict.UNKNOWN and any(isinstance(k, t.Seq) for k in t.within(program.state.type)):
+        if result.verdict is Verdict.UNKNOWN and any(isinstance(kind, t.Seq) for kind in kinds):
             other = proof.attempt(arrays=not arrays, find_dead=find_dead)
             result = result if other.verdict is Verdict.UNKNOWN else other
-    result.laws = [law.name for law in program.laws]
+    except SolversLost as loss:
+        raise LimitReached(str(loss)) from None
     return result

@@ -75,6 +75,9 @@ class Scope:
         """This scope, with more literals."""
         return Scope(self.sizes, self.bound, self.given, self.values.union(literals))
 
+    def __reduce__(self) -> tuple[type["Scope"], tuple[Any, ...]]:
+        return Scope, (self.sizes, self.bound, self.given, self.values)
+
     def __repr__(self) -> str:
         return ", ".join(f"{sort.__name__}={size}" for sort, size in self.sizes.items())
 

@@ -32,6 +32,8 @@ def verify(
     timeout: float | None = None,
     progress: Callable[[str], None] | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
     seed: int = 0,
 ) -> Result:
     """Prove first. Then search, to tell a bug from weak invariants, or to see that each action can happen."""
@@ -45,8 +47,18 @@ def verify(
         proof = Result(model.name, Verdict.PROVED)
     else:
         share = None if timeout is None else limits.remaining * 0.8
-        proof = prove(cls, sizes=sizes, bound=bound, timeout=share, progress=progress, jobs=jobs, find_dead=True)
-    if proof.verdict is Verdict.VACUOUS or (proof.verdict is Verdict.VIOLATED and not proof.steps):
+        proof = prove(
+            cls,
+            sizes=sizes,
+            bound=bound,
+            timeout=share,
+            progress=progress,
+            jobs=jobs,
+            scheduler=scheduler,
+            cache=cache,
+            find_dead=True,
+        )
+    if proof.verdict in (Verdict.VACUOUS, Verdict.REFUSED) or (proof.verdict is Verdict.VIOLATED and not proof.steps):
         return proof
     with suppress(LimitReached):
         scope = widened(model, scope, limits.within(_WIDENING), program)

@@ -6,7 +6,7 @@ import dis
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any, get_origin
 
@@ -193,17 +193,18 @@ def mentioned_in(nodes: Sequence[ast.AST]) -> set[str]:
 
 
 def _opaque(b: Builder, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-    where, hints = span_of_function(function), function_annotations(function, {})
-    is_method = "self" in inspect.signature(function).parameters
+    where, hints = partial(span_of_function, function), function_annotations(function, {})
+    signature = inspect.signature(function)
+    is_method = "self" in signature.parameters
     if (is_method and not _ignores_self(function)) or "return" not in hints:
         hint = "Pass it what it needs of `self`, and annotate its parameters and its result."
-        raise ModelError(f"the opaque `{function.__name__}` must depend on its typed parameters alone", where, hint)
+        raise ModelError(f"the opaque `{function.__name__}` must depend on its typed parameters alone", where(), hint)
     parameters, result = parameters_of(function, {}, skip=int(is_method)), type_of(hints["return"])
     for kind in (result, *(parameter.type for parameter in parameters)):
-        admit(kind, lambda: where)
+        admit(kind, where)
         if holds_mutable(kind):
-            raise ModelError(f"an opaque function cannot take or give a {kind}", where, "Use a frozenset or a tuple.")
-    values = bound(b, inspect.signature(function), arguments, keywords)
+            raise ModelError(f"an opaque function cannot take or give a {kind}", where(), "Use a frozenset or a tuple.")
+    values = bound(b, signature, arguments, keywords)
     given = [coerced(b, read(b, values[parameter.name]), erased(parameter.type)) for parameter in parameters]
     applied = _without_self(function) if is_method else function
     value = b.bind(Op(Kind.APPLY, erased(result), *given, detail=applied))  # A search calls it even for no result.

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby
 
+from geeg.refine.smt.answers import Answers
 from geeg.refine.smt.binders import Sum
 from geeg.refine.smt.claims import Fact, Goal, Safety
 from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction, Step
 from geeg.refine.smt.query import Effort, Query
-from geeg.refine.smt.solvers import Request, Solvers
+from geeg.refine.smt.solvers import Question, Solvers
 from geeg.refine.smt.strata import Edge
 from geeg.refine.smt.terms import FALSE, neg, subterms
 
@@ -36,6 +37,7 @@ class Obligation:
     """Whether the solver found a counterexample that did not replay."""
     is_broken: bool = False
     """Whether it found one that did."""
+    is_cached: bool = False
 
     @property
     def goal(self) -> Fact:
@@ -58,8 +60,8 @@ def _helps(goal: Fact, effort: Effort) -> bool:
 class Attempts:
     """The hypotheses are written once for each effort, and each step is one job for an incremental solver."""
 
-    def __init__(self, induction: Induction, solvers: Solvers) -> None:
-        self.induction, self.solvers = induction, solvers
+    def __init__(self, induction: Induction, solvers: Solvers, answers: Answers | None) -> None:
+        self.induction, self.solvers, self._answers = induction, solvers, answers
         self.obligations: list[Obligation] = []
         self._preludes: dict[tuple[Effort, bool], tuple[Query, str]] = {}
 
@@ -102,7 +104,12 @@ class Attempts:
             own = list(group)
             query, prelude = self._prelude(effort, own[0].step.state is not None)
             with query.scope():
-                self.solvers.submit(prelude, list(self._requests(query, own)), seconds)
+                questions = list(self._questions(query, own))
+            unknown = self._answers.sift(prelude, questions) if self._answers else questions
+            for obligation in own:
+                obligation.is_cached = bool(obligation.answer)
+            if unknown:
+                self.solvers.submit(prelude, unknown, seconds)
 
     def _prelude(self, effort: Effort, has_state: bool) -> tuple[Query, str]:
         if (effort, has_state) not in self._preludes:
@@ -110,7 +117,7 @@ class Attempts:
             self._preludes[effort, has_state] = query, query.add(self.induction.hypotheses if has_state else ())
         return self._preludes[effort, has_state]
 
-    def _requests(self, query: Query, obligations: Sequence[Obligation]) -> Iterator[Request]:
+    def _questions(self, query: Query, obligations: Sequence[Obligation]) -> Iterator[Question]:
         start = 0
         for obligation in obligations:
             earlier = obligation.step.lines[start : obligation.place]
@@ -121,5 +128,5 @@ class Attempts:
                 obligation.arithmetic = next(iter(query.arithmetic.values()), None)
                 obligation.edges = query.strata.edges | query.strata.refused if query.strata.refused else None
             start, obligation.answer, obligation.effort = obligation.place, "", query.effort
-            yield f"{facts}(push){denial}(check-sat)(pop)", partial(setattr, obligation, "answer")
+            yield Question(facts, denial, partial(setattr, obligation, "answer"))
             self.solvers.poll(0)

@@ -6,8 +6,10 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable
+from functools import cache
 from importlib.machinery import PathFinder
 from time import monotonic
+from typing import NamedTuple
 
 _OPTIONS = "(set-option :smt.auto_config false)(set-option :smt.mbqi.max_cexs 10)"
 
@@ -17,15 +19,37 @@ _GRACE = 2.0
 _spare: list["Worker"] = []
 
 
+class SolversLost(Exception):
+    """No more questions can be answered."""
+
+
+@cache
+def _package() -> str:
+    z3 = PathFinder.find_spec("z3")
+    if z3 is None or z3.origin is None:
+        raise ModuleNotFoundError("the z3-solver package is not installed")
+    return os.path.dirname(z3.origin)
+
+
+def _library() -> str:
+    return os.path.join(_package(), "lib", "libz3.dylib" if sys.platform == "darwin" else "libz3.so")
+
+
+@cache
+def solver_version() -> str:
+    """From the name of its package's metadata, since reading that, or asking Z3, takes a third of a small proof."""
+    names = sorted(name for name in os.listdir(os.path.dirname(_package())) if name.startswith("z3_solver-"))
+    return " ".join(name.removeprefix("z3_solver-").removesuffix(".dist-info") for name in names)
+
+
+def solver_identity() -> tuple[str, int, str]:
+    """All that an answer depends on, besides the question. The size tells one build from another."""
+    return solver_version(), os.path.getsize(_library()), _OPTIONS
+
+
 class Worker:
     def __init__(self) -> None:
-        z3 = PathFinder.find_spec("z3")
-        if z3 is None or z3.origin is None:
-            raise ModuleNotFoundError("the z3-solver package is not installed")
-        library = os.path.join(
-            os.path.dirname(z3.origin), "lib", "libz3.dylib" if sys.platform == "darwin" else "libz3.so"
-        )
-        command = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "worker.py"), library]
+        command = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "worker.py"), _library()]
         (theirs_in, self._input), (self.output, theirs_out) = os.pipe(), os.pipe()
         streams = [(os.POSIX_SPAWN_DUP2, theirs_in, 0), (os.POSIX_SPAWN_DUP2, theirs_out, 1)]
         self.pid = os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsigmask=[signal.SIGINT])
@@ -83,43 +107,68 @@ def start_early() -> None:
     _spare.append(Worker())
 
 
-Request = tuple[str, Callable[[str], None]]
-"""Some commands, and who wants their answer. If the solver is lost, the answer is `timeout` or `crashed`."""
+def stop_early() -> None:
+    """Ends a worker that no proof has taken over. A forked process could not."""
+    while _spare:
+        _spare.pop().kill()
+
+
+class Question(NamedTuple):
+    """Whether `denial` can hold with `facts`, which also stand for the later questions of its job."""
+
+    facts: str
+    denial: str
+    then: Callable[[str], None]
+    """Gets the answer. If the solver is lost, that is `timeout` or `crashed`."""
 
 
 class Solvers:
-    """Runs jobs on up to `most` workers. `tick` is called while it waits, and may raise to end the wait."""
+    """Runs jobs on up to `most` workers. `tick` is called while it waits, and may raise to end the wait.
+
+    With one, the caller waits for each job, so that the two of them use one core.
+    """
 
     def __init__(self, most: int, tick: Callable[[], None]) -> None:
-        self._most, self._tick = most, tick
-        self._workers = [_spare.pop()] if _spare else [Worker()]
-        self._jobs: deque[tuple[str, list[Request], float]] = deque()
-        self._busy_since, self._partner = monotonic(), self._workers[0]
+        self.most, self._tick = most, tick
+        self._workers = [_spare.pop()] if _spare else []
+        self._jobs: deque[tuple[str, list[Question], float]] = deque()
+        self._busy_since = monotonic()
+        self._partner: Worker | None = None
+
+    def warm_up(self) -> None:
+        """Has a worker ready for a question that is likely to come."""
+        self._workers = self._workers or [Worker()]
 
     def close(self) -> None:
         while self._workers:
             self._workers.pop().kill()
 
-    def submit(self, prelude: str, requests: list[Request], seconds: float) -> None:
+    def submit(self, prelude: str, questions: list[Question], seconds: float) -> None:
         """One worker gets these in order, on top of the prelude, and they leave its assertions as they were."""
-        self._jobs.append((prelude, requests, seconds))
+        self._jobs.append((prelude, questions, seconds))
         self.poll(0)
+        if self.most == 1:
+            self.finish()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._jobs) or any(worker.awaited for worker in self._workers)
 
     def finish(self) -> None:
-        while self._jobs or any(worker.awaited for worker in self._workers):
+        while self.is_busy:
             self.poll(0.1)
 
     def ask(self, commands: str, seconds: float) -> str:
         """Talks to the worker that `reset` chose. Whatever is asserted stays."""
         answers: list[str] = []
-        if self._partner not in self._workers:
+        if self._partner is None or self._partner not in self._workers:
             return "crashed"
         self._partner.send(f"(set-option :timeout {int(seconds * 1000)}){commands}", seconds, answers.append)
         self.finish()
         return answers[0]
 
     def reset(self) -> None:
-        self._workers = self._workers or [Worker()]
+        self.warm_up()
         self._partner = self._workers[0]
         self._partner.send(self._partner.loading(None), 60, lambda answer: None)
 
@@ -141,16 +190,16 @@ class Solvers:
 
     def _assign(self) -> None:
         while self._jobs:
-            if not self._workers or (len(self._workers) < self._most and monotonic() > self._busy_since + _PATIENCE):
+            if not self._workers or (len(self._workers) < self.most and monotonic() > self._busy_since + _PATIENCE):
                 self._workers.append(Worker())
             worker = min(self._workers, key=lambda worker: len(worker.awaited))
             if len(worker.awaited) > _QUEUED:
                 return
-            prelude, requests, seconds = self._jobs.popleft()
+            prelude, questions, seconds = self._jobs.popleft()
             opening = f"{worker.loading(prelude)}(set-option :timeout {int(seconds * 1000)})(push)"
-            for place, (commands, then) in enumerate(requests):
-                closing = "(pop)" if place == len(requests) - 1 else ""
-                worker.send((opening if place == 0 else "") + commands + closing, seconds, then)
+            for place, (facts, denial, then) in enumerate(questions):
+                before, after = opening if place == 0 else "", "(pop)" if place == len(questions) - 1 else ""
+                worker.send(f"{before}{facts}(push){denial}(check-sat)(pop){after}", seconds, then)
 
 
 _PATIENCE = 0.1

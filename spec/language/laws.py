@@ -4,7 +4,7 @@ import dis
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -127,18 +127,26 @@ class _Reach:
             yield from self._in_code(function.__code__, {} if module.startswith(__package__) else function.__globals__)
 
     def _in_code(self, code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
-        for step in dis.get_instructions(code):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                yield namespace.get(step.argval)
-            elif step.opname == "IMPORT_NAME":
-                yield sys.modules.get(step.argval)
-            elif step.opcode in dis.hasname:
-                self._names.add(step.argval)
+        for operation, name in _names_in(code):
+            if operation in ("LOAD_GLOBAL", "LOAD_NAME"):
+                yield namespace.get(name)
+            elif operation == "IMPORT_NAME":
+                yield sys.modules.get(name)
+            else:
+                self._names.add(name)
         self._inherited.update(code.co_names if "super" in code.co_names else ())
         self._texts.append(code.co_consts)
         self._looks_up |= bool(namespace) and "getattr" in code.co_names
         for constant in code.co_consts:
             yield from self._in_code(constant, namespace) if isinstance(constant, CodeType) else ()
+
+
+@lru_cache(maxsize=4096)
+def _names_in(code: CodeType) -> tuple[tuple[str, str], ...]:
+    """Each operation that takes a name, with that name."""
+    return tuple(
+        dict.fromkeys((step.opname, step.argval) for step in dis.get_instructions(code) if step.opcode in dis.hasname)
+    )
 
 
 def _is_library(module: str) -> bool:

@@ -35,15 +35,15 @@ def _report(arguments: list[str]) -> int:
 
         start_early()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(cache, "geeg", "hypothesis"))
     out = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
     os.dup2(2, 1)  # However a model prints, it stays out of the report.
 
     from contextlib import suppress
 
     from geeg.commands import run
+    from geeg.refine.cache import cache_home
 
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(cache_home(), "hypothesis"))
     try:
         return run(arguments, out)
     finally:
