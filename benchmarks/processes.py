@@ -31,10 +31,15 @@ class Finished(NamedTuple):
     output: str
 
 
-def run(command: Sequence[str], folder: str | None = None, watch: Callable[[int], None] | None = None) -> Finished:
-    """If the command fails, so does the benchmark. `watch` is called with its process id until it ends."""
+def run(
+    command: Sequence[str], folder: str | None = None, watch: Callable[[int], None] | None = None, proofs: str = ""
+) -> Finished:
+    """If the command fails, so does the benchmark. `watch` is called with its process id until it ends.
+
+    `proofs` is a proof cache for it to use, in place of an empty one.
+    """
     with TemporaryDirectory() as cache, Path(cache, "output").open("w+") as output:
-        environment = {**os.environ, "XDG_CACHE_HOME": cache}
+        environment = {**os.environ, "XDG_CACHE_HOME": cache, "GEEG_PROOF_CACHE": proofs}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=output, env=environment, cwd=folder) as process:

@@ -1,9 +1,10 @@
-"""How long a whole `geeg prove` process takes: on five protocols beside mypyvy, and on the gateway's own proofs.
+"""How long a whole `geeg prove` process takes: on five protocols beside mypyvy, and on the bundled suites.
 
     python benchmarks/proofs.py --mypyvy "python mypyvy/src/mypyvy.py" --mypyvy-examples mypyvy/examples
 
 The two tools take turns, each must prove its model, and each is given its best round, start-up included. Every
-process gets an empty cache folder; only Python's bytecode is warm. Memory is the largest sum of the resident sizes of
+process gets an empty cache folder, except in the row that says otherwise; Python's bytecode is warm.
+Memory is the largest sum of the resident sizes of
 a process and its descendants, so shared pages count more than once. It is sampled with `ps` in a run that is not
 timed. The exit code is 1 if a target is missed.
 """
@@ -15,6 +16,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from processes import Time, parser_with_geeg, run
@@ -29,14 +31,17 @@ PROTOCOLS = {
     "ticket lock": ("ticket_lock.py", "ticket.pyv"),
 }
 
+GATEWAY = "geeg.proofs.gateway", "geeg.proofs.protocol"
+
 MOST_RATIO, MOST_SECONDS, MOST_MEGABYTES = 0.5, 15, 1000
+MOST_CACHED, LEAST_GAIN = 2, 1.7
 
 
 class Geeg(NamedTuple):
     command: list[str]
 
-    def proving(self, target: object) -> list[str]:
-        return [*self.command, "prove", "--json", str(target)]
+    def proving(self, *words: object) -> list[str]:
+        return [*self.command, "prove", "--json", *map(str, words)]
 
     def proved(self, output: str) -> bool:
         return {result["verdict"] for result in json.loads(output)["results"]} == {"proved"}
@@ -45,18 +50,18 @@ class Geeg(NamedTuple):
 class Mypyvy(NamedTuple):
     command: list[str]
 
-    def proving(self, target: object) -> list[str]:
-        return [*self.command, "verify", str(target)]
+    def proving(self, *words: object) -> list[str]:
+        return [*self.command, "verify", *map(str, words)]
 
     def proved(self, output: str) -> bool:
         return "all ok!" in output
 
 
-def timed(tool: Geeg | Mypyvy, target: object, watch: Callable[[int], None] | None = None) -> Time:
+def timed(tool: Geeg | Mypyvy, *words: object, watch: Callable[[int], None] | None = None, proofs: str = "") -> Time:
     """If the proof fails, so does the benchmark."""
-    finished = run(tool.proving(target), watch=watch)
+    finished = run(tool.proving(*words), watch=watch, proofs=proofs)
     if not tool.proved(finished.output):
-        sys.exit(f"{finished.output}\nnot proved: {shlex.join(tool.proving(target))}")
+        sys.exit(f"{finished.output}\nnot proved: {shlex.join(tool.proving(*words))}")
     return finished.time
 
 
@@ -69,14 +74,14 @@ def resident_megabytes(root: int) -> float:
     return sum(kibibytes for pid, _, kibibytes in rows if pid in family) * 1024 / 1e6
 
 
-def peak_megabytes(tool: Geeg, target: object) -> float:
+def peak_megabytes(tool: Geeg, *targets: object) -> float:
     samples = [0.0]
 
     def sample(process: int) -> None:
         samples.append(resident_megabytes(process))
         time.sleep(0.02)
 
-    timed(tool, target, sample)
+    timed(tool, *targets, watch=sample)
     return max(samples)
 
 
@@ -97,10 +102,21 @@ def protocols(geeg: Geeg, mypyvy: Mypyvy | None, folder: Path, rounds: int) -> b
 
 
 def core(geeg: Geeg, rounds: int) -> bool:
-    megabytes = peak_megabytes(geeg, "geeg.proofs")
-    best = min(timed(geeg, "geeg.proofs") for _ in range(rounds))
-    print(f"{'geeg.proofs':17}geeg {best}   {megabytes:.0f} MB (targets: {MOST_SECONDS} s, {MOST_MEGABYTES} MB)")
+    megabytes = peak_megabytes(geeg, *GATEWAY)
+    best = min(timed(geeg, *GATEWAY) for _ in range(rounds))
+    print(f"{'the gateway':17}geeg {best}   {megabytes:.0f} MB (targets: {MOST_SECONDS} s, {MOST_MEGABYTES} MB)")
     return best.wall <= MOST_SECONDS and megabytes <= MOST_MEGABYTES
+
+
+def suites(geeg: Geeg, rounds: int) -> bool:
+    times = [[timed(geeg, "geeg.proofs", "--jobs", jobs) for jobs in (1, 2)] for _ in range(rounds)]
+    one, two = (min(column) for column in zip(*times, strict=True))
+    gain = one.wall / two.wall
+    print(f"{'geeg.proofs':17}1 core {one}   2 cores {two}   gain {gain:.2f} (target: {LEAST_GAIN} or more)")
+    with TemporaryDirectory() as proofs:
+        _filling, *again = (timed(geeg, "geeg.proofs", proofs=proofs) for _ in range(1 + 3 * rounds))
+    print(f"{'  unchanged':17}geeg {min(again)} with its cache (target: {MOST_CACHED} s)")
+    return gain >= LEAST_GAIN and min(again).wall <= MOST_CACHED
 
 
 def main() -> int:
@@ -108,7 +124,7 @@ def main() -> int:
     parser.add_argument("--mypyvy", type=shlex.split, metavar="COMMAND", help="without it, geeg is timed alone")
     parser.add_argument("--mypyvy-examples", type=Path, metavar="FOLDER")
     parser.add_argument("--rounds", type=int, default=7, help="for each protocol")
-    parser.add_argument("--core-rounds", type=int, default=2, help="for geeg.proofs; 0 leaves it out")
+    parser.add_argument("--core-rounds", type=int, default=2, help="for the bundled suites; 0 leaves them out")
     options = parser.parse_args()
     if bool(options.mypyvy) != bool(options.mypyvy_examples):
         parser.error("--mypyvy and --mypyvy-examples go together")
@@ -119,6 +135,7 @@ def main() -> int:
     met = protocols(geeg, mypyvy, options.mypyvy_examples, options.rounds)
     if options.core_rounds:
         met &= core(geeg, options.core_rounds)
+        met &= suites(geeg, options.core_rounds)
     return 0 if met else 1
 
 

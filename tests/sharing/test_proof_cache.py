@@ -225,7 +225,8 @@ def test_only_the_changed_obligations_are_solved_again(project, asked):
     asked.clear()
     edit("limits.py", "TOP = 3", "TOP = 2")
     result = prove()
-    assert (result.verdict, result.obligations, result.cached, len(asked)) == ("proved", whole, whole - 1, 1)
+    assert (result.verdict, result.obligations, result.cached) == ("proved", whole, whole - 1)
+    assert sum("(+ " in question.denial for question in asked) == 1 and len(asked) <= 2  # One asks if the laws clash.
 
 
 def test_the_facts_of_a_kept_answer_reach_the_next_question():
@@ -257,6 +258,8 @@ def test_another_process_in_another_folder_finds_every_answer(tmp_path):
     again = report(process(*(str(tmp_path / name) for name in reversed(names)), PYTHONHASHSEED="2"))
     assert {result["verdict"] for result in first + again} == {"proved"}
     assert {path: path.read_bytes() for path in entries()} == before
+    written_again = list(check("prove", [str(tmp_path)], {"find_dead": True}))
+    assert all(result.cached == result.obligations for result in written_again)
 
 
 def test_another_prover_writes_the_obligations_again(project, asked, monkeypatch):
