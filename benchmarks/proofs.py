@@ -3,10 +3,9 @@
     python benchmarks/proofs.py --mypyvy "python mypyvy/src/mypyvy.py" --mypyvy-examples mypyvy/examples
 
 The two tools take turns, each must prove its model, and each is given its best round, start-up included. Every
-process gets an empty cache folder, except in the row that says otherwise; Python's bytecode is warm.
-Memory is the largest sum of the resident sizes of
-a process and its descendants, so shared pages count more than once. It is sampled with `ps` in a run that is not
-timed. The exit code is 1 if a target is missed.
+process gets an empty cache folder, except in the row that says otherwise; Python's bytecode is warm. Memory is the
+largest sum of the resident sizes of a process and its descendants, so shared pages count more than once. It is sampled
+with `ps` in a run that is not timed. The exit code is 1 if a target is missed.
 """
 
 import json

@@ -90,7 +90,7 @@ def tampering(monkeypatch, tamper):
     ],
 )
 def test_a_solver_that_fails_proves_nothing(tamper, monkeypatch):
-    assert geeg.prove(counter()).verdict == "proved"
+    assert geeg.prove(counter(), cache=False).verdict == "proved"
     tampering(monkeypatch, tamper)
     result = geeg.prove(counter())
     assert result.verdict == "unknown"
