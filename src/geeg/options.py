@@ -4,7 +4,7 @@ import argparse
 import re
 from collections.abc import Callable, Sequence
 from math import inf
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from geeg.spec.language import ModelError
 
@@ -54,7 +54,22 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"type": _natural, "metavar": "N", "help": "the seed of the random runs (default: 0)"},
     "runs": {"type": _count, "metavar": "N", "help": "how many random runs to make"},
     "steps": {"type": _count, "metavar": "N", "help": "the most steps in a run"},
+    "watch": {"action": "store_true", "help": "run again whenever a file that it read is saved"},
+    "machine": {"metavar": "TARGET", "help": "the file.py::Class to replay on (default: the one in each trace)"},
 }
+
+_OUTPUTS: dict[str, dict[str, Any]] = {
+    "junit": {"metavar": "FILE", "help": "write JUnit XML"},
+    "report": {"metavar": "FILE", "help": "write the JSON report"},
+    "html": {"metavar": "FILE", "help": "write a page that needs no other file"},
+    "traces": {"metavar": "FOLDER", "help": "save each counterexample as a trace, which `geeg replay` and pytest run"},
+    "itf": {"metavar": "FOLDER", "help": "save each counterexample in the Informal Trace Format"},
+    "annotations": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "mark failing lines for GitHub (default: under GitHub Actions)",
+    },
+}
+"""The options that say where results go. No engine gets them."""
 
 _COMMANDS = {
     "verify": (
@@ -67,9 +82,19 @@ _COMMANDS = {
         ["deadlock", "jobs", "memory", "sample", "seed", "runs", "steps"],
     ),
     "prove": ("induction with Z3, for all sizes", ["jobs", "scheduler", "no-cache"]),
-    "new": ("start an extension: a package with a spec, an implementation, a proof and a test", []),
+    "replay": ("run saved counterexamples again, as regression tests", []),
+    "new": ("start an extension: a package with a spec, an implementation, a proof and a CI workflow", []),
 }
-"""Each command's summary, and the options that an engine has besides --size, --bound, --timeout and --json."""
+"""Each command's summary, and the options that an engine has besides those that all of them have."""
+
+
+class Line(NamedTuple):
+    command: str
+    targets: list[str]
+    options: dict[str, Any]
+    """The engine's keywords."""
+    outputs: dict[str, Any]
+    watch: bool = False
 
 
 class _Parser(argparse.ArgumentParser):
@@ -93,8 +118,8 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def parse(arguments: Sequence[str]) -> tuple[str, list[str], dict[str, Any]]:
-    """The command, its targets, and the options for its engine. Raises `ModelError` if they are wrong.
+def parse(arguments: Sequence[str]) -> Line:
+    """Raises `ModelError` if the arguments are wrong.
 
     The caller has taken `--json` out, since even a wrong command line is answered in JSON.
     """
@@ -108,13 +133,33 @@ def parse(arguments: Sequence[str]) -> tuple[str, list[str], dict[str, Any]]:
     parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
     if command == "new":
         parser.add_argument("name", metavar="NAME", help="the folder to create; its last part names the extension")
-        return command, [parser.parse_args(arguments[1:]).name], {}
-    about = "file.py::Class, a file, a folder or a module"
+        return Line(command, [parser.parse_args(arguments[1:]).name], {}, {})
+    about, shared = "file.py::Class, a file, a folder or a module", ["size", "bound", "timeout", "watch"]
+    if command == "replay":
+        about, shared = "a trace, or a folder of them", ["machine"]
     parser.add_argument("targets", nargs="*", default=[], metavar="TARGET", help=about)
-    for name in ["size", "bound", "timeout", *own]:
+    for name in [*shared, *own]:
         parser.add_argument(f"--{name}", **_OPTIONS[name])
+    _add_outputs(parser)
     options = vars(parser.parse_intermixed_args(arguments[1:]))
     targets = options.pop("targets", [])
     if not targets and command != "verify":
         raise ModelError(f"`geeg {command}` needs a target", None, f"Give {about}.")
-    return command, targets or ["geeg.proofs"], options
+    outputs, watch = {name: options.pop(name) for name in _OUTPUTS if name in options}, options.pop("watch", False)
+    return Line(command, targets or ["geeg.proofs"], options, outputs, watch)
+
+
+def outputs_in(arguments: Sequence[str]) -> dict[str, Any]:
+    """Where a wrong command line still says that its results go, so that no older report is left standing there."""
+    parser = _Parser("geeg", "", argument_default=argparse.SUPPRESS, add_help=False)
+    _add_outputs(parser)
+    try:
+        return vars(parser.parse_known_args(arguments)[0])
+    except ModelError:
+        return {}
+
+
+def _add_outputs(parser: _Parser) -> None:
+    group = parser.add_argument_group("reports")
+    for name, settings in _OUTPUTS.items():
+        group.add_argument(f"--{name}", **settings)

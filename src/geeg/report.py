@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -9,6 +10,9 @@ from typing import Any
 from geeg.refine.results import Counterexample, Result, Verdict
 from geeg.spec.language.errors import Span
 from geeg.spec.language.model import Pairing
+
+VERSION = 1
+"""That of the JSON report. It changes only if a key goes, or changes its meaning."""
 
 
 def as_text(result: Result) -> str:
@@ -21,7 +25,20 @@ def as_text(result: Result) -> str:
     lines += _grounds(result)
     if found is not None:
         lines += ["", "As a test:", *_indented(found.python.splitlines())]
-    return "\n".join([head, *_indented(lines)])
+    return inert("\n".join([head, *_indented(lines)]))
+
+
+def inert(text: str) -> str:
+    """Text that neither a terminal nor a CI runner takes for a command, and that XML can hold.
+
+    The escapes are Python's, so a string in a pasted test keeps its value.
+    """
+    if not text.replace("\n", "").isprintable():
+        unsafe = "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]"
+        text = re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
+    if "::" in text:
+        text = re.sub(r"(?m)^([^\S\n]*)::", r"\1\\x3a:", text)
+    return text.replace("##[", "##\\x5b").replace("##vso[", "##vso\\x5b")
 
 
 def as_json(result: Result) -> dict[str, Any]:
@@ -36,6 +53,7 @@ def as_json(result: Result) -> dict[str, Any]:
         "sizes": result.scope and {sort.__name__: size for sort, size in result.scope.sizes.items()},
         "pairings": [pairing._asdict() | {"abstract": list(pairing.abstract)} for pairing in result.pairings],
         "witnesses": {name: list(calls) for name, calls in result.witnesses.items()},
+        "matrix": {row: {claim: how.value for claim, how in goals.items()} for row, goals in result.matrix.items()},
         "seconds": round(result.seconds, 3),
     }
     plain = "obligations undecidable limits states depth runs seed firings unwitnessed dead assumptions laws notes"
@@ -45,6 +63,18 @@ def as_json(result: Result) -> dict[str, Any]:
         data |= {"claim": found.failure.claim, "conjunct": found.failure.conjunct, "start": found.start}
         data |= {"trace": [step._asdict() for step in found.steps], "end": found.end, "python": found.python}
     return data
+
+
+def as_document(results: Sequence[Result], code: int) -> str:
+    """The JSON report of a run that has this exit code. report.schema.json describes it."""
+    return json_text({"version": VERSION, "exit_code": code, "results": [as_json(result) for result in results]})
+
+
+def json_text(data: dict[str, Any]) -> str:
+    """As with `inert`, a CI runner finds no command in it."""
+    import json
+
+    return json.dumps(data, indent=2).replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b")
 
 
 def summary(results: Sequence[Result]) -> str:

@@ -1,24 +1,51 @@
 """Finds the machines that a target names."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from types import ModuleType
 from typing import NamedTuple
 
-from geeg.loading import Home, load_file, load_module, locate
+from geeg.loading import Home, _is_library, load_file, load_module, locate
 from geeg.refine.results import Result
 from geeg.spec.language import Link, Machine, ModelError, Node, Refinement
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of
 from geeg.spec.language.state import model_of
 
-_SCRIPTS = {"__main__.py", "conftest.py", "setup.py"}
+SCRIPTS = {"__main__.py", "conftest.py", "setup.py"}
 
 
 class Found(NamedTuple):
     cls: type[Machine]
     home: Home
+
+
+class Address(NamedTuple):
+    """Where a machine can be found again: `source` is a file's absolute path or a module's name."""
+
+    source: str
+    name: str
+    home: Home | None = None
+
+    def entered(self) -> AbstractContextManager[None]:
+        """Within the block, the machine's modules are imported."""
+        return self.home.entered() if self.home else nullcontext()
+
+
+def address_of(cls: type | None) -> Address | None:
+    """None for a class that no file or module gives by name, such as one from a function or a notebook."""
+    if cls is None:
+        return None
+    if isinstance(found := vars(cls).get("_found_at"), Address):
+        return found
+    module = sys.modules.get(cls.__module__)
+    file = getattr(module, "__file__", None)
+    if file is None or _member(module, cls.__qualname__) is not cls:
+        return None
+    is_installed = _is_library(file) or cls.__module__.startswith("geeg.")
+    return Address(cls.__module__ if is_installed else os.path.abspath(file), cls.__qualname__)
 
 
 def find(targets: Iterable[str]) -> list[Found | Result]:
@@ -30,11 +57,11 @@ def find(targets: Iterable[str]) -> list[Found | Result]:
             found += finder.machines(target)
         except ModelError as error:
             found.append(Result.refusal(target, error))
-    covered = {side for each in found if isinstance(each, Found) for side in _plugged_sides(each.cls)}
+    covered = {side for each in found if isinstance(each, Found) for side in plugged_sides(each.cls)}
     return [each for each in dict.fromkeys(found) if not (isinstance(each, Found) and each.cls in covered)]
 
 
-def _plugged_sides(cls: type[Machine]) -> list[type]:
+def plugged_sides(cls: type[Machine]) -> list[type]:
     """The extensions that a refinement checks, so that they need no check of their own."""
     sides = bindings_of(cls).get(Refinement, {}).values()
     return [side for side in sides if getattr(side, "_is_plugged_in", False)]
@@ -57,7 +84,10 @@ class _Finder:
                 except ModelError as error:
                     found.append(Result.refusal(target if len(sources) == 1 else source, error))
                 else:
-                    found += [Found(cls, home) for cls in ([_named(module, name)] if colons else _defined(module))]
+                    origin = os.path.abspath(source) if os.path.isfile(source) else source
+                    for key, cls in ({name: _named(module, name)} if colons else defined(module)).items():
+                        cls._found_at = Address(origin, key, home)  # type: ignore[attr-defined]
+                        found.append(Found(cls, home))
             if colons:
                 break
         if not found:
@@ -84,7 +114,7 @@ class _Finder:
 
 def _files(folder: str) -> Iterator[str]:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith(".") or entry.name in _SCRIPTS:
+        if entry.name.startswith(".") or entry.name in SCRIPTS:
             continue
         if entry.is_dir(follow_symlinks=False):
             if not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
@@ -115,24 +145,31 @@ def _missing(place: str, what: str) -> ModelError:
     return ModelError(f"there is no {what} {place}", None, f"{hint}Give file.py::Class, a file, a folder or a module.")
 
 
-def _named(module: ModuleType, name: str) -> type[Machine]:
-    cls: object = module
+def _member(owner: object, name: str) -> object:
     for part in name.split("."):
-        cls = getattr(cls, part, None)
+        owner = getattr(owner, part, None)
+    return owner
+
+
+def _named(module: ModuleType, name: str) -> type[Machine]:
+    cls = _member(module, name)
     if not (isinstance(cls, type) and issubclass(cls, Machine)):
-        names = ", ".join(machine.__name__ for machine in _defined(module))
+        names = ", ".join(defined(module))
         hint = f"Its machines are: {names}." if names else "Subclass Machine, Refinement or Network there."
         raise ModelError(f"{os.path.basename(module.__file__ or module.__name__)} has no machine `{name}`", None, hint)
     return cls
 
 
-def _defined(module: ModuleType) -> list[type[Machine]]:
-    """A module's own machines, without those that only run inside another: nodes, links, generic ones and parts."""
-    classes = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
-    machines = [c for c in dict.fromkeys(classes) if issubclass(c, Machine) and not getattr(c, "__parameters__", ())]
+def defined(module: ModuleType) -> dict[str, type[Machine]]:
+    """A module's own machines by name, less those that only run inside another: nodes, links, generic ones, parts."""
+    names: dict[type, str] = {}
+    for name, cls in vars(module).items():
+        if isinstance(cls, type) and cls.__module__ == module.__name__:
+            names.setdefault(cls, name)
+    machines = [cls for cls in names if issubclass(cls, Machine) and not getattr(cls, "__parameters__", ())]
     parts = set()
     for cls in machines if len(machines) > 1 else ():
         with suppress(Exception):  # The engine reports it.
             inside = [kind.cls for kind in t.within(model_of(cls).type) if isinstance(kind, t.Object)]
             parts |= {part for part in inside[1:] if not model_of(part).actions}
-    return [cls for cls in machines if cls not in parts and not issubclass(cls, Node | Link)]
+    return {names[cls]: cls for cls in machines if cls not in parts and not issubclass(cls, Node | Link)}
