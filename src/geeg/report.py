@@ -83,7 +83,7 @@ def summary(results: Sequence[Result]) -> str:
 
 
 def _where(span: Span) -> str:
-    return f"{span.file.removeprefix(os.getcwd() + os.sep)}:{span.line}"
+    return str(span).removeprefix(os.getcwd() + os.sep)
 
 
 def _excerpt(span: Span | None) -> Iterator[str]:

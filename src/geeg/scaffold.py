@@ -12,21 +12,24 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from geeg import provenance
 from geeg.spec.language import ModelError
 
 _TEMPLATE = Path(__file__).with_name("extension-template")
-_PLACEHOLDER = re.compile(r"geeg_starter|starter|Starter")
+_PLACEHOLDER = re.compile(r"geeg_starter|starter|Starter|WHERE_FROM")
+_WORKFLOW = ".github/workflows/proofs.yml"
 _LONGEST = 64
 
 
 class Scaffold(NamedTuple):
-    """A package that was written. `name` is what its extension is enabled by."""
+    """A package that was written. `name` is what its extension is enabled by, and `source` is where CI gets geeg."""
 
     folder: str
     name: str
     package: str
     cls: str
     files: list[str]
+    source: str | None
 
     def as_json(self) -> dict[str, Any]:
         return {"class" if key == "cls" else key: value for key, value in self._asdict().items()}
@@ -36,6 +39,8 @@ class Scaffold(NamedTuple):
         steps = [f"geeg verify {place}", f"pytest {place}", f"pip install -e {place}"]
         lines = [f"Wrote the extension {self.name!r}, whose class is {self.package}.{self.cls}:"]
         lines += [f"  {os.path.join(self.folder, file)}" for file in self.files]
+        if self.source is None:
+            lines.append("On GitHub, set the repository variable GEEG_SOURCE to a URL from which pip can install geeg.")
         return "\n".join([*lines, "Prove it, test it, and install it:", *(f"  {step}" for step in steps)])
 
 
@@ -48,7 +53,9 @@ def create(path: str) -> Scaffold:
     template = {file.relative_to(_TEMPLATE).as_posix(): file.read_text(encoding="utf-8") for file in _template_files()}
     package = "_".join(["geeg", *words]).lower()  # With this prefix it is no keyword, and hides no other module.
     cls = _class_name(words, "\n".join(template.values()))
-    names = {"geeg_starter": package, "starter": folder.name, "Starter": cls}
+    source = provenance.source()
+    names = {"geeg_starter": package, "starter": folder.name, "Starter": cls, "WHERE_FROM": source or ""}
+    template[_WORKFLOW] = template.pop("workflow.yml")
 
     def renamed(text: str) -> str:
         return _PLACEHOLDER.sub(lambda found: names[found[0]], text)
@@ -59,11 +66,11 @@ def create(path: str) -> Scaffold:
     except OSError as error:
         hint = "Choose a place where you can write. Nothing was left behind."
         raise ModelError(f"{folder} cannot be written: {error.strerror}", None, hint) from None
-    return Scaffold(str(folder), folder.name, package, cls, sorted(files))
+    return Scaffold(str(folder), folder.name, package, cls, sorted(files), source)
 
 
 def _template_files() -> Iterator[Path]:
-    for pattern in ("pyproject.toml", "*.py", "*/*.py"):  # An install adds compiled files, and tools add caches.
+    for pattern in ("pyproject.toml", "workflow.yml", "*.py", "*/*.py"):  # An install adds compiled files, and tools add caches.
         yield from _TEMPLATE.glob(pattern)
 
 
@@ -101,7 +108,7 @@ def _write(folder: Path, files: dict[str, str]) -> None:
         folder.mkdir()  # It fails if the folder has appeared since, so only what is ours is written to or removed.
         undo.callback(shutil.rmtree, folder)
         for file, text in files.items():
-            (folder / file).parent.mkdir(exist_ok=True)
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_text(text, encoding="utf-8")
         undo.pop_all()
 

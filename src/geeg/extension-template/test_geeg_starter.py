@@ -3,12 +3,6 @@ import asyncio
 import geeg
 
 from geeg_starter import Config, Starter
-from geeg_starter.proof import StarterMeetsSpec
-
-
-def test_it_is_proved() -> None:
-    result = geeg.verify(StarterMeetsSpec)
-    assert result.verdict == "proved", geeg.as_text(result)
 
 
 def test_it_runs_on_a_channel() -> None:

@@ -75,7 +75,7 @@ def _items(parent: pytest.Collector, machines: dict[str, type[Machine]]) -> list
 def _add_marks(item: pytest.Item, namespace: Any) -> None:
     marks = namespace.get("pytestmark", [])
     for mark in marks if isinstance(marks, list) else [marks]:
-        item.own_markers.append(getattr(mark, "mark", mark))
+        item.own_markers.append(mark.mark if isinstance(mark, pytest.MarkDecorator) else mark)
         item.keywords[mark.name] = mark
 
 

@@ -1,4 +1,4 @@
-"""Why the implementation always gives the spec's answers. `geeg verify` checks it."""
+"""Why the implementation always gives the spec's answers. `geeg verify` and pytest check it."""
 
 from geeg import Refinement, invariant
 from geeg.extensions import Member
