@@ -70,7 +70,12 @@ def create(path: str) -> Scaffold:
 
 
 def _template_files() -> Iterator[Path]:
-    for pattern in ("pyproject.toml", "workflow.yml", "*.py", "*/*.py"):  # An install adds compiled files, and tools add caches.
+    for pattern in (
+        "pyproject.toml",
+        "workflow.yml",
+        "*.py",
+        "*/*.py",
+    ):  # An install adds compiled files, and tools add caches.
         yield from _TEMPLATE.glob(pattern)
 
 

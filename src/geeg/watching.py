@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import invalidate_caches
 from tempfile import NamedTemporaryFile
 from types import FrameType
 from typing import IO, Any, TextIO
@@ -109,14 +110,14 @@ def _stamp(how: str, path: str) -> Any:
 
 
 def traced(log: str) -> int:
-    """The `geeg` process, logging the Python files that it reads, and whatever it reads while it imports targets."""
+    """The `geeg` process, logging the Python files that it reads, and whatever it reads while it imports."""
     from geeg import targets
     from geeg.loading import _is_library
 
     descriptor, busy = os.open(log, os.O_WRONLY | os.O_APPEND), threading.local()
 
-    def is_finding(frame: FrameType | None) -> bool:
-        while frame is not None and frame.f_code is not targets.find.__code__:
+    def is_importing(frame: FrameType | None) -> bool:
+        while frame and frame.f_code is not targets.find.__code__ and "<frozen importlib" not in frame.f_code.co_filename:
             frame = frame.f_back
         return frame is not None
 
@@ -127,7 +128,7 @@ def traced(log: str) -> int:
         if _is_library(path) or "__pycache__" in path or path.startswith(("/proc/", "/sys/", "/dev/")):
             return
         how = "write" if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) else event
-        if how == "write" or path.endswith(".py") or is_finding(sys._getframe()):
+        if how == "write" or path.endswith(".py") or is_importing(sys._getframe()):
             busy.now = True  # A stamp makes events of its own.
             try:
                 entry = [how, path, None if how == "write" else _stamp(how, path)]
@@ -136,4 +137,5 @@ def traced(log: str) -> int:
                 del busy.now
 
     sys.addaudithook(note)
+    invalidate_caches()  # Python lists each folder on its path again.
     return cli.main()

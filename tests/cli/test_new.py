@@ -62,7 +62,7 @@ def test_a_bug_in_it_fails_the_proof_and_the_tests(right, wrong):
     file = Path("pause/geeg_pause/implementation.py")
     file.write_text(file.read_text().replace(right, wrong))
     assert verdicts("pause") == {"PauseMeetsSpec": "violated"}
-    assert "FAILED test_geeg_pause.py::test_it_is_proved" in python("-m", "pytest", "-x", cwd="pause").stdout
+    assert "FAILED geeg_pause/proof.py::PauseMeetsSpec" in python("-m", "pytest", "-x", cwd="pause").stdout
 
 
 @pytest.mark.parametrize(

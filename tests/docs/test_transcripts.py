@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PROGRAMS = {name: [sys.executable, "-m", name] for name in ("geeg", "pip")} | {"python": [sys.executable]}
+PROGRAMS = {name: [sys.executable, "-m", name] for name in ("geeg", "pip", "pytest")} | {"python": [sys.executable]}
 LOCALLY = ["--target=installed", "--no-deps", "--disable-pip-version-check", "--root-user-action=ignore"]
 """Keeps what a page installs in the page's own folder. Building it needs pip's package index."""
 
@@ -48,7 +48,7 @@ def check(command, shown, folder):
     assert re.fullmatch(pattern, done.stdout) and not done.stderr, f"$ {command}\n{done.stdout}{done.stderr}"
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/extension-tutorial.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/extension-tutorial.md", "docs/ci.md"])
 def test_a_page_shows_what_its_commands_print(name, tmp_path):
     page = (ROOT / name).read_text(encoding="utf-8")
     assert follow(page, tmp_path) == page.count("\n$ ") > 0

@@ -51,9 +51,8 @@ def git_url(source):
 
 def test_the_wheel_holds_every_module_and_nothing_outside_geeg(source):
     modules = {path.relative_to(source) for package in PACKAGES for path in source.glob(f"{package}/**/*.py")}
-    face = {path.name for path in source.glob("src/geeg/*.py")}
-    template = source / "src/geeg/extension-template"
-    face |= {path.relative_to(template.parent) for path in [template / "pyproject.toml", *template.rglob("*.py")]}
+    face = {path.relative_to(source / "src/geeg") for path in source.glob("src/geeg/**/*.py")}
+    face |= {"report.schema.json", "extension-template/pyproject.toml", "extension-template/workflow.yml"}
     with ZipFile(wheel(source)) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert "geeg/refine/smt/worker.py" in held

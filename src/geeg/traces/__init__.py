@@ -1,4 +1,4 @@
-"""Counterexamples as files, which replay as regression tests and export to the Informal Trace Format."""
+"""Counterexamples as files, which replay as regression tests and export to the Informal Recording Format."""
 
 from geeg.traces.files import save_trace
 from geeg.traces.itf import as_itf

@@ -14,7 +14,7 @@ from geeg.spec.language.errors import Span
 from geeg.targets import Address, address_of
 from geeg.traces.format import check_shape, decoded, encoded
 from geeg.traces.itf import as_itf
-from geeg.traces.trace import STALE, Trace
+from geeg.traces.recording import STALE, Recording
 
 SUFFIX = ".geeg-trace.json"
 
@@ -26,11 +26,12 @@ def save_trace(result: Result, folder: str | os.PathLike[str]) -> Path:
     """
     address = address_of(result.cls)
     with (address or Address("", "")).entered():
-        trace = Trace.of(result)
+        trace = Recording.of(result)
         try:
             data = encoded(trace, address and _target(address, folder), result.message)
         except Misfit as misfit:
             raise ModelError(str(misfit), None, "Keep the test that the report ends with.") from None
+        check_shape(data)
         again = decoded(json.loads(json.dumps(data)), trace.model).replayed().counterexample
     if again is None or again.failure.claim != trace.claim:
         raise ModelError("as data, it does not fail in the same way", None, "Keep the test that the report ends with.")
@@ -44,12 +45,12 @@ def save_itf(result: Result, folder: str | os.PathLike[str]) -> Path:
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         data: dict[str, Any] = json.loads(Path(path).read_bytes())
+        check_shape(data)
     except OSError as error:
         raise ModelError(f"the trace cannot be read: {error.strerror}", None, "Give a trace's file.") from None
     except (ValueError, RecursionError) as error:
         span = Span(os.path.abspath(path), getattr(error, "lineno", 1))
         raise ModelError(f"the trace is not JSON: {getattr(error, 'msg', error)}", span, STALE) from None
-    check_shape(data)
     return data
 
 

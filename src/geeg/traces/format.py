@@ -13,7 +13,7 @@ from geeg.spec.language import ModelError, Sort
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model, Parameter
 from geeg.spec.language.state import State
-from geeg.traces.trace import KINDS, STALE, Trace
+from geeg.traces.recording import KINDS, STALE, Recording
 
 FORMAT, VERSION = "geeg-trace", 1
 
@@ -33,7 +33,7 @@ _SHAPES: dict[str, Any] = {
 _LITERAL = t.union_of([t.INT, t.STR, t.BYTES])
 
 
-def encoded(trace: Trace, machine: str | None, message: str) -> dict[str, Any]:
+def encoded(trace: Recording, machine: str | None, message: str) -> dict[str, Any]:
     scope, start = trace.scope, trace.start
     parameters = () if trace.kind == "law" else trace.model.parameters
     return {
@@ -80,9 +80,20 @@ def _damaged(data: dict[str, Any]) -> Iterator[str]:
             yield "calls"
     if "state" in data["start"] and len(data["calls"]) != 1:
         yield "calls"
+    yield from (key for key in ("start", "calls") if not _is_within(data[key], data["sizes"]))
 
 
-def decoded(data: dict[str, Any], model: Model) -> Trace:
+def _is_within(data: Any, sizes: dict[str, int]) -> bool:
+    """Whether each value of a sort is one that claims range over."""
+    if isinstance(data, dict) and data.keys() == {"sort", "value"} and type(data["sort"]) is str:
+        size = sizes.get(data["sort"].rpartition(".")[2])
+        if size is not None:
+            return type(data["value"]) is int and 0 <= data["value"] < size
+    parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return all(_is_within(part, sizes) for part in parts)
+
+
+def decoded(data: dict[str, Any], model: Model) -> Recording:
     """Raises `ModelError` if the model no longer has something that the trace names."""
     actions, calls = {action.name: action for action in model.actions}, []
     start: State | tuple[Any, ...] = ()
@@ -97,7 +108,7 @@ def decoded(data: dict[str, Any], model: Model) -> Trace:
             hint = f"Its actions are: {', '.join(actions) or 'none'}. {STALE}"
             raise ModelError(f"{model.name} no longer has the action `{name}`, which step {number} takes", None, hint)
         calls.append(Call(name, _arguments(call["arguments"], actions[name].parameters, f"step {number}, `{name}`")))
-    return Trace(model, _scope(data, model), data["seed"], data["kind"], data["claim"], start, tuple(calls))
+    return Recording(model, _scope(data, model), data["seed"], data["kind"], data["claim"], start, tuple(calls))
 
 
 def _named(parameters: Sequence[Parameter], arguments: Sequence[Any]) -> dict[str, Any]:

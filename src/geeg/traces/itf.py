@@ -1,4 +1,4 @@
-"""A counterexample in the Informal Trace Format (Apalache's ADR-015), with Quint's names for the calls."""
+"""A counterexample in the Informal Recording Format (Apalache's ADR-015), with Quint's names for the calls."""
 
 from decimal import Decimal
 from typing import Any
@@ -10,7 +10,7 @@ from geeg.spec.language import types as t
 from geeg.spec.language.model import ISSUED
 from geeg.spec.language.primitives import conforms
 from geeg.targets import Address, address_of
-from geeg.traces.trace import Trace
+from geeg.traces.recording import Recording
 
 _ACTION, _PICKS = "mbt::actionTaken", "mbt::nondetPicks"
 _UNIT: dict[str, Any] = {"#tup": []}
@@ -19,7 +19,7 @@ _UNIT: dict[str, Any] = {"#tup": []}
 def as_itf(result: Result) -> dict[str, Any]:
     """A result's counterexample, as data for `json.dump`. Raises `ModelError` if it has no states."""
     with (address_of(result.cls) or Address("", "")).entered():
-        trace = Trace.of(result)
+        trace = Recording.of(result)
         with trace.scope.universe():
             states = [] if trace.kind == "law" else [_value(state, trace.model.type) for state in trace.states()]
     if not states:
@@ -32,7 +32,7 @@ def as_itf(result: Result) -> dict[str, Any]:
     return {"#meta": meta, "vars": [name for name in states[0] if name != "#meta"], "states": states}
 
 
-def _picks(trace: Trace, call: Call) -> dict[str, Any]:
+def _picks(trace: Recording, call: Call) -> dict[str, Any]:
     pairs = zip(trace.parameters(call), call.arguments, strict=True)
     return {_key(parameter.name): _variant("Some", _value(value, parameter.type)) for parameter, value in pairs}
 

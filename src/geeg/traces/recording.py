@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from geeg.refine.engines.judge import REFUSED, Fault, Judge
+from geeg.refine.engines.probes import restored
 from geeg.refine.engines.replay import replay_run, replay_step
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.source import Writer
@@ -22,7 +23,7 @@ class Blocked(Exception):
     """The model no longer allows the trace. Its text says where."""
 
 
-class Trace(NamedTuple):
+class Recording(NamedTuple):
     model: Model
     scope: Scope
     seed: int
@@ -34,7 +35,7 @@ class Trace(NamedTuple):
     calls: tuple[Call, ...]
 
     @classmethod
-    def of(cls, result: Result) -> "Trace":
+    def of(cls, result: Result) -> "Recording":
         found = result.counterexample
         if found is None or result.cls is None or result.scope is None:
             hint = "Only `violated` and `not-inductive` have one."
@@ -50,8 +51,8 @@ class Trace(NamedTuple):
         if found.run is not None:
             start, calls = found.run
         else:
-            assert found.step is not None
-            start, calls = found.step[0], found.step[1:]
+            assert found.origin is not None
+            start, calls = restored(model.cls, found.origin[0]), found.origin[1:]
         return cls(model, result.scope, result.seed or 0, kind, claim, start, calls)
 
     def replayed(self) -> Result:
