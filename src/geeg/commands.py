@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
@@ -75,8 +75,8 @@ class _Report:
             from geeg.outputs import Outputs
 
             outputs = Outputs(wanted)
-            results = outputs.refusals or map(outputs.with_traces, results)
-        interrupted = self._gather(results)
+            results = outputs.refusals or results
+        interrupted = self._gather(results, outputs.save_traces if outputs else None)
         if not self.wants_json and len(self._results) > 1:
             self.write(f"\n{summary(self._results)}")
         for refusal in outputs.write(self._results, self._code(interrupted)) if outputs else ():
@@ -100,11 +100,11 @@ class _Report:
         except OSError as error:  # It is raised once the files are written.
             self._unprinted = error
 
-    def _gather(self, results: Iterable[Result]) -> bool:
+    def _gather(self, results: Iterable[Result], keep: Callable[[Result], None] | None) -> bool:
         """Whether it was interrupted."""
         try:
             for result in results:
-                self._add(result)
+                self._add(result, keep)
         except KeyboardInterrupt as stop:
             self._add(stop.result if isinstance(stop, Interrupted) else Result("geeg", Verdict.UNKNOWN, "interrupted"))
             print("geeg: interrupted", file=sys.stderr)
@@ -113,10 +113,14 @@ class _Report:
             self._add(crash("geeg", error))
         return False
 
-    def _add(self, result: Result) -> None:
+    def _add(self, result: Result, keep: Callable[[Result], None] | None = None) -> None:
         self._results.append(result)
-        if not self.wants_json:
-            self.write(as_text(result))
+        try:
+            if keep:
+                keep(result)
+        finally:
+            if not self.wants_json:
+                self.write(as_text(result))
 
     def _code(self, interrupted: bool) -> int:
         codes = {result.verdict.exit_code for result in self._results}

@@ -56,8 +56,8 @@ def as_json(result: Result) -> dict[str, Any]:
         "matrix": {row: {claim: how.value for claim, how in goals.items()} for row, goals in result.matrix.items()},
         "seconds": round(result.seconds, 3),
     }
-    plain = "obligations undecidable limits states depth runs seed firings unwitnessed dead assumptions laws notes"
-    data |= {name: getattr(result, name) for name in [*plain.split(), "shortest", "steps"]}
+    plain = "obligations undecidable cached limits states depth runs seed firings unwitnessed dead assumptions laws"
+    data |= {name: getattr(result, name) for name in [*plain.split(), "notes", "shortest", "steps"]}
     data = {name: value for name, value in data.items() if value not in (None, "", [], {})}
     if found is not None:
         data |= {"claim": found.failure.claim, "conjunct": found.failure.conjunct, "start": found.start}

@@ -117,7 +117,9 @@ def traced(log: str) -> int:
     descriptor, busy = os.open(log, os.O_WRONLY | os.O_APPEND), threading.local()
 
     def is_importing(frame: FrameType | None) -> bool:
-        while frame and frame.f_code is not targets.find.__code__ and "<frozen importlib" not in frame.f_code.co_filename:
+        while (
+            frame and frame.f_code is not targets.find.__code__ and "<frozen importlib" not in frame.f_code.co_filename
+        ):
             frame = frame.f_back
         return frame is not None
 

@@ -12,6 +12,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
 
 from geeg.commands import run
 
@@ -157,6 +158,54 @@ def test_an_interrupt_halfway_leaves_nothing(monkeypatch):
     monkeypatch.setattr(Path, "write_text", interrupt)
     assert geeg("new", "new/pause")[0] == 130
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize(
+    ("record", "source"),
+    [
+        (
+            {"url": "https://me:secret@git.example/a/geeg", "vcs_info": {"commit_id": "ab"}},
+            "git+https://git.example/a/geeg@ab",
+        ),
+        (
+            {"url": "ssh://git@git.example/a/geeg.git", "vcs_info": {"commit_id": "ab"}},
+            "git+https://git.example/a/geeg.git@ab",
+        ),
+        ({"url": "https://files.example/geeg-0.1.tar.gz", "archive_info": {}}, "https://files.example/geeg-0.1.tar.gz"),
+        ({"url": "https://git.example/a'}}$(b)", "vcs_info": {"commit_id": "ab"}}, None),
+        ({"url": "file:///geeg-0.1.whl", "archive_info": {}}, None),
+        ({"url": "file:///nowhere", "dir_info": {}}, None),
+    ],
+)
+def test_the_workflow_installs_geeg_from_where_this_one_came(record, source, monkeypatch):
+    installed_from(record, monkeypatch)
+    assert ("set the repository variable GEEG_SOURCE" in geeg("new", "pause")[1]) == (source is None)
+    assert workflow()["env"] == {"GEEG_SOURCE": f"${{{{ vars.GEEG_SOURCE || '{source or ''}' }}}}"}
+
+
+def test_a_clone_gives_its_origin_and_the_latest_commit_there(monkeypatch):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+        return subprocess.check_output(["git", *identity, *arguments], text=True, stderr=subprocess.DEVNULL).strip()
+
+    git("init", "shared")
+    git("-C", "shared", "commit", "--allow-empty", "-m", "Pushed")
+    git("clone", "shared", "my clone")
+    git("-C", "my clone", "commit", "--allow-empty", "-m", "Not pushed")
+    git("-C", "my clone", "remote", "set-url", "origin", "git@git.example:a/geeg.git")
+    installed_from({"url": Path("my clone").absolute().as_uri(), "dir_info": {"editable": True}}, monkeypatch)
+    source = json.loads(geeg("new", "pause", "--json")[1])["source"]
+    assert source == f"git+https://git.example/a/geeg.git@{git('-C', 'shared', 'rev-parse', 'HEAD')}"
+
+
+def installed_from(record, monkeypatch):
+    Path("site/geeg-0.1.dist-info").mkdir(parents=True)
+    Path("site/geeg-0.1.dist-info/direct_url.json").write_text(json.dumps(record))
+    monkeypatch.syspath_prepend(os.path.abspath("site"))
+
+
+def workflow():
+    return yaml.safe_load(Path("pause/.github/workflows/proofs.yml").read_text())["jobs"]["verify"]
 
 
 def test_help_describes_it_and_writes_nothing():

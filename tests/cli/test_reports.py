@@ -119,18 +119,18 @@ def test_reports_are_written_after_an_interrupt(stop):
 @pytest.mark.parametrize(
     "output",
     [
-        ["--junit", "lamp.py/r.xml"],
+        ["--report", "lamp.py/r"],
         ["--html", "."],
         ["--traces", "lamp.py"],
-        ["--junit", "lamp.py"],
-        ["--junit", "./r"],
+        ["--report", "lamp.py"],
+        ["--report", "./r"],
     ],
 )
 def test_an_unwritable_path_is_refused_before_anything_runs(output):
     write({"lamp.py": (model := "open('ran', 'w').close()\n" + LAMP)})
-    code, text = geeg("explore", "lamp.py", "--report", "r", *output)
-    assert "cannot write to" in text and output[0] in text
-    assert json.loads(Path("r").read_text())["exit_code"] == code == 2
+    code, text = geeg("explore", "lamp.py", "--junit", "r", *output)
+    assert code == 2 and f"{output[0]} cannot write to {output[1]}" in text
+    assert ElementTree.parse("r").getroot().get("errors") == "1"
     assert Path("lamp.py").read_text() == model and not os.path.exists("ran")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+import yaml
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ["spec", "refine", "core", "extensions", "proofs"]
@@ -109,3 +110,30 @@ def test_a_new_extension_is_enabled_by_name_once_it_is_installed(options, source
     file.write_text(file.read_text().replace("self.now <", "self.now <="))
     done = subprocess.run([geeg, "verify", "Rate-Limit", "--json"], cwd=tmp_path, env=ENVIRONMENT, capture_output=True)
     assert [result["verdict"] for result in json.loads(done.stdout)["results"]] == ["violated"]
+
+
+def test_the_steps_of_a_new_extensions_workflow_pass_and_then_catch_a_bug(source, tmp_path):
+    run(sys.executable, "-m", "geeg", "new", "pause", cwd=tmp_path)
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    folder = tmp_path / "pause"
+    job = yaml.safe_load((folder / ".github/workflows/proofs.yml").read_text())["jobs"]["verify"]
+    install, verify, test = (step["run"] for step in job["steps"] if "run" in step)
+
+    def step(script, origin=""):
+        settings = {"GEEG_SOURCE": origin, "GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": str(folder)}
+        settings |= {"PATH": f"{tmp_path}/venv/bin:{os.environ['PATH']}", "PIP_COMPILE": "false", "PYTEST_ADDOPTS": ""}
+        done = subprocess.run(["bash", "-ec", script], cwd=folder, env=ENVIRONMENT | settings, capture_output=True)
+        return done.returncode, (done.stdout + done.stderr).decode()
+
+    code, output = step(install)
+    assert code and "set this repository variable" in output
+    code, output = step(f"{install}\n{verify}\n{test}", wheel(source).as_uri())
+    assert code == 0 and " 2 passed" in output, output
+    rewritten = {path.name.partition(".")[0] for path in tmp_path.glob("venv/**/geeg/**/*-pytest-*.pyc")}
+    assert rewritten <= {"__init__"}
+
+    file = folder / "geeg_pause/implementation.py"
+    file.write_text(file.read_text().replace("self.now <", "self.now <="))
+    code, output = step(verify)
+    assert code == 1 and "\n::error file=geeg_pause/implementation.py,line=" in output
+    assert len(list(folder.glob("reports/traces/*.geeg-trace.json"))) == 1

@@ -44,7 +44,7 @@ class Outputs:
             except (OSError, ValueError) as error:
                 self.refusals.append(self._refusal(option, error))
 
-    def with_traces(self, result: Result) -> Result:
+    def save_traces(self, result: Result) -> None:
         """Save a result's counterexample, and note where."""
         for option, folder in self._folders.items() if result.counterexample else ():
             from geeg.traces.files import save_itf, save_trace
@@ -55,7 +55,6 @@ class Outputs:
             except Exception as error:  # The counterexample counts for more than its copy.
                 reason = error.message if isinstance(error, ModelError) else error
                 result.notes.append(f"not saved for --{option}: {reason}")
-        return result
 
     def write(self, results: Sequence[Result], code: int) -> list[Result]:
         """Gives a refusal for each file that could not be written."""
