@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import warnings
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,7 @@ def write_certificate(folder, name):
 class Node:
     def __init__(self, rabbit, index):
         self.name, self.port, self.tls_port = f"r{index}@localhost", free_port(), free_port()
-        self.folder, self._process = rabbit.folder / f"r{index}", None
+        self.folder, self._rabbit, self._process = rabbit.folder / f"r{index}", rabbit, None
         self.folder.mkdir()
         settings = {
             "listeners.tcp.1": f"127.0.0.1:{self.port}",
@@ -122,6 +123,7 @@ class Node:
 
     def kill(self):
         if self._process is not None:
+            time.sleep(max(0, self._rabbit.settled - time.monotonic()))
             self._process.kill()
             self._process.wait()
             self._process = None
@@ -132,6 +134,8 @@ class Rabbit:
 
     def __init__(self, size=1):
         self._size, self._known, self.operator_password = size, {}, secrets.token_hex(8)
+        self.settled = 0.0
+        """When the newest queues are on disk. A kill waits for that, so that one test cannot break the next one's."""
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -158,6 +162,7 @@ class Rabbit:
         return self
 
     def __exit__(self, *error):
+        self.settled = 0.0
         self._stack.close()
 
     @property
@@ -185,6 +190,7 @@ class Rabbit:
             options = ["--at", self.at, "--into", str(into), "--rabbitmqctl", self.rabbitmqctl]
             with redirect_stdout(io.StringIO()):
                 assert provisioning.main(["add", *options, "--", *new]) == 0
+            self.settled = time.monotonic() + 2
             made = [Address.parse(file.read_text()) for file in into.iterdir()]
             self._known |= {address.organisation: address for address in made}
         changes = {}
@@ -202,7 +208,9 @@ class Rabbit:
 
     @contextmanager
     def channel(self, organisation=None):
-        with pika.BlockingConnection(self.parameters(organisation)) as connection:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            connection = pika.BlockingConnection(self.parameters(organisation))
+        with connection:
             channel = connection.channel()
             channel.confirm_delivery()
             yield channel

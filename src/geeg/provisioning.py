@@ -85,7 +85,12 @@ def _draft(file: Path, address: Address, unfinished: ExitStack) -> Path:
 
 def _check_users(ctl: Sequence[str], organisations: Sequence[str], *, renew: bool) -> None:
     """An import overwrites a user without a word."""
-    for user in json.loads(_run(ctl, "list_users", "--formatter", "json")):
+    listing = _run(ctl, "list_users", "--formatter", "json")
+    try:
+        users = json.loads(listing)
+    except ValueError:
+        raise BrokerError(f"{shlex.join(ctl)} did not list its users, but said:\n{listing.strip()}") from None
+    for user in users:
         if user["user"] in organisations and user["tags"]:
             raise BrokerError(f"the broker's user {user['user']!r} has the tags {user['tags']}. Choose another name")
         if user["user"] in organisations and not renew:

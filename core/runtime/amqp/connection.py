@@ -16,8 +16,8 @@ from geeg.core.runtime.amqp.address import Address, Host
 from geeg.core.runtime.amqp.queues import INBOX_ARGUMENTS, LOCK_ARGUMENTS, inbox_of, lock_of
 
 PREFETCH = 128
-_OPENING, _CLOSING, _RENEWAL = 15.0, 1.0, 1.0
-"""Seconds: to open a connection, to close one, and between a refused frame and a new channel."""
+OPENING, CONSUMING, CLOSING, RENEWAL = 30.0, 5.0, 1.0, 1.0
+"""Seconds: to open a connection, for its queue to answer, to close it, and from a refused frame to a new channel."""
 
 
 class Cause(Enum):
@@ -25,6 +25,8 @@ class Cause(Enum):
     REFUSED = auto()
     """Trying again will not help until somebody changes something."""
     LOCKED = auto()
+    DEAD_QUEUE = auto()
+    """A broker that is killed just after it declares a quorum queue comes back with one that never answers."""
 
 
 class Lost(Exception):
@@ -55,14 +57,14 @@ class Connection:
         self._lasting = pika.BasicProperties(user_id=address.organisation, delivery_mode=2)
         self._fleeting = pika.BasicProperties(user_id=address.organisation, expiration="60000")
 
-    async def open(self, host: Host, tls: ssl.SSLContext | None) -> None:
+    async def open(self, host: Host, tls: ssl.SSLContext | None, *, new_queue: bool) -> None:
         """Raises `Lost`. Call `close` whatever happens."""
         try:
-            async with asyncio.timeout(_OPENING):
+            async with asyncio.timeout(OPENING):
                 await self._call(partial(self._connect, host, tls), "on_open_callback")
-                await self._set_up(self._address.organisation)
+                await self._set_up(self._address.organisation, new_queue)
         except TimeoutError:
-            raise Lost(f"it did not answer within {_OPENING:.0f} s") from None
+            raise Lost(f"it did not answer within {OPENING:.0f} s") from None
 
     def _connect(self, host: Host, tls: ssl.SSLContext | None, on_open_callback: Callable[[Any], None]) -> None:
         address = self._address
@@ -73,21 +75,31 @@ class Connection:
             pika.PlainCredentials(address.organisation, address.password),
             heartbeat=address.heartbeat,
             ssl_options=pika.SSLOptions(tls, host.name) if tls else None,
-            socket_timeout=_OPENING / 3,
+            socket_timeout=5.0,
+            stack_timeout=10.0,
             client_properties={"connection_name": f"geeg {address.organisation}"},
         )
         # Past this limit pika drops the connection, and the same message would come again for ever.
         parameters.max_inbound_message_body_size = parameters.MAX_INBOUND_MESSAGE_BODY_SIZE_LIMIT
         self._pika = AsyncioConnection(parameters, on_open_callback, self._on_closed, self._on_closed, self._loop)
 
-    async def _set_up(self, me: str) -> None:
+    async def _set_up(self, me: str, new_queue: bool) -> None:
         channel = self._in = await self._channel()
         channel.add_on_cancel_callback(lambda _: self._lose(Lost(f"the queue {inbox_of(me)} was deleted")))
         await self._call(partial(channel.queue_declare, lock_of(me), exclusive=True, arguments=LOCK_ARGUMENTS))
+        if new_queue:
+            await self._call(partial(channel.queue_delete, inbox_of(me)))
         await self._call(partial(channel.queue_declare, inbox_of(me), durable=True, arguments=INBOX_ARGUMENTS))
         await self._call(partial(channel.basic_qos, prefetch_count=PREFETCH))
         await self._open_way_out()
-        await self._call(partial(channel.basic_consume, inbox_of(me), self._on_message))
+        try:
+            await asyncio.wait_for(
+                self._call(partial(channel.basic_consume, inbox_of(me), self._on_message)), CONSUMING
+            )
+        except (TimeoutError, Lost) as error:
+            if isinstance(error, Lost) and "INTERNAL_ERROR" not in str(error):
+                raise
+            raise Lost(f"the queue {inbox_of(me)} does not answer", Cause.DEAD_QUEUE) from None
 
     async def _channel(self) -> Any:
         channel = await self._call(self._pika.channel, "on_open_callback")
@@ -133,7 +145,7 @@ class Connection:
     async def _renew(self) -> None:
         """After a queue's leader has failed over, RabbitMQ 3.10 refuses all that the old channel sends to it."""
         with suppress(Lost):
-            await asyncio.sleep(_RENEWAL)
+            await asyncio.sleep(RENEWAL)
             await self._open_way_out()
 
     def _on_message(self, channel: Any, method: Any, properties: Any, body: bytes) -> None:
@@ -171,7 +183,7 @@ class Connection:
         if not self._pika.is_closing:
             self._pika.close()
         try:
-            await asyncio.wait_for(self._closed.wait(), _CLOSING)
+            await asyncio.wait_for(self._closed.wait(), CLOSING)
         except TimeoutError:
             pass
         finally:

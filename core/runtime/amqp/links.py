@@ -34,6 +34,7 @@ class Links:
         """The peers that the next `seal` must look at."""
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waits: dict[str, float] = {}
+        self._retry: asyncio.TimerHandle | None = None
         self._last: Arrival | None = None
         self.fenced: dict[str, str] = {}
         """The peers that have shown that our file is not the one that they know, with the reason."""
@@ -52,8 +53,8 @@ class Links:
 
     async def close(self) -> None:
         await self._transport.close()
-        for name in list(self._timers):
-            self._stop_timer(name)
+        for timer in filter(None, [self._retry, *self._timers.values()]):
+            timer.cancel()
 
     def greet(self, organisation: str) -> None:
         """Compare files with it, even if there is nothing to send."""
@@ -105,8 +106,9 @@ class Links:
     def reload(self) -> None:
         """After a transaction has been rolled back: the same as a crash, with the frames that it took lost."""
         self._load()
-        self._stop_timer(self._me)
-        self._timers[self._me] = asyncio.get_running_loop().call_later(FIRST_PROBE, self._wake)
+        if self._retry is not None:
+            self._retry.cancel()
+        self._retry = asyncio.get_running_loop().call_later(FIRST_PROBE, self._wake)
 
     def _load(self) -> None:
         positions = dict.fromkeys(self._peers, Position()) | dict(self._ledger.positions())

@@ -17,7 +17,11 @@ FIRST_WAIT, LAST_WAIT = 0.05, 4.0
 LOCK_WAIT = 3.0
 """Seconds for the broker to notice that the organisation's last process has ended."""
 
+QUEUE_WAIT = 10.0
+"""Seconds for a queue that does not answer to recover. Then it is replaced, and its frames are sent again."""
+
 FLUSH_WAIT = 2.0
+"""Seconds for the broker to confirm the last frames, on closing."""
 
 log = logging.getLogger("geeg.broker")
 
@@ -29,6 +33,8 @@ class Transport:
         self._connection: Connection | None = None
         self._keeper: asyncio.Task[None] | None = None
         self._faults: dict[Host, str] = {}
+        self._since: dict[Cause, float] = {}
+        """When each kind of fault was first seen, after the last connection."""
 
     @property
     def connected(self) -> bool:
@@ -72,14 +78,13 @@ class Transport:
         self._arrived()
 
     async def _keep_connected(self, opened: asyncio.Future[None]) -> None:
-        hosts, wait, locked_since = self._address.hosts, FIRST_WAIT, None
+        hosts, wait = self._address.hosts, FIRST_WAIT
         for attempt in count():
             host, began = hosts[attempt % len(hosts)], monotonic()
             lost = await self._use(host, opened)
-            if not opened.done() and lost.cause is not Cause.PASSING:
-                locked_since = locked_since or began
-                if lost.cause is Cause.REFUSED or monotonic() - locked_since > LOCK_WAIT:
-                    raise BrokerError(f"cannot use {self._address}: {lost}")
+            self._since.setdefault(lost.cause, monotonic())
+            if not opened.done() and self._is_final(lost.cause):
+                raise BrokerError(f"cannot use {self._address}: {lost}")
             if self._faults.get(host) != str(lost):
                 log.warning("%r has no connection to %s: %s", self._address.organisation, host, lost)
                 self._faults[host] = str(lost)
@@ -89,10 +94,18 @@ class Transport:
                 await asyncio.sleep(random.uniform(wait / 2, wait))
                 wait = min(2 * wait, LOCK_WAIT / 6 if lost.cause is Cause.LOCKED and not opened.done() else LAST_WAIT)
 
+    def _is_final(self, cause: Cause) -> bool:
+        return cause is Cause.REFUSED or (cause is Cause.LOCKED and self._lasted(cause) > LOCK_WAIT)
+
+    def _lasted(self, cause: Cause) -> float:
+        return monotonic() - self._since[cause] if cause in self._since else 0.0
+
     async def _use(self, host: Host, opened: asyncio.Future[None]) -> Lost:
         connection = Connection(self._address, self._on_arrival)
         try:
-            await connection.open(host, self._address.tls_context())  # Read each time, as certificates are renewed.
+            tls = self._address.tls_context()  # Read each time, as certificates are renewed.
+            await connection.open(host, tls, new_queue=self._lasted(Cause.DEAD_QUEUE) > QUEUE_WAIT)
+            self._since.clear()
             log.info("%r is connected to %s", self._address.organisation, host)
             self._faults.clear()
             self._connection = connection
