@@ -208,16 +208,16 @@ def test_itf_has_a_form_for_each_type():
     data = as_itf(replay(next(path for path in RELEASED if path.name == "run.geeg-trace.json")))
     first, last = data["states"][0], data["states"][-1]
     assert all(list(state) == ["#meta", *data["vars"]] for state in data["states"])
-    assert (first["mbt::actionTaken"], last["mbt::actionTaken"], last["#meta"]) == ("init", "post", {"index": 1})
-    one, unit = {"#bigint": "1"}, {"#tup": []}
-    letter = {"tag_": {"tag": "RED", "value": unit}, "body": "ff", "to": {"tag": "Room", "value": "0_OF_ROOM"}}
-    assert last["mbt::nondetPicks"]["letter"] == {"tag": "Some", "value": letter}
-    assert {name: last[name] for name in data["vars"][:-2]} == {
+    assert (first["mbt::actionTaken"], last["mbt::actionTaken"], last["#meta"]["index"]) == ("init", "post", 1)
+    one = {"#bigint": "1"}
+    letter = {"tag_": "RED", "body": "ff", "to": {"tag": "Room", "value": {"value": "0_OF_ROOM"}}}
+    assert last["#meta"]["arguments"] == {"letter": letter, "room": "0_OF_ROOM", "word": "é"}
+    assert {name: last[name] for name in data["vars"][:-1]} == {
         "ring": ["0_OF_ROOM"],
         "queue": [letter],
         "counts": {"#map": [["é", one]]},
         "seen": {"#set": [{"#tup": [True, {"#bigint": str(2**70)}]}]},
-        "last": {"tag": "None", "value": unit},
+        "last": {"tag": "NoneType", "value": {}},
         "parts": {"#map": [["0_OF_ROOM", {"marks": [one], "path": []}]]},
     }
 
@@ -234,4 +234,4 @@ def test_itf_keeps_a_value_that_broke_its_range():
     [found] = find(["m.py"])
     with found.home.entered():
         result = explore(found.cls)
-    assert as_itf(result)["states"][-1]["log"][-1] == {"tag": "Int", "value": {"#bigint": "2"}}
+    assert as_itf(result)["states"][-1]["log"][-1] == {"tag": "Int", "value": {"value": {"#bigint": "2"}}}

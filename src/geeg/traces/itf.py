@@ -1,4 +1,7 @@
-"""A counterexample in the Informal Recording Format (Apalache's ADR-015), with Quint's names for the calls."""
+"""A counterexample in the Informal Recording Format (Apalache's ADR-015).
+
+A variant always holds a record, and its tag is no Python keyword, since itf-py reads no other.
+"""
 
 from decimal import Decimal
 from typing import Any
@@ -12,8 +15,8 @@ from geeg.spec.language.primitives import conforms
 from geeg.targets import Address, address_of
 from geeg.traces.recording import Recording
 
-_ACTION, _PICKS = "mbt::actionTaken", "mbt::nondetPicks"
-_UNIT: dict[str, Any] = {"#tup": []}
+_ACTION = "mbt::actionTaken"
+"""Quint's name for it."""
 
 
 def as_itf(result: Result) -> dict[str, Any]:
@@ -24,24 +27,23 @@ def as_itf(result: Result) -> dict[str, Any]:
             states = [] if trace.kind == "law" else [_value(state, trace.model.type) for state in trace.states()]
     if not states:
         raise ModelError("it fails before there is any state", None, "Save it as a trace.")
-    names = dict.fromkeys(parameter.name for action in trace.model.actions for parameter in action.parameters)
     for index, (state, call) in enumerate(zip(states, [None, *trace.calls], strict=False)):
-        picks = {_key(name): _variant("None", _UNIT) for name in names} | (_picks(trace, call) if call else {})
-        states[index] = {"#meta": {"index": index}, **state, _ACTION: call.action if call else "init", _PICKS: picks}
+        about = {"index": index, "arguments": _arguments(trace, call) if call else {}}
+        states[index] = {"#meta": about, **state, _ACTION: call.action if call else "init"}
     meta = {"format": "ITF", "source": result.machine, "status": "violation", "description": result.message}
     return {"#meta": meta, "vars": [name for name in states[0] if name != "#meta"], "states": states}
 
 
-def _picks(trace: Recording, call: Call) -> dict[str, Any]:
+def _arguments(trace: Recording, call: Call) -> dict[str, Any]:
     pairs = zip(trace.parameters(call), call.arguments, strict=True)
-    return {_key(parameter.name): _variant("Some", _value(value, parameter.type)) for parameter, value in pairs}
+    return {parameter.name: _value(value, parameter.type) for parameter, value in pairs}
 
 
 def _value(value: Any, kind: t.Type) -> Any:
     if isinstance(kind, t.Union):
         options = [variant for variant in kind.variants if _is_of(value, variant)]
         if variant := next((each for each in options if conforms(value, each)), options[0] if options else None):
-            return _variant(_tag(variant), _value(value, variant))
+            return _variant(value, variant)
     elif _is_of(value, kind):
         return _plain(value, kind)
     return {"#unserializable": show(value)}
@@ -63,7 +65,7 @@ def _plain(value: Any, kind: t.Type) -> Any:
         case t.Identifier():
             return f"{value.value}_OF_{kind.cls.__name__.upper()}"
         case t.Enumeration():
-            return _variant(value.name, _UNIT)
+            return value.name
         case t.Record() if kind.cls is tuple:
             return {"#tup": list(map(_value, value, kind.types))}
         case t.Record():
@@ -76,18 +78,15 @@ def _plain(value: Any, kind: t.Type) -> Any:
             return {"#map": sorted(entries, key=repr)}
         case t.Seq() | t.Ring():
             return [_value(item, kind.item) for item in (value.order if isinstance(kind, t.Ring) else value)]
-    return _UNIT if value is None else value.hex() if kind is t.BYTES else value
+    return {} if value is None else value.hex() if kind is t.BYTES else value
 
 
-def _variant(tag: str, value: Any) -> dict[str, Any]:
-    return {"tag": tag, "value": value}
-
-
-def _tag(kind: t.Type) -> str:
-    if isinstance(kind, t.Record) and kind.cls is tuple:
-        return f"Tuple{len(kind.types)}"
-    name = "None" if kind is t.NONE else kind.cls.__name__
-    return name[0].upper() + name[1:]
+def _variant(value: Any, kind: t.Type) -> dict[str, Any]:
+    name, inner = kind.cls.__name__, _plain(value, kind)
+    is_tuple = isinstance(kind, t.Record) and kind.cls is tuple
+    is_record = value is None or (isinstance(kind, t.Record) and not is_tuple)
+    tag = f"Tuple{len(value)}" if is_tuple else name[0].upper() + name[1:]
+    return {"tag": tag, "value": inner if is_record else {"value": inner}}
 
 
 def _key(name: str) -> str:
