@@ -38,7 +38,7 @@ def run(arguments: Sequence[str], out: TextIO) -> int:
     if line.watch:
         from geeg.watching import watch
 
-        return watch([argument for argument in arguments if argument != "--watch"], out)
+        return watch([argument for argument in arguments if argument != "--watch"], line.targets, out)
     if line.command == "replay":
         from geeg.traces.replaying import replay_all
 

@@ -87,6 +87,9 @@ _COMMANDS = {
 }
 """Each command's summary, and the options that an engine has besides those that all of them have."""
 
+_OPERATING = {"broker": "set up RabbitMQ for organisations"}
+"""The commands that have parsers of their own."""
+
 
 class Line(NamedTuple):
     command: str
@@ -123,7 +126,8 @@ def parse(arguments: Sequence[str]) -> Line:
 
     The caller has taken `--json` out, since even a wrong command line is answered in JSON.
     """
-    listing = "\n".join(f"  {name:9}{summary}" for name, (summary, _) in _COMMANDS.items())
+    summaries = {name: summary for name, (summary, _) in _COMMANDS.items()} | _OPERATING
+    listing = "\n".join(f"  {name:9}{summary}" for name, summary in summaries.items())
     top = _Parser("geeg", f"Checks state machines that are written in Python.\n\ncommands:\n{listing}")
     top.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of the above; each has a --help")
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

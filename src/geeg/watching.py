@@ -18,6 +18,7 @@ from types import FrameType
 from typing import IO, Any, TextIO
 
 from geeg import cli
+from geeg.refine.smt.solvers import stop_early
 
 _RUN = "import sys; from geeg.watching import traced; sys.exit(traced(sys.argv.pop(1)))"
 
@@ -28,12 +29,13 @@ _PATIENCE = 10.0
 """Seconds that a run has for its reports after Ctrl-C."""
 
 
-def watch(arguments: Sequence[str], out: TextIO) -> int:
+def watch(arguments: Sequence[str], targets: Sequence[str], out: TextIO) -> int:
+    stop_early()
     signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         while True:
             with NamedTemporaryFile() as log:
-                changed = _run(arguments, out, _Readings(log), log.name)
+                changed = _run(arguments, out, _Readings(log, targets), log.name)
             print(f"\ngeeg: {os.path.relpath(changed)} changed", file=sys.stderr, flush=True)
     except KeyboardInterrupt:
         return cli.INTERRUPTED
@@ -76,9 +78,10 @@ def _first_change(readings: "_Readings", process: "subprocess.Popen[bytes]") -> 
 class _Readings:
     """What a run has read so far."""
 
-    def __init__(self, log: IO[bytes]) -> None:
+    def __init__(self, log: IO[bytes], targets: Sequence[str]) -> None:
         self._log, self._unread = log, b""
-        self._stamps: dict[tuple[str, str], Any] = {}
+        paths = (os.path.abspath(target.partition("::")[0]) for target in targets)
+        self._stamps: dict[tuple[str, str], Any] = {("exists", path): _stamp("exists", path) for path in paths}
         self._written: set[str] = set()
 
     def changed(self) -> str | None:
@@ -98,6 +101,8 @@ class _Readings:
 
 def _stamp(how: str, path: str) -> Any:
     """A folder's is the names that a search for targets (`os.scandir`) or an import (`os.listdir`) could use."""
+    if how == "exists":
+        return os.path.exists(path)
     try:
         if how == "open":
             status = os.stat(path)
@@ -127,7 +132,7 @@ def traced(log: str) -> int:
         if event not in ("open", "os.scandir", "os.listdir") or vars(busy) or isinstance(arguments[0], int):
             return
         path = os.path.abspath(os.fsdecode(arguments[0] or "."))
-        if _is_library(path) or "__pycache__" in path or path.startswith(("/proc/", "/sys/", "/dev/")):
+        if _is_library(path) or ".pyc" in os.path.basename(path) or path.startswith(("/proc/", "/sys/", "/dev/")):
             return
         how = "write" if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) else event
         if how == "write" or path.endswith(".py") or is_importing(sys._getframe()):
@@ -140,4 +145,7 @@ def traced(log: str) -> int:
 
     sys.addaudithook(note)
     invalidate_caches()  # Python lists each folder on its path again.
-    return cli.main()
+    try:
+        return cli.main()
+    finally:
+        stop_early()

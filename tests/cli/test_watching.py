@@ -77,12 +77,13 @@ def test_each_kind_of_save_starts_a_run(monkeypatch):
 
 def test_a_save_during_a_run_ends_it_and_so_does_ctrl_c():
     stuck = ENDLESS.replace("while True: pass", "print('stuck', flush=True)\n        while True: pass")
-    write({"model.py": stuck})
-    with watching("test", "model.py", "--runs", "2", "--report", "report.json") as until:
+    with watching("test", "later/model.py", "--runs", "2", "--report", "report.json") as until:
+        until("there is no file")
+        write({"later/model.py": stuck})
         until("stuck")
-        write({"model.py": LAMP})
+        write({"later/model.py": LAMP})
         until("Lamp: tested")
-        write({"model.py": stuck})
+        write({"later/model.py": stuck})
         until("stuck")
     assert json.loads(Path("report.json").read_text())["exit_code"] == 130
 

@@ -192,6 +192,23 @@ def test_a_stale_rewritten_module_is_never_proved():
     assert pytest_()[0] == dict.fromkeys(names, "failed")
 
 
+def test_a_rewritten_module_that_is_saved_during_the_run_is_never_proved():
+    model = LAMP.replace("require(len(self.lit) < 1)", "require(len(self.lit) < 2); assert len(self.lit) < 9")
+    mending = "    file = pathlib.Path(__file__); file.write_text(file.read_text().replace('< 2', '< 1', 1))\n"
+    test = PROVING.replace("    assert", f"{mending}    import linecache; linecache.checkcache()\n    assert")
+    write({"test_it.py": f"import pathlib\n{model}{test}"})
+    outcomes, output = pytest_("-k", "not Lamp")
+    assert outcomes == {"test_it.py::test_it": "failed"} and "was saved after pytest had imported it" in output
+
+
+def test_an_installed_suite_is_collected_by_its_package(monkeypatch):
+    counting = "import builtins\nbuiltins.loads = getattr(builtins, 'loads', 0) + 1\nassert builtins.loads == 1"
+    write({"site-packages/suite/__init__.py": "", "site-packages/once.py": counting, "conftest.py": "import once"})
+    write({"site-packages/suite/proof.py": f"import once\n{LAMP}"})
+    monkeypatch.setenv("PYTHONPATH", os.path.abspath("site-packages"))
+    assert list(pytest_("--pyargs", "suite", "--import-mode=importlib")[0].values()) == ["passed"]
+
+
 def test_a_trace_is_a_test():
     write({"lamp.py": BROKEN, "even.py": WEAK, "other.trace.json": "{}"})
     geeg("explore", "lamp.py", "--traces", "traces")

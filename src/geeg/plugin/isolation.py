@@ -10,7 +10,18 @@ from types import ModuleType
 from geeg.loading import _is_library, locate
 
 _STANDARD = os.path.dirname(os.__file__)
-_KEPT = {"geeg", "__main__", "pytest", "_pytest", *sys.stdlib_module_names}
+_KEPT = {
+    "geeg",
+    "__main__",
+    "pytest",
+    "_pytest",
+    "hypothesis",
+    "llvmlite",
+    "networkx",
+    "sympy",
+    *sys.stdlib_module_names,
+}
+"""What the verifier itself holds on to, wherever it is installed."""
 
 
 @contextmanager
@@ -46,7 +57,7 @@ def _take_out(folder: str) -> dict[str, ModuleType]:
     tops = {name.partition(".")[0] for name, module in list(sys.modules.items()) if source_of(module)}
     for top in [name for name in sys.modules if "." not in name and name not in tops and name not in _KEPT]:
         spec = PathFinder.find_spec(top, [folder])
-        if spec is not None and spec.origin is not None:
+        if spec is not None and spec.origin is not None and not _is_library(spec.origin):
             tops.add(top)
     tops -= _KEPT
     return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
