@@ -37,4 +37,7 @@ def serve(library: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    try:
+        serve(sys.argv[1])
+    except BrokenPipeError:  # Its input has ended too, though the thread has yet to see that.
+        os._exit(0)
