@@ -60,9 +60,9 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if module := sys.modules.get("geeg.plugin.items"):
-        items[:] = module.without_covered(items)
+        module.deselect_covered(config, items)
 
 
 @pytest.hookimpl(trylast=True)

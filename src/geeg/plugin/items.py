@@ -48,10 +48,12 @@ def items_in_test_module(parent: pytest.Module, name: str, is_proof: bool) -> li
     return _items(parent, {key: cls for key, cls in parent.stash[_MACHINES].items() if key == name})
 
 
-def without_covered(items: list[pytest.Item]) -> list[pytest.Item]:
+def deselect_covered(config: pytest.Config, items: list[pytest.Item]) -> None:
     """As on the command line, an extension that a refinement checks needs no check of its own."""
     covered = {side for item in items if isinstance(item, MachineItem) for side in item.sides}
-    return [item for item in items if not (isinstance(item, MachineItem) and item.yields_to & covered)]
+    if spare := [item for item in items if isinstance(item, MachineItem) and item.yields_to & covered]:
+        items[:] = [item for item in items if item not in spare]
+        config.hook.pytest_deselected(items=spare)
 
 
 def _machines(module: Any, is_proof: bool) -> dict[str, type[Machine]]:
