@@ -185,7 +185,7 @@ def test_a_stale_constant_is_never_proved(mode):
 
 def test_a_stale_rewritten_module_is_never_proved():
     asserting = LIMITED.replace("self.lit.add(room)", "self.lit.add(room); assert len(self.lit) < 9")
-    write({"test_it.py": f"LIMIT = 1\n{asserting}{PROVING}"})
+    write({"test_it.py": f"import odd\nLIMIT = 1\n{asserting}{PROVING}", "odd.py": "NAN = 1e999 * 0"})
     names = ["test_it.py::Lamp", "test_it.py::test_it"]
     assert pytest_()[0] == pytest_()[0] == dict.fromkeys(names, "passed")
     quickly_edit("test_it.py", "LIMIT = 1", "LIMIT = 2")

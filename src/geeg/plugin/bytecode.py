@@ -69,7 +69,9 @@ def _stale_pyc(module: ModuleType, file: str, config: pytest.Config) -> str | No
             loaded = marshal.loads(data[16:])
         else:
             return None
-        return None if loaded == compile(tree, file, "exec", dont_inherit=True) else compiled
+        fresh = compile(tree, file, "exec", dont_inherit=True)
+        is_same = loaded == fresh or marshal.dumps(loaded, 2) == marshal.dumps(fresh, 2)  # A NaN equals nothing.
+        return None if is_same else compiled
     return None
 
 
