@@ -52,7 +52,7 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
 
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> list[pytest.Item] | None:
     language = sys.modules.get("geeg.spec.language")
-    if language and isinstance(collector, pytest.Module) and type(obj) is type(language.Machine):
+    if language and isinstance(collector, pytest.Module) and issubclass(type(obj), type(language.Machine)):
         from geeg.plugin.items import items_in_test_module
 
         return items_in_test_module(collector, name, _is_proof(collector.path, collector.session))
