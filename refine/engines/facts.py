@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from geeg.refine.engines.source import Writer, show
-from geeg.spec.language import Refinement
+from geeg.spec.language import Node, Refinement
 from geeg.spec.language.model import ISSUED
 from geeg.spec.language.state import ABSENT, State, is_frozen, state_of
 
@@ -72,6 +72,10 @@ def _facts(
         if not (value := dict(islice(full, most // 10))):
             return
     parts = _parts(value) if depth < _DEEPEST else None
+    if most is not None and depth and parts and isinstance(value, Node):
+        parts.pop(".me", None)  # Its path says that.
+        if not parts:
+            return
     for suffix, part in (parts or {}).items():
         yield from _facts(part, path + suffix, depth + 1, write, most)
     if not parts:

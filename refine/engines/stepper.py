@@ -129,8 +129,15 @@ class Stepper:
         """
         if self.violation:
             raise Refused("the run has failed, so go back first")
-        chosen = self.enabled[call] if isinstance(call, int) else Call(call, arguments) if type(call) is str else call
-        assert isinstance(chosen, Call)
+        chosen = Call(call, arguments) if isinstance(call, str) else call
+        if isinstance(chosen, int):
+            if not -(count := len(self.enabled)) <= chosen < count:
+                raise IndexError(
+                    f"there is no call {chosen}: {count:,} {'call is' if count == 1 else 'calls are'} enabled"
+                )
+            chosen = self.enabled[chosen]
+        if not isinstance(chosen, Call):
+            raise TypeError(f"give an entry of `enabled`, its index or an action's name, and not {call!r}")
         with self.scope.universe():
             chosen = self._completed(chosen)
             if self._calls[self.position : self.position + 1] != [chosen]:

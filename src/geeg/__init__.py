@@ -17,6 +17,8 @@ _HOMES = {
     "state_machine": "geeg.refine.engines.stateful",
     **dict.fromkeys(["Result", "Verdict"], "geeg.refine.results"),
     **dict.fromkeys(["as_text", "as_json"], "geeg.report"),
+    **dict.fromkeys(["expect", "assert_verdict"], "geeg.expectations"),
+    **dict.fromkeys(["save_trace", "replay", "as_itf"], "geeg.traces"),
     "Stepper": "geeg.refine.engines.stepper",
     **dict.fromkeys(["state_graph", "shortest_run"], "geeg.refine.engines.graph"),
     "as_html": "geeg.views.page",
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from geeg.core.runtime import ManualClock as ManualClock
     from geeg.core.runtime import Message as Message
     from geeg.core.runtime import Refusal as Refusal
+    from geeg.expectations import assert_verdict as assert_verdict
+    from geeg.expectations import expect as expect
     from geeg.refine.engines.explore import explore as explore
     from geeg.refine.engines.graph import shortest_run as shortest_run
     from geeg.refine.engines.graph import state_graph as state_graph
@@ -45,6 +49,9 @@ if TYPE_CHECKING:
     from geeg.report import as_json as as_json
     from geeg.report import as_text as as_text
     from geeg.spec.language import *  # noqa: F403
+    from geeg.traces import as_itf as as_itf
+    from geeg.traces import replay as replay
+    from geeg.traces import save_trace as save_trace
     from geeg.views.page import as_html as as_html
     from geeg.views.things import as_svg as as_svg
 else:  # Type checkers would take any name for an export.

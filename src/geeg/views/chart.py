@@ -3,9 +3,9 @@
 from itertools import accumulate
 from typing import NamedTuple
 
-from geeg.refine.results import Flight, Traffic
+from geeg.refine.results import Traffic
 from geeg.views.drawing import Drawing, Point, arrow, box, label, line, rim, text, width_of
-from geeg.views.markup import Content, Markup, many, note
+from geeg.views.markup import Content, many, note
 from geeg.views.steps import ROWS
 
 _NODES, _FLYING = 10, 6
@@ -22,6 +22,12 @@ class _Row(NamedTuple):
     node: str | None
     words: str
     kind: str
+
+
+class _Pill(NamedTuple):
+    x: float
+    y: float
+    width: float
 
 
 def chart_view(traffic: Traffic | None, *, fails: bool, most: int = ROWS) -> Content:
@@ -50,7 +56,7 @@ def chart_of(traffic: Traffic, *, fails: bool, most: int = ROWS) -> Drawing:
     rows = [row._replace(words=label(row.words, min(room, 56))) for row in rows]
     names = {node: label(node, room) for node in nodes}
     widths = [max(width_of(w) for w in [names[n], *(r.words for r in rows if r.node == n)]) + 16 for n in nodes]
-    edges = list(accumulate((max(width, 80) + 22 for width in widths), initial=float(_MARGIN)))
+    edges = list(accumulate((max(width, 80) + 36 for width in widths), initial=float(_MARGIN)))
     xs = {node: (left + right) / 2 for node, left, right in zip(nodes, edges, edges[1:], strict=False)}
     width = max([edges[-1] + 14, *(width_of(row.words) + 2 * _MARGIN + 30 for row in rows if row.node not in xs)])
     height = _TOP + _ROW * (len(rows) + 0.8)
@@ -59,11 +65,16 @@ def chart_of(traffic: Traffic, *, fails: bool, most: int = ROWS) -> Drawing:
         return xs.get(node or "", (_MARGIN + width) / 2), _TOP + _ROW * (row + 1.1)
 
     shapes = [line([(x, _TOP), (x, height - 6)], "faint") for x in xs.values()]
+    pills = {n: _Pill(*place(n, row.node), width_of(row.words) + 16) for n, row in enumerate(rows)}
+    sides = {node: (left, right) for node, left, right in zip(nodes, edges, edges[1:], strict=False)}
     ends = [(f, f.ended - skipped - 1) for f in flights if f.ended]
-    for flight, end in ends + [(flight, len(rows) - len(flying) + n) for n, flight in enumerate(flying)]:
+    for flight, last in ends + [(flight, len(rows) - len(flying) + n) for n, flight in enumerate(flying)]:
         first = max(flight.sent - skipped - 1, -1)
-        sizes = (width_of(rows[first].words if first >= 0 else "") + 16, width_of(rows[end].words) + 16)
-        shapes.append(_flight(flight, place(first, flight.source), place(end, flight.to), *sizes))
+        is_own = first >= 0 and rows[first].node == flight.source
+        start = pills[first] if is_own else _Pill(*place(first, flight.source), 16)
+        end = pills[last] if rows[last].node == flight.to else _Pill(*place(last, flight.to), 16)
+        route = _route(start, end, [pills[n] for n in range(first + 1, last)], sides[flight.to], last)
+        shapes.append(arrow(route, "bad dashed" if flight.is_lost else "" if flight.ended else "soft dashed"))
     for node, x in xs.items():
         shapes += [box((x, _TOP), width_of(names[node]) + 16, 24, "tint"), text((x, _TOP), names[node], "bold")]
     for number, row in enumerate(rows):
@@ -90,12 +101,23 @@ def _rows(traffic: Traffic, skipped: int, fails: bool) -> list[_Row]:
     return rows
 
 
-def _flight(flight: Flight, start: Point, end: Point, leaving: float, arriving: float) -> Markup:
-    kind = "bad dashed" if flight.is_lost else "" if flight.ended else "soft dashed"
-    if flight.source == flight.to:
-        a, b = (start[0] + leaving / 2, start[1]), (end[0] + arriving / 2, end[1])
-        bulge = max(a[0], b[0]) + 24
-        return arrow([a, (bulge, a[1]), (bulge, b[1]), b], kind)
-    side = 1 if end[0] > start[0] else -1
-    tip = (end[0] - side * (arriving / 2 - 2), end[1] - 5)
-    return arrow([rim(start, leaving, _PILL, tip), tip], kind)
+def _route(start: _Pill, end: _Pill, between: list[_Pill], column: tuple[float, float], row: int) -> list[Point]:
+    """Straight if no other step is in the way. Else along the sender's row, and down the edge of the other's column."""
+    side = -1 if start.x < end.x else 1
+    tip = (end.x + side * (end.width / 2 - 2), end.y - 4)
+    if start.x != end.x and not any(_is_crossed(pill, (start.x, start.y), tip) for pill in between):
+        return [rim((start.x, start.y), start.width, _PILL, tip), tip]
+    edge, turn = column[side > 0] + 5 * (row % 3 - 1), 8
+    leaving = side if start.x == end.x else -side
+    x, y = start.x + leaving * (start.width / 2 - 4), start.y + 6
+    down = [(edge - leaving * turn / 2, y), (edge, y), (edge, y + turn)]
+    across = [(edge, tip[1] - turn), (edge, tip[1]), (edge - side * turn / 2, tip[1])]
+    return [(x, y), *down, *across, tip]
+
+
+def _is_crossed(pill: _Pill, start: Point, end: Point) -> bool:
+    reach = _PILL / 2 + 2
+    xs = [
+        start[0] + (end[0] - start[0]) * (y - start[1]) / (end[1] - start[1]) for y in (pill.y - reach, pill.y + reach)
+    ]
+    return min(xs) < pill.x + pill.width / 2 + 3 and max(xs) > pill.x - pill.width / 2 - 3

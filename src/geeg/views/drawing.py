@@ -30,7 +30,7 @@ _SHEET = Markup(
     ".box{fill:var(--box);stroke:var(--soft)}.box.tint{fill:var(--tint);stroke:var(--h0)}"
     ".box.bad{fill:var(--alarm);stroke:var(--bad)}.box.hollow{fill:var(--paper)}"
     ".line{fill:none;stroke:var(--hue);stroke-width:1.3}.tip{fill:var(--hue)}.dashed{stroke-dasharray:4 3}"
-    ".thick{stroke-width:3}.faint{--hue:var(--faint)}.soft{--hue:var(--soft)}.bad{--hue:var(--bad)}"
+    ".pale{opacity:.35}.thick{stroke-width:3}.faint{--hue:var(--faint)}.soft{--hue:var(--soft)}.bad{--hue:var(--bad)}"
     + "".join(f".h{n}{{--hue:var(--h{n})}}" for n in range(HUES))
 )
 
@@ -86,9 +86,12 @@ def box(centre: Point, width: float, height: float, kind: str = "", radius: floa
 
 
 def line(points: list[Point], kind: str = "") -> Markup:
-    """Straight between two points, and curved with three or four."""
+    """Straight between two points, and curved with three or four. With more, it runs straight and turns by turns."""
     first, *rest = (f"{x:.1f},{y:.1f}" for x, y in points)
-    path = f"M{first}{'LQC'[len(rest) - 1]}{' '.join(rest)}"
+    if len(rest) <= 3:
+        path = f"M{first}{'LQC'[len(rest) - 1]}{' '.join(rest)}"
+    else:
+        path = f"M{first}" + "".join("LQ "[place % 3] + point for place, point in enumerate(rest))
     return tag("path", d=path, fill="none", stroke="#656d76", class_=f"line {kind}".strip())
 
 

@@ -77,7 +77,9 @@ def graph_drawing(graph: "StateGraph") -> tuple[Drawing, int, str]:
     pairs = {(a, b, action) for a, b, action in graph.edges(labels, data="action") if b in labels and a != b}
     hues = {action: n % HUES for n, action in enumerate(sorted({action for _, _, action in pairs}))}
     spans = [sum(widths[node] for node in level) + _GAP * (len(level) - 1) for level in levels]
-    width, y = max(max(spans), min(70.0 * max(map(len, levels)), _WIDEST), 220.0) + 2 * _MARGIN, 14.0
+    roomy = max(span + 60 * len(level) for span, level in zip(spans, levels, strict=True))
+    width = max(*spans, min(roomy, _WIDEST), 220.0) + 2 * _MARGIN
+    y, drop = 14.0, max(_DROP, min(6 * max(map(len, levels)), 110))
     boxes: dict[int, _Box] = {}
     for level, span in zip(levels, spans, strict=True):
         height = LINE * max(len(labels[node]) for node in level) + 9
@@ -86,14 +88,14 @@ def graph_drawing(graph: "StateGraph") -> tuple[Drawing, int, str]:
         for node in level:
             boxes[node] = _Box((x + widths[node] / 2, y + height / 2), widths[node], height)
             x += widths[node] + _GAP + spare
-        y += height + _DROP
+        y += height + drop
     shapes = list(_edges(sorted(pairs), boxes, hues))
     for node, (centre, across, down) in boxes.items():
         data = graph.nodes[node]
         shapes.append(box(centre, across, down, "bad" if data["fails"] else "" if data["depth"] else "tint", 8))
         top = centre[1] - LINE * (len(labels[node]) - 1) / 2
         shapes += [text((centre[0], top + LINE * n), words) for n, words in enumerate(labels[node])]
-    x, y = 12, y - _DROP + 26
+    x, y = 12, y - drop + 26
     for action, hue in hues.items():
         words = label(action, _COLUMNS)
         x, y = (12, y + LINE + 3) if x > 12 and x + width_of(words) + 30 > width else (x, y)
@@ -134,7 +136,7 @@ def _labels(graph: "StateGraph", levels: list[list[int]]) -> tuple[dict[int, lis
 
 
 def _edges(pairs: list[tuple[int, int, str]], boxes: dict[int, _Box], hues: dict[str, int]) -> Iterator[Markup]:
-    """The first arrow to the next row is straight. The others bend, each more than the last."""
+    """The first arrow to the next row is straight, and others bend. Those that lead back or across are pale."""
     drawn: Counter[tuple[int, int]] = Counter()
     for a, b, action in pairs:
         (x, y), (u, v) = boxes[a].centre, boxes[b].centre
@@ -143,4 +145,8 @@ def _edges(pairs: list[tuple[int, int, str]], boxes: dict[int, _Box], hues: dict
         bend += min(length / 5, 70) if v < y else 0
         middle = ((x + u) / 2 + bend * (y - v) / length, (y + v) / 2 + bend * (u - x) / length)
         drawn[a, b] += 1
-        yield arrow([rim(*boxes[a], middle), middle, rim(*boxes[b], middle)], f"h{hues[action]}")
+        points = [rim(*boxes[a], middle), middle, rim(*boxes[b], middle)]
+        if v > y:  # From the foot of one box to the top of the other, so that it passes behind none.
+            points[0] = ((points[0][0] + x) / 2, y + boxes[a].height / 2)
+            points[2] = ((points[2][0] + u) / 2, v - boxes[b].height / 2)
+        yield arrow(points, f"h{hues[action]}" + " pale" * (v <= y))

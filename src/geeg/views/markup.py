@@ -1,5 +1,6 @@
 """Builds HTML and SVG. Whatever is not `Markup` is text, and stays text."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
@@ -12,6 +13,7 @@ class Markup(str):
 Content: TypeAlias = str | Iterable["Content"] | None
 
 _VOID = {"br", "img", "meta"}
+_BREAK = re.compile(r"(?<=[(\[.])(?=\w)")
 
 
 def tag(name: str, /, *children: Content, **attributes: object) -> Markup:
@@ -40,6 +42,12 @@ def clipped(text: str, most: int) -> str:
 
 def code(text: str, most: int = 400) -> Markup:
     return tag("code", clipped(text, most))
+
+
+def wrapping(text: str, most: int = 400) -> Markup:
+    """Code that can go on to another line within a long word, after a bracket or a dot."""
+    parts = (_BREAK.split(word) if len(word) > 24 else [word] for word in re.split("( )", clipped(text, most)))
+    return tag("code", (Markup("<wbr>".join(map(joined, word))) for word in parts))
 
 
 def note(*content: Content) -> Markup:

@@ -37,7 +37,7 @@ def matrix_view(matrix: Cells) -> Content:
     return (
         table(["Claim", *(code(action, 40) for action in actions)], rows, kind),
         note(
-            "✓ proved, ✗ broken, ? open (a proof stops at its first failure), · the action cannot affect the claim.",
+            "✓ proved, ✗ broken, ? open (a proof stops at its first failure), · nothing to prove.",
             hidden if len(claims) < len(by_claim) or len(actions) < len(matrix) else None,
         ),
     )

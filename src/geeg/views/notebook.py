@@ -1,7 +1,10 @@
 """What `import geeg` sets up under IPython. Classes are registered by name, so nothing is loaded until it is shown."""
 
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any
 
@@ -62,8 +65,9 @@ def _watched(engine: Callable[..., Any]) -> Callable[..., Any]:
 
         name, has_cells = getattr(cls, "__name__", ""), hasattr(sys.modules["IPython"].get_ipython(), "kernel")
         try:
-            with CellProgress(name) if has_cells else Progress(sys.stderr, name) as progress:
-                return engine(cls, *arguments, **{"progress": progress, **options})
+            line = CellProgress(name) if has_cells else Progress(sys.stderr, name)
+            with line, _interruptible(options.pop("progress", line)) as progress:
+                return engine(cls, *arguments, progress=progress, **options)
         except KeyboardInterrupt as interrupt:
             stop = interrupt
         if hasattr(stop, "result"):
@@ -72,3 +76,31 @@ def _watched(engine: Callable[..., Any]) -> Callable[..., Any]:
         raise stop.with_traceback(None)  # IPython keeps the last traceback, whose frames hold a search's states.
 
     return watched
+
+
+@contextmanager
+def _interruptible(progress: Callable[[str], None] | None) -> Iterator[Callable[[str], None]]:
+    """Gives a function for progress that raises an interrupt again, if the garbage collector's callbacks swallowed it.
+
+    The handler is needed too: in a cell that awaits, the kernel's own only cancels the cell at its next `await`.
+    """
+    is_due = False
+
+    def interrupt(*signalled: object) -> None:
+        nonlocal is_due
+        is_due = True
+        raise KeyboardInterrupt
+
+    def report(status: str) -> None:
+        if is_due:
+            raise KeyboardInterrupt
+        if progress is not None:
+            progress(status)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    earlier = signal.signal(signal.SIGINT, interrupt) if is_main else None
+    try:
+        yield report
+    finally:
+        if earlier is not None:
+            signal.signal(signal.SIGINT, earlier)

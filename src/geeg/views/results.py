@@ -4,7 +4,8 @@ import linecache
 import os
 from dataclasses import replace
 
-from geeg.refine.results import Counterexample, Failure, Result, Trace, Verdict
+from geeg.refine.engines.facts import Facts
+from geeg.refine.results import Counterexample, Failure, Result, Trace, Traffic, Verdict
 from geeg.report import _grounds
 from geeg.spec.language.errors import Span
 from geeg.views.chart import chart_view
@@ -54,10 +55,20 @@ def trace_view(trace: Trace) -> Content:
     return [
         tag("p", tag("b", trace.cls.__name__), f" takes {many(len(trace.steps), 'step')}", class_="head"),
         failure_view(trace.failure) if trace.failure else None,
-        folded("The first state", facts_table(trace.start), is_open=not trace.steps) if trace.start else None,
+        folded("The first state", _state(trace.start, trace.traffic, ROWS), is_open=not trace.steps)
+        if trace.start
+        else None,
         chart_view(trace.traffic, fails=fails),
-        steps_table(trace.start, trace.steps, fails=fails) if trace.steps else None,
+        steps_view(trace),
     ]
+
+
+def steps_view(trace: Trace) -> Content:
+    """Folded under a chart, which says much the same."""
+    if not trace.steps:
+        return None
+    steps = steps_table(trace.start, trace.steps, fails=trace.failure is not None)
+    return folded("What each step changed", steps, is_open=trace.traffic is None)
 
 
 def failure_view(failure: Failure) -> Content:
@@ -66,7 +77,10 @@ def failure_view(failure: Failure) -> Content:
 
 
 def _conjunct(failure: Failure) -> Content:
-    return tag("p", "What failed: ", code(failure.conjunct, 2000)) if failure.conjunct else None
+    """Unless the excerpt marks just that."""
+    span = failure.span
+    marked = linecache.getline(span.file, span.line)[span.column : span.end_column] if span else ""
+    return None if failure.conjunct in ("", marked) else tag("p", "What failed: ", code(failure.conjunct, 2000))
 
 
 def _excerpt(span: Span | None) -> Content:
@@ -84,7 +98,7 @@ def _story(found: Counterexample, shortest: bool | None, most: int) -> Content:
     opening = "The initial state" if found.run else "From this state, which meets every invariant"
     rank = {True: ", and no run is shorter", False: ", though a shorter run may exist", None: ""}[shortest]
     is_brief = found.run is None or not found.steps
-    start = folded(opening, facts_table(found.start, most), is_open=is_brief)
+    start = folded(opening, _state(found.start, found.traffic, most), is_open=is_brief)
     if not found.steps:
         return start if found.start else None
     return [
@@ -92,8 +106,13 @@ def _story(found: Counterexample, shortest: bool | None, most: int) -> Content:
         tag("p", f"{many(len(found.steps), 'step')}{rank}:"),
         chart_view(found.traffic, fails=True, most=most),
         steps_table(found.start, found.steps, fails=True, most=most),
-        folded("The last state", facts_table(found.end, most)),
+        folded("The last state", _state(found.end, found.traffic, most)),
     ]
+
+
+def _state(facts: Facts, traffic: Traffic | None, most: int) -> Content:
+    """In a network, a node's path gives its address."""
+    return facts_table({path: text for path, text in facts.items() if not (traffic and path.endswith(".me"))}, most)
 
 
 def _pairings(result: Result) -> Content:

@@ -3,12 +3,12 @@
 from itertools import islice
 from typing import Any
 
-from geeg.refine.engines.facts import REMOVED, Facts, changes, glimpse, notable
+from geeg.refine.engines.facts import REMOVED, Facts, changes, glimpse, nested, notable
 from geeg.spec.language import Refinement
 from geeg.spec.language.model import ISSUED
 from geeg.spec.language.state import State, state_of
 from geeg.views.gateway import gateway_view, layout_of
-from geeg.views.markup import Content, cells, clipped, code, folded, note, table, tag
+from geeg.views.markup import Content, cells, clipped, folded, note, table, tag, wrapping
 from geeg.views.steps import ROWS, marked
 
 _FEW = 12
@@ -28,10 +28,12 @@ def state_view(machine: State, before: Any = None) -> Content:
         ]
         own = _own(machine)
         return tag("div", sides, class_="pair"), _table(own, before and _own(before)) if own else None
-    fields = _table(glimpse(machine), None if before is None else glimpse(before))
+    facts, earlier = glimpse(machine), None if before is None else glimpse(before)
     if (layout := layout_of(machine)) is None:
-        return fields
-    return gateway_view(layout), folded("Fields", fields, is_open=before is not None)
+        return _table(facts, earlier)
+    changed = changes(earlier, facts) if earlier else {}
+    rows = [_row(path, facts, earlier or {}, changed) for path in islice(changed, ROWS)]
+    return gateway_view(layout), table(None, rows) if rows else None, folded("All its fields", _table(facts, earlier))
 
 
 def state_text(machine: State) -> str:
@@ -46,23 +48,22 @@ def _own(machine: State) -> Facts:
 
 
 def _table(facts: Facts, before: Facts | None) -> Content:
-    facts = {path: text for path, text in facts.items() if not path.endswith("].me") and path}
-    changed = (
-        {} if before is None else {p: t for p, t in changes(before, facts).items() if p and not p.endswith("].me")}
-    )
+    if facts.keys() <= {""}:
+        return note("It has no fields.")
+    changed = {} if before is None else changes(before, facts)
     full = notable(facts) if len(facts) > _FEW else facts
     paths = [path for path in facts | changed if path in full or path in changed or "[" not in path]
     kept = set(sorted(paths, key=lambda path: path not in changed)[:ROWS])
     rows = (_row(path, facts, before or {}, changed) for path in paths if path in kept)
     counts = {"empty": len(facts | changed) - len(paths), "more": len(paths) - len(kept)}
     omissions = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    if not facts:
-        return note("It has no fields.")
     return table(None, rows), note(f"Entries not shown: {omissions}.") if omissions else None
 
 
 def _row(path: str, facts: Facts, before: Facts, changed: Facts) -> Content:
     if path not in changed:
-        return cells(code(path), code(facts[path]))
-    old = [tag("del", code(before[path], 120)), " "] if path in before else None
-    return cells(tag("b", code(path)), [old, "removed" if changed[path] == REMOVED else marked(changed[path])])
+        return cells(wrapping(path), wrapping(facts[path]))
+    entries = [f"{each.removeprefix(path)} = {text}" for each, text in before.items() if nested(each, path)]
+    was = before.get(path, ", ".join(entries))
+    old = [tag("del", wrapping(was, 80)), " "] if was else None
+    return cells(tag("b", wrapping(path)), [old, "removed" if changed[path] == REMOVED else marked(changed[path])])

@@ -3,9 +3,8 @@
 from geeg.refine.engines.stepper import Stepper
 from geeg.views.chart import chart_view
 from geeg.views.markup import Content, cells, code, folded, many, note, table, tag
-from geeg.views.results import failure_view
+from geeg.views.results import failure_view, steps_view
 from geeg.views.states import state_view
-from geeg.views.steps import steps_table
 
 _CALLS, _CHARTED = 12, 16
 
@@ -26,12 +25,8 @@ def present(stepper: Stepper) -> Content:
 
 
 def past(stepper: Stepper) -> Content:
-    trace, fails = stepper.trace, stepper.violation is not None
-    if not trace.steps:
-        return None
-    steps = steps_table(trace.start, trace.steps, fails=fails)
-    title = f"The {many(len(trace.steps), 'step')} so far"
-    return chart_view(trace.traffic, fails=fails, most=_CHARTED), folded(title, steps, is_open=trace.traffic is None)
+    trace = stepper.trace
+    return chart_view(trace.traffic, fails=trace.failure is not None, most=_CHARTED), steps_view(trace)
 
 
 def still_view(stepper: Stepper) -> Content:

@@ -5,7 +5,7 @@ from itertools import accumulate, islice
 
 from geeg.refine.engines.facts import REMOVED, Facts, applied, nested, notable
 from geeg.refine.results import Step
-from geeg.views.markup import Content, Markup, cells, code, many, note, table, tag
+from geeg.views.markup import Content, Markup, cells, code, many, note, table, tag, wrapping
 
 ROWS = 40
 """The most steps, or parts of a state, that a table shows."""
@@ -16,13 +16,13 @@ _GRID = 110
 
 
 def marked(text: str) -> Markup:
-    return tag("mark", tag("b", code(text)))
+    return tag("mark", tag("b", wrapping(text)))
 
 
 def facts_table(facts: Facts, most: int = ROWS) -> Content:
     if not facts:
         return note("Everything is empty.")
-    rows = (cells(code(path), code(text)) for path, text in islice(facts.items(), most))
+    rows = (cells(wrapping(path), wrapping(text)) for path, text in islice(facts.items(), most))
     return table(None, rows), note(f"And {len(facts) - most:,} more.") if len(facts) > most else None
 
 
@@ -39,13 +39,14 @@ def steps_table(start: Facts, steps: Sequence[Step], *, fails: bool, most: int =
             gap = tag("td", f"{many(number - earlier - 1, 'step')} not shown", colspan=2 + max(len(paths), 1))
             rows.append(tag("tr", gap, class_="note"))
         step = steps[number - 1]
-        call = code(step.call), step.returned and [" → ", code(step.returned)]
+        call = wrapping(step.call), step.returned and [" → ", wrapping(step.returned)]
         effects = _grid(paths, states[number - 1], states[number]) if paths else [_listed(step.changes)]
         is_failing = fails and number == len(steps)
-        row = cells(f"{number}\N{NO-BREAK SPACE}✗" if is_failing else str(number), call, *effects)
+        row = cells(f"{number} ✗" if is_failing else str(number), call, *effects)
         rows.append(tag("tr", row, class_="failing" if is_failing else None))
     heads = tag("tr", (tag("th", each) for each in ["Step", "Call", *(map(code, paths) if paths else ["Changes"])]))
-    return tag("div", tag("table", tag("thead", heads), tag("tbody", rows)), class_="wide")
+    kind = "steps" if paths else "steps listed"
+    return tag("div", tag("table", tag("thead", heads), tag("tbody", rows), class_=kind), class_="wide")
 
 
 def _columns(steps: Sequence[Step]) -> list[str]:
@@ -71,7 +72,7 @@ def _grid(paths: list[str], before: Facts, after: Facts) -> Iterator[Markup]:
 
 def _listed(changes: Facts) -> Content:
     lines: list[Content] = [
-        tag("del", code(path)) if text == REMOVED else [code(f"{path} = "), marked(text)]
+        tag("del", code(path)) if text == REMOVED else [wrapping(f"{path} = "), marked(text)]
         for path, text in islice(changes.items(), _CHANGES)
     ]
     if len(changes) > _CHANGES:

@@ -7,12 +7,15 @@ from geeg.views.markup import Content, Markup, tag
 
 SHEET = Markup(
     """
-div.geeg{--line:#8884;--good:#2da44e;--bad:#f0504a;--odd:#d29922;line-height:1.45;max-width:100%;min-width:0}
+div.geeg{--line:#8884;--good:#2da44e;--bad:#f0504a;--odd:#d29922;line-height:1.45;max-width:100%;min-width:0;padding-top:3px}
 div.geeg :is(p,pre,details,.wide,.pair){margin:0 0 .6em}
-div.geeg :is(code,pre,pre code){font:12.5px/1.45 ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;
+div.geeg.geeg.geeg :is(code,pre){font:12.5px/1.45 ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;
 color:inherit;background:none;padding:0;white-space:pre-wrap;overflow-wrap:break-word}
-div.geeg pre{background:#8881;border-radius:6px;padding:.5em .8em}
+div.geeg.geeg.geeg pre{margin:0 0 .6em;background:#8881;border-radius:6px;padding:.5em .8em}
 div.geeg .head{font-size:1.1em}
+div.geeg b code{font-weight:600!important}
+div.geeg .steps td:first-child{white-space:nowrap}
+div.geeg .listed :is(td,th)+:is(td,th){min-width:min(21em,35vw)}
 div.geeg .words{white-space:pre-wrap;overflow-wrap:anywhere}
 div.geeg :is(.note,.same,del){opacity:.68}
 div.geeg .note{font-size:.92em}
@@ -30,7 +33,7 @@ div.geeg .badge.good{background:#2da44e30;border-color:var(--good)}
 div.geeg .badge.bad{background:#f0504a30;border-color:var(--bad)}
 div.geeg div.wide table.matrix :is(td,th){padding:.1em .45em}
 div.geeg div.wide table.matrix td+td{text-align:center}
-div.geeg .matrix code{white-space:nowrap}
+div.geeg.geeg.geeg .matrix code{white-space:nowrap}
 div.geeg .matrix.tall th+th code{writing-mode:vertical-rl;rotate:180deg}
 div.geeg .proved{color:var(--good)}
 div.geeg .open{color:var(--odd)}

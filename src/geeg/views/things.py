@@ -9,7 +9,7 @@ from geeg.report import as_text
 from geeg.spec.language.state import State
 from geeg.views.chart import chart_of
 from geeg.views.gateway import gateway_view, layout_of, members_drawing
-from geeg.views.markup import Content, many, tag
+from geeg.views.markup import Content, many, tag, visible
 from geeg.views.matrix import matrix_title, matrix_view
 from geeg.views.results import counterexample_view, result_view, trace_view
 from geeg.views.states import state_text, state_view
@@ -17,9 +17,9 @@ from geeg.views.style import styled
 
 
 def bundle_of(thing: Any, *, is_rich: bool) -> dict[str, Any]:
-    """What a notebook stores and shows. With no `text/plain`, IPython uses the thing's repr."""
+    """What a notebook stores and shows."""
     view, text = _view(thing)
-    bundle: dict[str, Any] = {} if text is None else {"text/plain": text}
+    bundle: dict[str, Any] = {"text/plain": visible(text)}
     if is_rich:
         bundle["text/html"] = str(styled(view))
         if _is(thing, "stepper", "Stepper") and find_spec("ipywidgets"):
@@ -29,7 +29,7 @@ def bundle_of(thing: Any, *, is_rich: bool) -> dict[str, Any]:
     return bundle
 
 
-def _view(thing: Any) -> tuple[Content, str | None]:
+def _view(thing: Any) -> tuple[Content, str]:
     match thing:
         case Result():
             return result_view(thing), as_text(thing)

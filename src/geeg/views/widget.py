@@ -33,7 +33,7 @@ class StepperWidget(w.VBox):  # type: ignore[misc]
         self._starts.observe(self._restart, "index")
         buttons = [self._take, self._back, self._forward, self._rewind, self._filter, self._count]
         starts = [self._starts] if len(stepper.starts) > 1 else []
-        row = w.HBox(buttons, layout={"flex_flow": "row wrap"})
+        row = w.HBox(buttons, layout={"flex_flow": "row wrap", "align_items": "baseline"})
         super().__init__([*starts, row, self._calls, self._heading, self._present, self._past])
         self._show()
         stepper.watch(self._show)
