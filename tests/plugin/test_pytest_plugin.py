@@ -80,9 +80,7 @@ def test_selecting_stopping_rerunning_and_distributing():
 
 
 def test_every_verdict_short_of_a_pass_fails():
-    endless = ENDLESS.replace(
-        "class", "from geeg.expectations import expect\n@expect(engine='test', timeout=0.1)\nclass"
-    )
+    endless = ENDLESS.replace("class", "from geeg import expect\n@expect(engine='test', timeout=0.1)\nclass")
     refused = LAMP.replace("add(room)", "pop()")
     write({"proofs/a.py": IDLE, "proofs/b.py": refused, "proofs/c.py": endless, "proofs/d.py": "import geeg\nclass ("})
     outcomes, output = pytest_("--continue-on-collection-errors")
@@ -94,7 +92,7 @@ def test_every_verdict_short_of_a_pass_fails():
 
 EXPECTING = f"""\
 import pytest
-from geeg.expectations import assert_verdict, expect
+from geeg import assert_verdict, expect
 {BROKEN}
 Lamp.__test__ = False
 
@@ -142,8 +140,7 @@ def test_expectations(file):
 
 
 def test_a_wrong_expectation_is_refused():
-    from geeg import Machine
-    from geeg.expectations import expect
+    from geeg import Machine, expect
 
     for arguments, options in [(["true"], {}), ([], {"engine": "new"}), (["proved"], {"claim": "few"})]:
         with pytest.raises(ValueError):

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 from users import BROKEN, LAMP, WEAK, geeg, results, write
 
-from geeg import ModelError, explore
+from geeg import ModelError, as_itf, explore, replay, save_trace
 from geeg.targets import find
-from geeg.traces import as_itf, replay, save_trace
 
 HERE = Path(__file__).parent
 RELEASED = sorted(HERE.glob("version_*/*.geeg-trace.json"))
