@@ -58,18 +58,23 @@ class Compiled:
         self.firings: Counter[str] = Counter()
         self._trails, self._kind = Trails(judge, packer), program.state.type
         self._codec = codec = Codec(judge.scope.sizes, zeros=program.sees_zero_counts)
+        known = known or _some_starts(judge, packer)
+        initial = judge.build(()) if known and program.rules and not judge.model.parameters else None
+        if program.rules:
+            self._measure(self._kind, (), packer.seen())  # The keys of a dict of counts get numbers with no gaps.
         for kind in (t.STR, t.BYTES):
             codec.measure(kind, judge.scope.domain(kind))  # A parameter's texts get the first numbers.
-        known = known or _some_starts(judge, packer)
-        shallow = packer.seen()
-        self._trails.wander(known, _TRIES, seconds)
-        try:
-            seen = self._measure(self._kind, (), packer.seen())
-        except Unfit:  # The search may end before it gets so far.
-            seen = self._measure(self._kind, (), shallow)
+        values = packer.seen()
+        if len(program.rules) < len(program.actions):  # Rules are cheap to widen.
+            self._trails.wander(known, _TRIES, seconds)
+            with suppress(Unfit):  # The search may end before it gets so far.
+                self._measure(self._kind, (), deeper := packer.seen())
+                values = deeper
+        seen = self._measure(self._kind, (), values)
         limits = judge.scope if packer.is_bounded else None
         layout = Layout(first_shape(program.model.type, seen, limits), lavish=lavish)
-        steps = Steps(program, codec, layout, judge.scope, bounded=packer.is_bounded)
+        steps = Steps(program, codec, layout, judge.scope, bounded=packer.is_bounded, initial=initial)
+        steps.rulebook.narrow(values)
         self.crew = Crew(steps, cores(jobs), self._is_stuck if deadlock else None)
 
     def _measure(self, kind: t.Type, path: tuple[str, ...], values: Mapping[tuple[str, ...], list[Any]]) -> Shape:

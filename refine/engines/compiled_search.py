@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from geeg.refine.engines.compiled import Compiled, Path
 from geeg.refine.engines.limits import LimitReached, Limits, status_of
@@ -10,6 +11,9 @@ from geeg.refine.native.crew import Worker
 from geeg.refine.native.protocol import DEADLOCK, FAULT, WITNESS, Own, Shared
 from geeg.refine.native.store import MOST, Full, Store
 from geeg.refine.results import Run
+
+if TYPE_CHECKING:
+    from geeg.refine.engines.states import States
 
 _CROWD = 1024
 """A level of this many states is worth the start of more threads."""
@@ -21,9 +25,9 @@ class CompiledSearch:
     A level is always finished before a longer run counts, so the length of a failing run never depends on timing.
     """
 
-    def __init__(self, compiled: Compiled, memory: int) -> None:
+    def __init__(self, compiled: Compiled, memory: int, *, surveyed: bool = False) -> None:
         self._compiled, self._crew, self._shared = compiled, compiled.crew, compiled.crew.shared
-        self._store = Store(self._crew, memory)
+        self._store = Store(self._crew, memory, notes_ends=surveyed)
         self._shared[Shared.DEPTH] = -1
         self.exhausted, self.firings = False, compiled.firings
         self._failing: Run | None = None
@@ -47,6 +51,11 @@ class CompiledSearch:
         if self._merged:
             return self._merged
         return self._shared[Shared.END] if self._failing else len(self._store), self._depth
+
+    def states(self) -> "States":
+        from geeg.refine.engines.compiled_states import CompiledStates
+
+        return CompiledStates(self._compiled, self._store)
 
     def run(self, limits: Limits, *, most_steps: float) -> Run | None:
         started, before = monotonic(), len(self._store)

@@ -1,6 +1,7 @@
 """A search that starts on CPython, and moves to machine code once compiling will pay."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property, partial
 from math import inf, prod
 from time import monotonic
@@ -11,6 +12,7 @@ from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.scope import parameters_in
 from geeg.refine.engines.search import Search
+from geeg.refine.engines.states import States
 from geeg.refine.engines.trails import Astray
 from geeg.refine.ir.program import Program
 from geeg.refine.native.shapes import Unfit
@@ -27,6 +29,8 @@ _MOST_CALLS = 50_000
 
 
 def compile_time(program: Program) -> float:
+    if len(program.rules) == len(program.actions) > 0:
+        return _FIXED / 3
     return _FIXED + _EACH * sum(1 for _ in program.expressions())
 
 
@@ -34,6 +38,8 @@ class Explorer:
     """A limit can stop it, and `run` resumes it. Without `bounded`, no field is limited.
 
     It takes at most a `share` of the memory. `native` forces the choice of back end, for tests that compare the two.
+    Only one that is `surveyed` gives its `states`. With `lift`, the program is just an outline, and is lifted if it is
+    to be compiled.
     """
 
     def __init__(
@@ -47,8 +53,11 @@ class Explorer:
         jobs: int | None = None,
         share: float = 1,
         native: bool | None = None,
+        surveyed: bool = False,
+        lift: Callable[[], Program] | None = None,
     ) -> None:
-        self._program, self._judge, self._sightings = program, judge, sightings
+        self._judge, self._sightings, self._surveyed = judge, sightings, surveyed
+        self._lift = lift or (lambda: program)
         self._deadlock, self._jobs, self._share, self._native = deadlock, jobs, share, native
         self._python = Search(program, judge, sightings, deadlock=deadlock, bounded=bounded)
         self._compiled: CompiledSearch | None = None
@@ -81,6 +90,13 @@ class Explorer:
     def figures(self) -> tuple[int, int]:
         """How many states differ by `==`, and the most steps that any of them needs."""
         return self._search.figures() if self.exhausted else max(self._search.figures(), self._python.figures())
+
+    def states(self) -> States:
+        return self._compiled.states() if self._compiled else States(self._python)
+
+    @cached_property
+    def _program(self) -> Program:
+        return self._lift()
 
     @cached_property
     def _cost(self) -> float:
@@ -141,6 +157,8 @@ class Explorer:
 
         if self._compiled is None:
             python = self._python
+            if self._surveyed and len(self._program.rules) < len(self._program.actions):
+                raise Unfit("an action has no rules")
             compiled = Compiled(
                 self._program,
                 self._judge,
@@ -151,5 +169,5 @@ class Explorer:
                 jobs=self._jobs,
                 seconds=self._cost / 5,
             )
-            self._compiled = CompiledSearch(compiled, int(limits.memory * self._share))
+            self._compiled = CompiledSearch(compiled, int(limits.memory * self._share), surveyed=self._surveyed)
         return self._compiled.run(limits, most_steps=most_steps)

@@ -14,7 +14,7 @@ def listing(subject: Program | t.Type) -> list[object]:
     """Plain values. Whatever has an identity is written once, and is then called by its place in the list.
 
     It follows every field, so a new one cannot be overlooked, and it raises at an object that it does not know.
-    Only lines of source are left out.
+    Only lines of source are left out, and the rules, which follow from the actions.
     """
     words: list[object] = []
     places: dict[object, int] = {}
@@ -53,7 +53,7 @@ def _parts(item: Any) -> list[Any]:
     if slots := _SLOTS.get(type(item)):
         return [getattr(item, slot) for slot in slots]
     if isinstance(item, Program | t.Type):
-        return [[pair for pair in vars(item).items() if pair[0] != "model"]]
+        return [[pair for pair in vars(item).items() if pair[0] not in ("model", "rules")]]
     if isinstance(item, FunctionType):  # It is opaque, so a proof holds for any body.
         return [item.__name__]
     if isinstance(item, type):

@@ -1,9 +1,11 @@
 """A whole lifted machine."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var, is_op, subexpressions
+from geeg.refine.ir.rules import Rules, rules_of, spelled_out
 from geeg.refine.ir.statements import Block, Check, For, Gather, Let, Statement, operands, walk
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
@@ -53,6 +55,18 @@ class Program:
         """Whether an abstract machine may get an argument of a subclass, or a container that is also elsewhere."""
         self.sees_zero_counts = False
         """Whether it can tell a Counter's zero from a missing key, although `==` cannot."""
+
+    @cached_property
+    def rules(self) -> dict[str, Rules]:
+        """Those of each action that constant tables drive, by its name."""
+        plain = (action for action in self.actions if isinstance(action.result, Const))
+        found = {action.name: rules_of(action.body, self.state, action.parameters, action.domains) for action in plain}
+        return {name: rules for name, rules in found.items() if rules and rules.counts}
+
+    def without_tables(self, action: Routine) -> Routine:
+        """The action as a solver takes it best."""
+        rules = self.rules.get(action.name)
+        return action._replace(body=spelled_out(rules, self.state, action.parameters)) if rules else action
 
     def routines(self) -> list[Routine]:
         return [self.initialiser, *self.actions, *self.invariants, *self.assumptions, *self.reachables, *self.laws]

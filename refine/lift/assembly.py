@@ -33,6 +33,14 @@ def lift(cls: type[State]) -> Program:
         return _Assembly(model).program
 
 
+def outline(cls: type[State]) -> Program:
+    """A program with no routines. It is enough for a search on CPython of a machine that is known to lift, and that
+    has no Counter and no `@reachable`."""
+    model = model_of(cls)
+    state = Var(erased(model.type), "self", mutable=True)
+    return Program(model, state, Routine("__init__", (), (), [], e.default(state.type)))
+
+
 def draws_of(program: Program, action: Routine) -> Block | None:
     """If an action draws its first parameters from the state, a block that yields each tuple of them once."""
     source: Action = action.source

@@ -213,6 +213,8 @@ class Function:
         """The other functions that it calls by name, each with its parameters."""
         self.stack = 0
         """How many words it reserves."""
+        self.holdings: list[object] = []
+        """What must live as long as its machine code does."""
         self._entry: list[str] = []
         self._lines: list[str] = []
         self._count = 0
@@ -278,6 +280,19 @@ class Function:
     def store(self, base: Pointer, index: Word, word: Word, order: str = "") -> None:
         operands = f"i64 {text(word)}, ptr {self.at(base, index)}"
         self.emit(f"store atomic {operands} {order}, align 8" if order else f"store {operands}")
+
+    def load_half(self, base: Pointer, index: Word) -> Word:
+        """From a list of numbers of 32 bits."""
+        half = self.named(f"load i32, ptr {self.at(base, index, 'i32')}")
+        return self.word(f"zext i32 {half} to i64", 0, (1 << 32) - 1)
+
+    def store_half(self, base: Pointer, index: Word, word: Word) -> None:
+        half = self.named(f"trunc i64 {text(word)} to i32")
+        self.emit(f"store i32 {half}, ptr {self.at(base, index, 'i32')}")
+
+    def load_bytes(self, base: Pointer, byte: Word) -> Word:
+        """The word that starts at any byte."""
+        return self.word(f"load i64, ptr {self.at(base, byte, 'i8')}, align 1")
 
     def fetch_add(self, base: Pointer, index: Word, word: Word) -> Word:
         return self.word(f"atomicrmw add ptr {self.at(base, index)}, i64 {text(word)} monotonic")

@@ -85,9 +85,8 @@ class Codec:
                 return Table(key, held, max([1, *map(len, values)]), total if values else None, counter, bag)
         if t.is_finite(kind) and not isinstance(kind, t.Int):
             return Scalar(0, len(self._table(kind)[0]) - 1)
-        numbers = [
-            self.number(kind, value) for value in (values if isinstance(kind, t.Int) else sorted(set(values), key=repr))
-        ]
+        distinct = values if isinstance(kind, t.Int) else sorted(set(values), key=repr)
+        numbers = [self.number(kind, value) for value in distinct]
         return Scalar(min(numbers), max(numbers)) if numbers else VACANT
 
     def encode(self, kind: t.Type, shape: Shape, value: Any) -> int:
@@ -113,6 +112,8 @@ class Codec:
             for key in value
             if not shape.bag or value[key]
         }
+        if shape.widths:
+            return sum(row << shape.offsets[key] for key, row in entries.items())
         if not shape.dense:
             rows = [key | entries[key] << shape.key.width for key in sorted(entries)]
             return len(rows) | _packed(rows, shape.entry) << shape.head
@@ -149,17 +150,20 @@ class Codec:
 
     def _decode_table(self, kind: t.Type, shape: Table, code: int) -> Any:
         head = _cut(code, 0, shape.head)
-        rows = _rows(code >> shape.head, shape.entry, shape.key.count if shape.dense else head)
+        if shape.widths:
+            rows = [_cut(code, *run) for run in zip(shape.offsets, shape.widths, strict=False)]
+        else:
+            rows = _rows(code >> shape.head, shape.entry, shape.key.count if shape.dense else head)
         if shape.dense:
             entries = [(key, row) for key, row in enumerate(rows) if head >> key & 1 or not shape.head]
         else:
             entries = [(_cut(row, 0, shape.key.width), row >> shape.key.width) for row in rows]
         if shape.bag:  # A missing key may be no value at all, such as a text that has yet to be met.
             entries = [(key, row) for key, row in entries if self.decode(t.INT, shape.value, row)]
-        keys = [self.decode(kind.parts[0], shape.key, key) for key, _ in entries]
+        keys = list(map(self.decoder(kind.parts[0], shape.key), [key for key, _ in entries]))
         if isinstance(kind, t.Set):
             return kind.cls(keys)
-        held = [self.decode(kind.parts[1], shape.value, row) for _, row in entries]
+        held = map(self.decoder(kind.parts[1], shape.value), [row for _, row in entries])
         return kind.cls(dict(zip(keys, held, strict=True)))
 
 

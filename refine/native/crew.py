@@ -1,6 +1,6 @@
 """The threads that run compiled code, and the memory through which they are steered."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from threading import Thread
@@ -12,7 +12,7 @@ from geeg.refine.native.assembly import Function
 from geeg.refine.native.bits import SLACK
 from geeg.refine.native.jit import Effort, Library
 from geeg.refine.native.memory import Words, read_bits
-from geeg.refine.native.protocol import BATCH, GROWN, HUGE, LACKS, STRAY, Own, Shared
+from geeg.refine.native.protocol import BATCH, GROWN, HUGE, LACKS, SPILL, STRAY, Own, Shared
 from geeg.refine.native.shapes import Unfit, words_in
 from geeg.refine.native.steps import Steps
 
@@ -128,6 +128,25 @@ class Crew:
             raise error
         return workers
 
+    def share(
+        self,
+        work: Callable[[int, int, int], int],
+        parts: Sequence[tuple[int, int]],
+        look: Callable[[], None],
+        through: Callable[[Iterator[tuple[int, int]]], Iterator[tuple[int, int]]] = iter,
+    ) -> None:
+        """Call `work` with a worker's block and the start and length of each part, which the workers share out."""
+        left = iter(parts)
+
+        def task(own: int) -> int:
+            for part in through(left):
+                if self.is_dismissed:
+                    break
+                work(own, *part)
+            return 0
+
+        self.run([task] * min(len(self.workers), len(parts)), look)
+
     def _work(self, worker: Worker, task: Callable[[int], int]) -> None:
         worker.status = task(worker.own.address)
         if worker.status:
@@ -149,8 +168,10 @@ class Crew:
         if worker.status == STRAY:
             self.steps.expect_strays()
         if worker.status <= LACKS:
-            self.steps.layout.widen(LACKS - worker.status, worker.own[Own.WORD])
-        return worker.status <= LACKS or worker.status in (GROWN, STRAY)
+            self.steps.layout.widen(LACKS - worker.status, worker.own[Own.WORD], worker.own[Own.ROW])
+        if worker.status == SPILL:
+            self.steps.rulebook.make_room(worker.own[Own.WORD], read_bits(worker.own[Own.ROW], self.shape.width))
+        return worker.status <= LACKS or worker.status in (GROWN, STRAY, SPILL)
 
     def total(self, at: Own) -> int:
         return sum(worker.own[at] for worker in self.workers)

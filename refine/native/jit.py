@@ -43,7 +43,7 @@ class Library:
         if any(function.stack > _STACK for function in functions):
             raise Unfit("a method's variables need more than 2 MB")
         wanted = dict.fromkeys(name for function in functions for name in function.calls if name in HELPERS)
-        machine = _machine(effort)
+        machine, self._holdings = _machine(effort), [function.holdings for function in functions]
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         for piece in _pieces([*(HELPERS[name]() for name in wanted), *functions]):
             pause()

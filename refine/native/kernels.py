@@ -99,6 +99,9 @@ def _search(words: int) -> Function:
                 fired.set(fired.get() | count)
             worker.check_deadlock(fired.get(), state, exit)
             worker.commit()
+            with code.when(equal(fired.get(), 0), rarely=True), code.when(ends := get(Shared.ENDS)):
+                place = code.at(code.address(ends), get(Own.PARENT) >> 6)
+                code.named(f"atomicrmw or ptr {place}, i64 {1 << (get(Own.PARENT) & 63)} monotonic")
         worker.set(Own.PARENT, get(Own.PARENT) + 1)
     code.call("@flush", own)
     code.give(worker.status.get())

@@ -13,6 +13,12 @@ STATE = "state"
 WIDEST = 1 << 19
 """The most bits in the state, or in a local."""
 
+COUNT_BITS = 56
+"""The most bits in a count that rules use, so that one load from a byte's address reads it all."""
+
+_REFITS = 6
+"""After so many rows have been widened one at a time, all that are as narrow are widened together."""
+
 
 class Home(NamedTuple):
     """A part of a site."""
@@ -28,6 +34,7 @@ class Lack(Enum):
     RANGE = auto()  # a scalar is outside its interval
     ROOM = auto()  # a container is full
     KEY = auto()  # a total map lacks a key
+    WIDTH = auto()  # a value is outside the bits that its key has
 
 
 class Layout:
@@ -40,7 +47,7 @@ class Layout:
         self._shapes: dict[Hashable, Shape] = {STATE: state}
         self._granted: dict[tuple[Hashable, Home], int] = {}
         self._lacks: dict[tuple[Home, Lack], int] = {}
-        self.changes = 0
+        self.changes = self._refits = 0
 
     @property
     def state(self) -> Shape:
@@ -52,21 +59,21 @@ class Layout:
         return self._keep(site, least if known is None else join(known, least))
 
     def include(self, home: Home, shape: Shape) -> None:
-        self._set(home, join(self._at(home), shape))
+        self.set(home, join(self.at(home), shape))
 
     def grant(self, home: Home, writer: Hashable, more: int) -> None:
         """Let a writer add this many items to a container, or this much to an integer. Asking again adds nothing."""
         before = self._granted.get((writer, home), 0)
         if abs(more) > abs(before):
-            self._granted[writer, home], more, shape = more, more - before, self._at(home)
+            self._granted[writer, home], more, shape = more, more - before, self.at(home)
             if isinstance(shape, Scalar):
-                self._set(home, _clamped(shape.low + min(more, 0), shape.high + max(more, 0)))
+                self.set(home, _clamped(shape.low + min(more, 0), shape.high + max(more, 0)))
             elif isinstance(shape, Queue | Table):
-                self._set(home, replace(shape, capacity=shape.capacity + more))
+                self.set(home, replace(shape, capacity=shape.capacity + more))
 
     def spread(self, home: Home, stored: Scalar) -> None:
         """Widen a field that gets its values from the last one widened, if it is as full, to save a compilation."""
-        if self._spreading and isinstance(shape := self._at(home), Scalar):
+        if self._spreading and isinstance(shape := self.at(home), Scalar):
             before, after = self._spreading
             if abs(stored.high - after.high) <= 2 and before.high // 2 <= shape.high < after.high > before.high:
                 self.include(home, Scalar(shape.low, after.high))
@@ -75,24 +82,45 @@ class Layout:
         """What code gives back to report a lack."""
         return self._lacks.setdefault((home, lack), len(self._lacks))
 
-    def widen(self, number: int, word: int) -> None:
+    def widen(self, number: int, word: int, row: int) -> None:
         """Make good a lack, and leave room for more of the same. `word` is the value, or the size, that did not fit."""
         home, lack = list(self._lacks)[number]
-        shape = self._at(home)
+        if lack is Lack.WIDTH:
+            self.fit(home, row, word)
+        else:
+            self.stretch(home, lack, word)
+
+    def fit(self, home: Home, row: int, word: int) -> None:
+        """Make room for an integer in one row of a total map."""
+        shape = self.at(home)
+        assert isinstance(shape, Table) and isinstance(shape.value, Scalar)
+        if not shape.widths or word < shape.value.low:
+            self.stretch(home.part(1), Lack.RANGE, word)
+        elif (needed := (word - shape.value.low).bit_length()) > (old := shape.widths[row]):
+            self._refits += 1
+            width = max(needed, min(old + max(1, old * 2 // 3), COUNT_BITS))
+            is_common = self._refits > _REFITS
+            widths = [
+                width if at == row or (is_common and each == old) else each for at, each in enumerate(shape.widths)
+            ]
+            self.set(home, shape.with_widths(widths))
+
+    def stretch(self, home: Home, lack: Lack, word: int) -> None:
+        shape = self.at(home)
         if isinstance(shape, Scalar):
             steps = (part_at(self._shapes[home.site], home.path[:end]) for end in range(len(home.path)))
             is_key = any(isinstance(outer, Table) and step == 0 for outer, step in zip(steps, home.path, strict=True))
-            self._set(home, wider := _stretched(shape, word, is_key=is_key))
+            self.set(home, wider := _stretched(shape, word, is_key=is_key))
             self._spreading = (shape, wider) if home.site is STATE else None
         elif isinstance(shape, Table) and lack is Lack.KEY:
-            self._set(home, replace(shape, total=False, capacity=shape.most))
+            self.set(home, replace(shape, total=False, capacity=shape.most))
         elif isinstance(shape, Queue | Table) and word > shape.capacity:
-            self._set(home, replace(shape, capacity=4 * word if self.lavish else word + word // 2))
+            self.set(home, replace(shape, capacity=4 * word if self.lavish else word + word // 2))
 
-    def _at(self, home: Home) -> Shape:
+    def at(self, home: Home) -> Shape:
         return part_at(self._shapes[home.site], home.path)
 
-    def _set(self, home: Home, shape: Shape) -> None:
+    def set(self, home: Home, shape: Shape) -> None:
         old = self._shapes[home.site]
         new = self._keep(home.site, with_part(old, home.path, shape))
         self.changes += new != old

@@ -2,8 +2,10 @@
 
 import ctypes
 import mmap
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import Literal
 
 _HUGE, _SLICE = 1 << 21, 1 << 19
 
@@ -22,11 +24,22 @@ class Words:
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._map))
         self._view = memoryview(self._map).cast("q")
 
+    @classmethod
+    def of(cls, words: Sequence[int]) -> "Words":
+        """None of them is negative."""
+        made = cls(len(words))
+        made.fill(array("Q", words).tobytes())
+        return made
+
     def __getitem__(self, index: int) -> int:
         return self._view[index]
 
     def __setitem__(self, index: int, word: int) -> None:
         self._view[index] = word
+
+    def view(self, unit: Literal["B", "I", "q"], count: int) -> memoryview:
+        """The first bytes, halves of words, or words."""
+        return memoryview(self._map).cast(unit)[:count]
 
     def fill(self, data: bytes) -> None:
         self._map[: len(data)] = data
@@ -45,9 +58,9 @@ class Words:
             self._map.madvise(mmap.MADV_DONTNEED, 8 * start, 8 * length)
 
 
-def slices(count: int) -> list[tuple[int, int]]:
+def slices(count: int, size: int = _SLICE) -> list[tuple[int, int]]:
     """The start and length of each part of so many words."""
-    return [(start, min(_SLICE, count - start)) for start in range(0, count, _SLICE)]
+    return [(start, min(size, count - start)) for start in range(0, count, size)]
 
 
 def read_bits(address: int, width: int) -> int:

@@ -23,6 +23,9 @@ WITNESS = -6
 STRAY = -7
 """An initial state is beyond the bounds, and the actions do not expect that."""
 
+SPILL = -8
+"""A rule has taken a count beyond its bits."""
+
 LACKS = -16
 """A status of this or less is a value that did not fit. `Layout.number` says how much less."""
 
@@ -40,6 +43,7 @@ class Own(IntEnum):
     PARENT = auto()  # the number of the state whose successors are being made, or of the choices for `__init__`
     BLOCKED = auto()  # 1 once a bound has blocked a step
     WORD = auto()  # what did not fit
+    ROW = auto()  # where in a map it did not fit
     END = auto()  # of the states, or the runs, that this worker has claimed
     CACHE = auto()  # the address of the states that it has just seen
     SCRATCH = auto()  # of a walk's states
@@ -76,5 +80,6 @@ class Shared(IntEnum):
     DEPTH = auto()
     DEEPEST = auto()  # the last level for a lone worker, or the most steps in a walk
     SEED = auto()
+    ENDS = auto()  # 0, or the address of a bit for each state, which is set if no call fires there
     NEXT = 32  # the first state, or run, that no worker has claimed
     COUNT = 48  # of the states

@@ -5,10 +5,13 @@ Each value has one spelling, so equal values have equal bits. All zeros is a val
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import accumulate
 from math import prod
 from operator import mul
 from typing import TypeAlias
+
+from geeg.refine.native.memory import Words
 
 NARROW = 62
 """The most bits in a value that is handled as one word."""
@@ -161,6 +164,8 @@ class Table(Shape):
     counter: bool = False
     bag: bool = False
     """Whether it is a Counter in which a zero is the same as a missing key."""
+    widths: tuple[int, ...] = ()
+    """In a total map of integers, each value may have a width of its own. `value` is then the widest one's shape."""
     dense: bool = field(init=False, compare=False, repr=False)
     head: int = field(init=False, compare=False, repr=False)
     entry: int = field(init=False, compare=False, repr=False)
@@ -174,7 +179,22 @@ class Table(Shape):
         self.dense = bool(self.total) or max(dense, self.key.count) <= max(_ALWAYS_DENSE, sparse * 3 // 2)
         self.head = marks if self.dense else self.capacity.bit_length()
         self.entry = self.value.width + (0 if self.dense else self.key.width)
-        self._spans(dense if self.dense else sparse)
+        self.widths = self.widths if self.total else ()
+        self._spans(sum(self.widths) or (dense if self.dense else sparse))
+
+    @cached_property
+    def offsets(self) -> Sequence[int]:
+        """Where each value starts, if it has `widths`, and then where the last one ends."""
+        return list(accumulate(self.widths, initial=0))
+
+    @cached_property
+    def directory(self) -> Words:
+        """The offsets, for code to read."""
+        return Words.of(self.offsets)
+
+    def with_widths(self, widths: Sequence[int]) -> "Table":
+        assert isinstance(self.value, Scalar)
+        return replace(self, value=spanning(self.value.low, max(widths)), widths=tuple(widths))
 
     @property
     def parts(self) -> tuple[Shape, ...]:
@@ -187,10 +207,15 @@ class Table(Shape):
 
     def having(self, parts: tuple[Shape, ...]) -> Shape:
         total = self.total and parts[0] == self.key
-        return replace(self, key=parts[0], value=parts[1], total=total)
+        return replace(self, key=parts[0], value=parts[1], total=total, widths=self.widths * (parts[1] == self.value))
 
 
 UNIT, VACANT = Scalar(), Scalar(vacant=True)
+
+
+def spanning(low: int, width: int) -> Scalar:
+    """The integers that fill so many bits."""
+    return Scalar(low, low + (1 << width) - 1)
 
 
 def clamped(number: int) -> int:

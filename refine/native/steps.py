@@ -24,10 +24,11 @@ from geeg.refine.native.choices import follow
 from geeg.refine.native.codec import Codec
 from geeg.refine.native.domains import Domain
 from geeg.refine.native.layout import Home, Layout
-from geeg.refine.native.memory import Words
+from geeg.refine.native.memory import Words, write_bits
 from geeg.refine.native.plans import Choose, Plan, plan, root_of
 from geeg.refine.native.protocol import BATCH, FAULT, PAUSE, STRAY, WITNESS, Own, Shared
 from geeg.refine.native.routines import Setting, Writer
+from geeg.refine.native.rulebook import Rulebook
 from geeg.refine.native.shapes import Shape, words_in
 from geeg.refine.native.storing import Storer
 from geeg.refine.native.table import random_below
@@ -39,9 +40,11 @@ _LESSONS = 3
 
 
 class Steps:
-    """If it is `bounded`, the scope limits the fields."""
+    """If it is `bounded`, the scope limits the fields. `initial` is the only initial state, if that is known."""
 
-    def __init__(self, program: Program, codec: Codec, layout: Layout, scope: bounds.Scope, *, bounded: bool) -> None:
+    def __init__(
+        self, program: Program, codec: Codec, layout: Layout, scope: bounds.Scope, *, bounded: bool, initial: Any = None
+    ) -> None:
         self.program, self.codec, self.layout = program, codec, layout
         self.marks = list(dict.fromkeys(each.name for each in program.statements() if isinstance(each, Mark)))
         self.calls = Calls(codec, layout)
@@ -50,15 +53,17 @@ class Steps:
         self._bounded = bounded and any(map(scope.bounds, t.within(program.model.type)))
         self._domain = cache(lambda kind: Domain(codec, kind, scope))
         self._plan = cache(self._planned)
-        self._draws = [draws_of(program, routine) for routine in program.actions]
+        self._draws = cache(lambda index: draws_of(program, program.actions[index]))
+        self.rulebook, self._initial = Rulebook(program, codec, layout, scope), initial
         self._claims = [*program.invariants, *program.reachables, *program.assumptions]
 
     def functions(self, pause: Callable[[], None], *, starting: bool = False) -> list[Function]:
         """They include `check`, `action0` and so on, and `start` if it is wanted. `pause` may raise."""
-        writers = {f"action{index}": partial(self._action, index) for index in range(len(self._draws))}
+        writers = {f"action{index}": partial(self._action, index) for index in range(len(self.program.actions))}
         writers |= {f"claim{index}": partial(self._claim, index) for index in range(len(self._claims))}
         writers |= {"start": partial(self._start)} if starting else {}
         while True:
+            self.rulebook.lay_out()
             functions, state = [], self.layout.state
             for name, write in writers.items():
                 pause()
@@ -87,7 +92,7 @@ class Steps:
         state = self.program.state
         if kind == "action":
             routine = self.program.actions[index]
-            drawn = routine.source.drawn if self._draws[index] is not None else 0
+            drawn = routine.source.drawn if self._draws(index) is not None else 0
             steps = plan(routine.body, routine.parameters[drawn:], [state, *routine.parameters[:drawn]])
         elif kind == "start":
             routine = self.program.initialiser
@@ -125,7 +130,9 @@ class Steps:
         return code
 
     def _action(self, index: int, code: Function, learning: bool) -> None:
-        routine, draws, fired = self.program.actions[index], self._draws[index], Cell(code, 0)
+        if self.rulebook.covers(self.program.actions[index]):
+            return self.rulebook.write(code, self.program.actions[index], partial(self._offer_changed, code))
+        routine, draws, fired = self.program.actions[index], self._draws(index), Cell(code, 0)
         steps, block = self._plan("action", index)
         writer = Writer(code, self._setting, self.program.state, [*(draws or ()), *block], learning=learning)
         drawn = routine.parameters[: 0 if draws is None else routine.source.drawn]
@@ -153,11 +160,15 @@ class Steps:
     def _offer(self, writer: Writer, suspect: Cell) -> None:
         """Put the new state in the batch, if it is new and within the limits."""
         code, state = writer.code, writer.state
+        with code.when(code.same(str(state.at.base), code.pointer(1), words_in(state.shape)) ^ 1):
+            self._offer_changed(code, state, suspect)
+
+    def _offer_changed(self, code: Function, state: Ref, suspect: Cell | None = None) -> None:
         with code.block() as end:
-            code.jump_if(code.same(str(state.at.base), code.pointer(1), words_in(state.shape)), end)
             if self._bounded:
-                with code.when(suspect.get(0, 1) | self._strays):
-                    suspect.set(0)
+                with code.when(suspect.get(0, 1) | self._strays if suspect else 1):
+                    if suspect:
+                        suspect.set(0)
                     with bounds.when_beyond(code, self.program.model.type, state, self._scope):
                         code.store(code.pointer(0), Own.BLOCKED, 1)
                         code.jump(end)
@@ -168,7 +179,8 @@ class Steps:
 
         For walks, it tries one set of choices at random.
         """
-        routine, own, (steps, block) = self.program.initialiser, code.pointer(0), self._plan("start", 0)
+        routine, own = self.program.initialiser, code.pointer(0)
+        steps, block = self._plan("start", 0) if self._initial is None else ([], [])
         writer = Writer(code, self._setting, self.program.state, block, learning=learning)
         domains = self._domains(routine)
         places = list(accumulate((domain.size for domain in domains.values()), mul, initial=1))
@@ -188,7 +200,7 @@ class Steps:
 
         def finish() -> None:
             state = state_at(self.layout, writer.storer.buffer(self.layout.state, zeroed=True))
-            writer.storer.store(state, writer.value(block[-1].var))  # type: ignore[union-attr]
+            writer.storer.store(state, writer.value(block[-1].var) if block else self._only_start(code))  # type: ignore[union-attr]
             for index in range(len(self._claims) - len(self.program.assumptions), len(self._claims)):
                 status = code.call(f"@claim{index}", own, str(state.at.base))
                 code.jump_if(equal(status, WITNESS), writer.refused)
@@ -200,6 +212,12 @@ class Steps:
 
         follow(writer, steps, domains, finish, at_random if self.layout.lavish else in_turn)
         code.give(code.call(code.address(code.load(own, Own.FLUSH)), own))
+
+    def _only_start(self, code: Function) -> Ref:
+        shape = self.layout.state
+        code.holdings.append(words := Words(words_in(shape)))
+        write_bits(words.address, words_in(shape), self.codec.encode(self.program.state.type, shape, self._initial))
+        return Ref(shape, Bits(code.address(words.address)))
 
     def initial_arguments(self, choices: int | Words) -> tuple[Any, ...]:
         """The arguments of `__init__`, from the number of a search's choices or from a walk's list of them."""

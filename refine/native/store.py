@@ -34,10 +34,12 @@ class Full(Exception):
 
 
 class Store:
-    """`memory` is the most bytes that it may take."""
+    """`memory` is the most bytes that it may take. If it `notes_ends`, `ends` has a bit for each state with no step."""
 
-    def __init__(self, crew: Crew, memory: int) -> None:
+    def __init__(self, crew: Crew, memory: int, *, notes_ends: bool = False) -> None:
         self._crew, self._shared, self.memory = crew, crew.shared, memory
+        self.ends = Words(min(memory // 8, MOST) // 64 + BATCH * len(crew.workers) if notes_ends else 0)
+        self._shared[Shared.ENDS] = self.ends.address * notes_ends
         self._margin = 2 * BATCH * len(crew.workers)
         """How many states may be added before every worker has noticed that the table is full."""
         self._table: Words | None = None
@@ -50,6 +52,11 @@ class Store:
         return self._shared[Shared.COUNT]
 
     @property
+    def size(self) -> int:
+        """In bytes, without the table."""
+        return self._cost(len(self), 0)
+
+    @property
     def kernel(self) -> Library:
         return _kernel(self._crew.shape)
 
@@ -58,9 +65,9 @@ class Store:
 
     def lineage(self, number: int) -> list[int]:
         """The states on the way from an initial one."""
-        numbers = [number]
-        while numbers[-1] >= self.initial:
-            numbers.append(self.parent(numbers[-1]))
+        numbers, parents = [number], self._parents.view("I", len(self))
+        while number >= self.initial:
+            numbers.append(number := parents[number])
         return numbers[::-1]
 
     def parent(self, number: int) -> int:
@@ -136,16 +143,8 @@ class Store:
         look: Callable[[], None],
     ) -> None:
         """Make a new table. The workers share out the parts of what goes into it."""
-        table, left = self._new_table(self._crew.shape, self._slots), iter(parts)
-
-        def task(own: int, table: Words = table) -> int:
-            for part in through(left):
-                if self._crew.is_dismissed:
-                    break
-                work(own, *part)
-            return 0
-
-        self._crew.run([task] * min(len(self._crew.workers), len(parts)), look)
+        table = self._new_table(self._crew.shape, self._slots)
+        self._crew.share(work, parts, look, through)
         self._table = table
 
     def _convert(self, source: Words, site: str, target: Shape, count: int, look: Callable[[], None]) -> bool:

@@ -27,6 +27,7 @@ from geeg.refine.native.values import (
     row,
     size,
     sketch,
+    uneven_bits,
     word,
 )
 
@@ -73,7 +74,7 @@ class Storer:
             self.layout.grant(home, writer, more)
 
     def _demand(
-        self, home: Home, holds: Word, lack: Lack, value: Word, enough: Callable[[], Shape] | None = None
+        self, home: Home, holds: Word, lack: Lack, value: Word, enough: Callable[[], Shape] | None = None, row: Word = 0
     ) -> None:
         if is_just(holds, 1):
             return
@@ -86,6 +87,8 @@ class Storer:
             self.layout.spread(home, stored)
         with self.code.when(holds ^ 1, rarely=True):
             self.code.store(self.code.pointer(0), Own.WORD, value)
+            if lack is Lack.WIDTH:
+                self.code.store(self.code.pointer(0), Own.ROW, row)
             self.code.give(LACKS - self.layout.number(home, lack))
 
     def coded(self, value: Value, shape: Shape, home: Home) -> Word:
@@ -247,6 +250,8 @@ class Storer:
     def _put(self, table: Ref, key: Value, value: Value) -> None:
         code, shape = self.code, _table(table)
         spot = self._search(table, self.spelled(key, shape.key, table.home.part(0)))
+        if shape.widths:
+            return self._put_unevenly(table, spot.index, value)
         if not shape.dense:
             with code.when(spot.found ^ 1):
                 self._open(table, spot.index, shape.entry)
@@ -254,6 +259,14 @@ class Storer:
         elif shape.head:
             bits.write(code, table.at.plus(spot.index), 1, 1)
         self.store(row(table, spot.index), value)
+
+    def _put_unevenly(self, table: Ref, index: Word, value: Value) -> None:
+        code, shape = self.code, _table(table)
+        assert isinstance(shape.value, Scalar)
+        (at, ones), number = uneven_bits(code, table, index), word(code, value)
+        coded = number - shape.value.low
+        self._demand(table.home, (coded >= 0) & (coded <= ones), Lack.WIDTH, number, row=index)
+        bits.write(code, at, shape.entry, within(coded, 0, shape.value.count - 1), ones)
 
     def remove(self, table: Ref, key: Value) -> None:
         code, shape, spot = self.code, _table(table), self.find(table, key)

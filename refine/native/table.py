@@ -70,6 +70,23 @@ class _Table:
         """Unlike a prefetch, a load is not dropped when its page has to be looked up."""
         self.code.named(f"load volatile i64, ptr {place}")
 
+    def touch_state(self, slot: Word, mark: Word) -> None:
+        """The one whose entry is in this slot, if it has this mark."""
+        entry = self.code.load(self.entries, slot, "monotonic")
+        is_likely = equal(entry & ~_BUSY, mark) & (equal(entry & _BUSY, _BUSY) ^ 1)
+        self.touch(self.state(select(is_likely & (equal(entry, 0) ^ 1), (entry & _BUSY) - 1, 0)))
+
+    def number_of(self, state: Pointer, mark: Word, first: Word) -> Word:
+        """Of a state that is in the table."""
+        code, slot, number = self.code, Cell(self.code, first), Cell(self.code)
+        with code.forever() as found:
+            entry = code.load(self.entries, slot.get())
+            number.set((entry & _BUSY) - 1)
+            with code.when(equal(entry & ~_BUSY, mark)):
+                code.jump_if(code.same(self.state(number.get()), state, self.words), found)
+            slot.set(select(equal(slot.get() + 1, self._slots), 0, slot.get() + 1))
+        return number.get()
+
     def probe(self, first: Word, entry: Word, claimed: Callable[[Word], None], meet: Callable[[Word], None]) -> None:
         """Put an entry in the first free slot, unless `meet` jumps away from one of those before it."""
         code, position, order = self.code, Cell(self.code, first), "monotonic" if self.inline else "acquire"
@@ -153,9 +170,7 @@ class _Flush:
         if not self._inline:
             with code.counting(self._waiting.count.get()) as turn:
                 position = self._waiting[turn]
-                entry = code.load(table.entries, code.load(self._slots, position), "monotonic")
-                is_likely = equal(entry & ~_BUSY, code.load(self._marks, position)) & (equal(entry & _BUSY, _BUSY) ^ 1)
-                table.touch(table.state(select(is_likely & (equal(entry, 0) ^ 1), (entry & _BUSY) - 1, 0)))
+                table.touch_state(code.load(self._slots, position), code.load(self._marks, position))
 
     def _claim(self, position: Word) -> None:
         code, mark = self.code, self.code.load(self._marks, position)
@@ -185,8 +200,7 @@ class _Flush:
         with code.counting(count) as turn:
             position, number = self._fresh[turn], first + turn
             code.copy(table.state(number), self._candidate(position), self._words)
-            parent = code.named(f"trunc i64 {code.load(self._candidate(position), self._words)} to i32")
-            code.emit(f"store i32 {parent}, ptr {code.at(parents, number, 'i32')}")
+            code.store_half(parents, number, code.load(self._candidate(position), self._words))
             if not self._inline:
                 entry = code.load(self._marks, position) | number + 1
                 code.store(table.entries, code.load(self._slots, position), entry, "release")
@@ -212,6 +226,28 @@ def enter(words: int, *, inline: bool) -> Function:
             table.touch(code.at(table.entries, table.place(mark)))
         with code.counting(count) as index:
             table.insert(table.place(entry := code.load(entries, index)), entry)
+    return code
+
+
+def link(words: int) -> Function:
+    """Empties a batch of states that are all in the table, and writes their numbers onwards from `Own.SCRATCH`."""
+    code = Function("link", "r")
+    own, table = code.pointer(0), _Table(code, words, inline=False)
+    held, batch, targets = (code.load(own, at) for at in (Own.HELD, Own.BATCH, Own.SCRATCH))
+    marks, slots = code.reserve(BATCH), code.reserve(BATCH)
+    with code.counting(held) as index:
+        code.store(marks, index, mark := table.mark(code.at(code.address(batch), index * (words + 1))))
+        code.store(slots, index, table.place(mark))
+    with code.counting(held) as index:
+        table.touch(code.at(table.entries, code.load(slots, index)))
+    with code.counting(held) as index:
+        table.touch_state(code.load(slots, index), code.load(marks, index))
+    with code.counting(held) as index:
+        state = code.at(code.address(batch), index * (words + 1))
+        number = table.number_of(state, code.load(marks, index), code.load(slots, index))
+        code.store_half(code.address(targets), index, number)
+    code.store(own, Own.SCRATCH, targets + 4 * held)
+    code.store(own, Own.HELD, 0)
     return code
 
 

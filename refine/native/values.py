@@ -22,7 +22,7 @@ from geeg.refine.native.assembly import (
 )
 from geeg.refine.native.bits import Bits
 from geeg.refine.native.layout import STATE, Home, Layout
-from geeg.refine.native.shapes import NARROW, VACANT, Product, Queue, Scalar, Shape, Sum, Table
+from geeg.refine.native.shapes import NARROW, VACANT, Product, Queue, Scalar, Shape, Sum, Table, spanning
 
 NOWHERE = Home(None)
 
@@ -144,7 +144,30 @@ def row(container: Ref, index: Word) -> Ref:
     if isinstance(shape, Queue):
         return container.part(0, index * shape.item.width + shape.head)
     assert isinstance(shape, Table)
+    if shape.widths:
+        return _uneven_row(container, shape, index)
     return container.part(1, index * shape.entry + (shape.head + (0 if shape.dense else shape.key.width)))
+
+
+def _uneven_row(table: Ref, shape: Table, index: Word) -> Ref:
+    """It is only for reading."""
+    assert isinstance(shape.value, Scalar)
+    if isinstance(index, int):
+        return Ref(spanning(shape.value.low, shape.widths[index]), table.at.plus(shape.offsets[index]))
+    at, ones = uneven_bits(index.code, table, index)
+    return Ref(shape.value, Bits(bits.read(index.code, at, shape.entry) & ones))
+
+
+def uneven_bits(code: Function, table: Ref, index: Word) -> tuple[Bits, Word]:
+    """Where a value with a width of its own starts, and the mask of that width."""
+    shape = table.shape
+    assert isinstance(shape, Table)
+    if isinstance(index, int):
+        return table.at.plus(shape.offsets[index]), bits.mask(shape.widths[index])
+    start, end = (code.load(code.address(shape.directory.address), at) for at in (index, index + 1))
+    code.holdings.append(shape.directory)
+    ones = (1 << within(end - start, 1, shape.entry)) - 1
+    return table.at.plus(within(start, 0, shape.offsets[-2])), within(ones, 0, bits.mask(shape.entry))
 
 
 def key_at(table: Ref, index: Word) -> Ref:

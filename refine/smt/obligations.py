@@ -117,7 +117,8 @@ class Induction:
 
     def _call(self, routine: Routine, state: Value) -> "_Call":
         arguments = [arbitrary(p.type, p.name, arrays=self.arrays) for p in routine.parameters]
-        return _Call(routine, arguments, run(routine, self.program.state, state, arguments))
+        outcome = run(self.program.without_tables(routine), self.program.state, state, arguments)
+        return _Call(routine, arguments, outcome)
 
     def _instances(self, arguments: Sequence[Value]) -> Iterator[Fact]:
         """Claims about every container, for the containers of this step and of the goals."""

@@ -1,0 +1,142 @@
+"""The strongly connected components of a graph, by Tarjan's algorithm with Pearce's single array, in linear time."""
+
+from collections.abc import Callable, Iterator
+from enum import IntEnum, auto
+from functools import cache
+
+from geeg.refine.native.assembly import Cell, Function, Word, equal, smaller
+from geeg.refine.native.jit import Library
+from geeg.refine.native.memory import Words
+
+_LAST = (1 << 32) - 1
+"""The number of the first component. They count down, and so stay above the ranks of the nodes that are open."""
+
+_STEPS = 1 << 20
+"""How much is done between two looks at the limits."""
+
+
+class _At(IntEnum):
+    """The words of a search. The first six are addresses."""
+
+    SPANS = 0
+    NUMBERS = auto()  # for each node: 0, or the least rank that it reaches, or at last its component
+    FRAMES = auto()  # for each node on the path: itself and its rank, its next edge and whether it leaks, its last
+    OPEN = auto()  # the nodes that have no component yet, by rank
+    MEMBERS = auto()  # the nodes of the closed components
+    CLOSED = auto()  # for each of those: its least node, and where its members start and end
+    COUNT = auto()
+    ROOT = auto()
+    DEPTH = auto()
+    RANK = auto()
+    COMPONENT = auto()
+    LISTED = auto()
+    FOUND = auto()
+
+
+class Components:
+    """`spans` has two addresses for each node, between which are its successors' numbers, of 32 bits each.
+
+    `look` is called often, and may raise.
+    """
+
+    def __init__(self, spans: Words, count: int, look: Callable[[], None]) -> None:
+        half, search = count // 2 + 1, Words(len(_At))
+        lists = [spans, *map(Words, (half, 3 * count, half, half, 3 * count))]
+        for at, word in enumerate([*(words.address for words in lists), count]):
+            search[at] = word
+        search[_At.COMPONENT], advance = _LAST, _library().function("advance", 1)
+        while advance(search.address):
+            look()
+        self._numbers, self._members = lists[_At.NUMBERS].view("I", count), lists[_At.MEMBERS].view("I", count)
+        self._closed = lists[_At.CLOSED].view("q", 3 * search[_At.FOUND])
+
+    def of(self, node: int) -> int:
+        """Its component's number. No edge leads to a greater one."""
+        return _LAST - self._numbers[node]
+
+    def closed(self) -> Iterator[tuple[int, memoryview]]:
+        """The least node and all the nodes of each component that no edge leaves, in the order of the former."""
+        for least, start, end in sorted(zip(*(self._closed[at::3] for at in range(3)), strict=True)):
+            yield least, self._members[start:end]
+
+
+@cache
+def _library() -> Library:
+    return Library([_Advance().code])
+
+
+class _Advance:
+    """Gives 1 if it is to be called again."""
+
+    def __init__(self) -> None:
+        self.code = code = Function("advance", "r")
+        self._spans, self._numbers, self._frames, self._open, self._members, self._closed = (
+            code.address(code.load(code.pointer(0), at)) for at in range(_At.COUNT)
+        )
+        with code.counting(_STEPS):
+            code.either(self._get(_At.DEPTH), self._step, self._next_root)
+        code.give(1)
+
+    def _get(self, at: _At) -> Word:
+        return self.code.load(self.code.pointer(0), int(at))
+
+    def _add(self, at: _At, more: Word) -> Word:
+        """Gives what it was."""
+        self.code.store(self.code.pointer(0), int(at), (old := self._get(at)) + more)
+        return old
+
+    def _next_root(self) -> None:
+        code, root = self.code, self._add(_At.ROOT, 1)
+        code.give_if(root >= self._get(_At.COUNT), 0)
+        with code.when(equal(code.load_half(self._numbers, root), 0)):
+            self._enter(root)
+
+    def _enter(self, node: Word) -> None:
+        code, rank = self.code, self._add(_At.RANK, 1)
+        code.store_half(self._open, rank, node)
+        code.store_half(self._numbers, node, rank + 1)
+        frame = code.at(self._frames, self._add(_At.DEPTH, 1) * 3)
+        for at, word in enumerate((node | rank << 32, *(code.load(self._spans, 2 * node + end) for end in (0, 1)))):
+            code.store(frame, at, word)
+
+    def _step(self) -> None:
+        """Follow the last node's edges until one leads to a new node. That edge is looked at again on the way back."""
+        code, component = self.code, self._get(_At.COMPONENT)
+        frame = code.at(self._frames, self._get(_At.DEPTH) * 3 - 3)
+        pair, progress, end = (code.load(frame, at) for at in range(3))
+        node, rank = pair & _LAST, pair >> 32
+        edge, leaks = Cell(code, progress & ~1), Cell(code, progress & 1)
+        least = Cell(code, code.load_half(self._numbers, node))
+        with code.block() as entered:
+            with code.forever() as done:
+                code.jump_if(edge.get() >= end, done)
+                number = code.load_half(self._numbers, target := code.load_half(code.address(edge.get()), 0))
+                with code.when(equal(number, 0)):
+                    code.store_half(self._numbers, node, least.get())
+                    code.store(frame, 1, edge.get() | leaks.get())
+                    self._enter(target)
+                    code.jump(entered)
+                least.set(smaller(least.get(), number))
+                leaks.set(leaks.get() | (number > component))
+                edge.set(edge.get() + 4)
+            self._add(_At.DEPTH, -1)
+            with code.when(least.get() <= rank):
+                code.store_half(self._numbers, node, least.get())
+                code.store(frame, -2, code.load(frame, -2) | leaks.get())
+                code.jump(entered)
+            self._close(rank, leaks.get())
+
+    def _close(self, rank: Word, leaks: Word) -> None:
+        """The open nodes from this rank on are a component."""
+        code, component, least = self.code, self._add(_At.COMPONENT, -1), Cell(self.code, _LAST)
+        count, first = self._get(_At.RANK) - rank, self._get(_At.LISTED)
+        with code.counting(count) as index:
+            code.store_half(self._numbers, node := code.load_half(self._open, rank + index), component)
+            code.store_half(self._members, first + index, node)
+            least.set(smaller(least.get(), node))
+        self._add(_At.RANK, 0 - count)
+        with code.when(equal(leaks, 0)):
+            self._add(_At.LISTED, count)
+            entry = code.at(self._closed, self._add(_At.FOUND, 1) * 3)
+            for at, word in enumerate((least.get(), first, first + count)):
+                code.store(entry, at, word)
