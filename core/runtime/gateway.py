@@ -1,24 +1,26 @@
 """Where an application starts: open a gateway, and register members on it."""
 
-import asyncio
+import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self
 
 from geeg.core.protocol.member import Status
-from geeg.core.protocol.signals import Membership
+from geeg.core.protocol.signals import ADMINISTRATOR, Membership
 from geeg.core.runtime.errors import Call
 from geeg.core.runtime.extend.catalogue import class_of, name_of
 from geeg.core.runtime.extend.clock import Clock
-from geeg.core.runtime.extend.handle import Handle, handle_on
+from geeg.core.runtime.extend.handle import Handle, enabled, handle_on
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
-from geeg.core.runtime.limits import Limits
+from geeg.core.runtime.limits import DISK_INBOX, Limits
 from geeg.core.runtime.member import Member
+from geeg.core.runtime.opening import MEMORY, Joining, hosted
+from geeg.core.runtime.seat import Seat
 from geeg.spec import gateway as spec
 from geeg.spec.language import refuse, require
 
-MEMORY = ":memory:"
+_UNSET: Any = object()
 
 
 class Gateway:
@@ -31,69 +33,86 @@ class Gateway:
     @asynccontextmanager
     async def open(
         cls,
-        address: str,
+        address: str | os.PathLike[str],
         *,
+        file: str | os.PathLike[str] | None = None,
+        administrator: str | None = None,
+        patience: float | None = 10.0,
         max_name: int = Limits.max_name,
         max_body: int = Limits.max_body,
         max_headers: int = Limits.max_headers,
-        max_inbox: int = Limits.max_inbox,
+        max_inbox: int = _UNSET,
         clock: Clock | None = None,
     ) -> AsyncIterator[Self]:
-        """A gateway for the length of an `async with` block. Leaving the block ends every call that still waits."""
-        if address != MEMORY:  # The address is not repeated, since it may hold a password.
-            refuse(f"cannot open a gateway at that address: use {MEMORY!r}, as files and amqp:// are not supported")
+        """A gateway for the length of an `async with` block. Leaving the block ends every call that still waits.
+
+        The address is ":memory:", a file's path, or a broker's amqp:// or amqps:// address. With a broker, `file` is
+        where this organisation keeps its state, and `administrator` is the organisation that registers members. Opening
+        fails if no broker answers within `patience` seconds, unless that is None.
+        """
+        if max_inbox is _UNSET:
+            max_inbox = Limits.max_inbox if address == MEMORY else DISK_INBOX
         limits = Limits(max_name=max_name, max_body=max_body, max_headers=max_headers, max_inbox=max_inbox)
-        host = Host(limits, Hooks(), clock)
-        try:
+        async with hosted(address, limits, clock or Clock(), Hooks(), Joining(file, administrator, patience)) as host:
             yield cls(host)
-        finally:
-            host.close()
-            if host.agents:
-                await asyncio.wait(host.agents)
+
+    @property
+    def members(self) -> frozenset[str]:
+        """The registered members that this process runs."""
+        return frozenset(seat.name for seat in self._host.seats.values() if seat.node.status is Status.IN)
 
     async def register(self, name: str, extensions: Mapping[Any, Any] | None = None) -> Member:
         """Add a member under a free name. It starts with these extensions, each with its configuration."""
         with Call("register", name):
             seat = self._host.seat(await self._begin(name))
             if extensions and seat.node.status is Status.OUT:
-                try:
-                    desk = self._host.desk(seat.node.me)
-                    for extension, config in extensions.items():
-                        await desk.enable(class_of(extension), config, None)
-                    desk.request(seat.node.register, None)
-                except BaseException:
-                    self._host.vacate(seat)
-                    raise
-            else:
+                self._register_with(seat, extensions)
+            elif seat.node.status is not Status.ENTERING or seat.replies.is_awaited((Membership, None)):
                 seat.node.register()
             reply = await self._host.reply(seat, Membership)
             if reply.rejection:
-                self._host.vacate(seat)
                 refuse(reply.rejection.reason)
-        member = Member(self._host, seat)
-        member._start_agent()
-        return member
+        return Member(self._host, seat)
+
+    def _register_with(self, seat: Seat, extensions: Mapping[Any, Any]) -> None:
+        try:
+            desk = self._host.desk(seat.me)
+            for extension, config in extensions.items():
+                desk.enable(class_of(extension), config, None)
+            desk.request(seat.node.register, None)
+        except BaseException:
+            self._host.vacate(seat)
+            raise
 
     async def member(self, name: str) -> Member:
         """A handle on a member that is already registered."""
+        host = self._host
         with Call("be found", name):
             member = await self._begin(name)
-            require(member in self._host.seats, "the member is not registered")
-        return Member(self._host, self._host.seats[member])
+            await host.until(lambda: member not in host.seats or host.seats[member].node.status is not Status.ENTERING)
+            require(member in host.seats, "the member is not registered" + " in this organisation" * bool(host.border))
+        return Member(host, host.seats[member])
 
     async def enable(self, extension: Any, config: Any = None, *, before: Any = None) -> Handle:
         """As the operator, enable an extension at the administrator."""
         with Call(f"enable {name_of(extension)}", None):
-            self._host.check()
-            running = await self._host.registry.enable(class_of(extension), config, before and class_of(before))
-        self._host.post.run()
-        return Handle(self._host.registry, running, None)
+            self._check_operator()
+            return await enabled(self._host.registry, None, class_of(extension), config, before and class_of(before))
 
     def extension(self, extension: Any) -> Handle:
         """The operator's handle on one of its extensions."""
         with Call(f"find {name_of(extension)}", None):
-            self._host.check()
-            return handle_on(class_of(extension), [self._host.registry], None)
+            self._check_operator()
+            return handle_on(self._host, None, class_of(extension), [ADMINISTRATOR], None)
+
+    async def ended(self) -> str:
+        """Wait until the gateway has ended by itself, which is rare, or has been closed. Gives the reason."""
+        return await self._host.ending()
+
+    def _check_operator(self) -> None:
+        self._host.check()
+        if (border := self._host.border) and border.administrator != border.organisation:
+            refuse(f"only the administrator's organisation can, which is {border.administrator!r}")
 
     async def _begin(self, name: str) -> spec.Member:
         member = spec.Member(self._host.limits.name(name))

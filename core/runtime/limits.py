@@ -11,6 +11,9 @@ from geeg.spec.language import refuse
 NO_HEADERS: Mapping[str, str] = MappingProxyType({})
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
+DISK_INBOX = 16 * 1024 * 1024
+"""What `max_inbox` is by default where inboxes are in a file."""
+
 
 class Payload:
     """What a `Content` wraps. It is hashed by identity, so carrying a body never reads it."""
@@ -41,10 +44,12 @@ class Limits:
             if limit < 1:
                 raise ValueError(f"{option} must be at least 1, not {limit}")
 
-    def name(self, name: object) -> str:
-        text = _text(name, "a name")
+    def name(self, name: object, what: str = "name") -> str:
+        if type(name) is str and name.isascii() and len(name) <= self.max_name:
+            return name
+        text = _text(name, f"a {what}")
         if len(text) > self.max_name:
-            refuse(f"the name has {len(text):,} characters, and max_name is {self.max_name:,}")
+            refuse(f"the {what} has {len(text):,} characters, and max_name is {self.max_name:,}")
         return text
 
     def payload(self, body: object, headers: object) -> Payload:

@@ -20,8 +20,12 @@ class Journal(list[Entry]):
     complete = True
     """False once the state holds something mutable whose writes cannot be recorded, such as a `defaultdict`."""
 
-    def __init__(self, machine: State) -> None:
-        self._watch(machine, {})
+    def __init__(self, machine: State | None = None) -> None:
+        self.watched(machine)
+
+    def watched(self, value: Any) -> Any:
+        """Record the writes to one more machine, or give a copy of a container whose writes are recorded."""
+        return self._watch(value, {})
 
     def undo(self, mark: int = 0) -> None:
         """Take back every write but the first `mark`."""

@@ -45,13 +45,13 @@ class Desk(Extension):
 class Tap:
     def __init__(self, gateway):
         self.seen, self._post = [], gateway._host.post
-        hand_over = self._post._hand_over
+        hand_over = self._post.hand_over
 
         def record(source, to, signal):
             self.seen.append((source, to, signal))
             hand_over(source, to, signal)
 
-        self._post._hand_over = record
+        self._post.hand_over = record
 
     def sent(self):
         return [packet for packet in self.seen if type(packet[2]) is Data]

@@ -6,6 +6,7 @@ import pytest
 from runtime.hosting import bodies, channel, drain, take
 
 from geeg import Refusal
+from geeg.core.protocol.signals import Register, Subscribe
 from geeg.extensions import MINUTE, Headers, Id, Member, MemberExtension, Request, headers_from, headers_in
 from geeg.extensions.authentication import Authentication, Registrar, Roster, Signer, SigningKey, signer
 from geeg.extensions.encryption import Encryption
@@ -34,10 +35,16 @@ class Parrot(MemberExtension[Recording]):
         return self.config.headers
 
 
-def overhear(gateway):
-    """The headers of each request that is checked from now on."""
-    heard, credentials = [], gateway._host.credentials
-    gateway._host.credentials = lambda *place: heard.append(credentials(*place)) or heard[-1]
+def overhear(gateway, kind):
+    """The headers of each request that is made from now on."""
+    heard, post = [], gateway._host.post
+
+    def wrap(cls, wrapper, wrap=post.wrap):
+        wrap(cls, wrapper)
+        if cls is kind:
+            heard.append(post._flying[-1][2].papers.headers)
+
+    post.wrap = wrap
     return heard
 
 
@@ -88,9 +95,9 @@ async def test_a_signature_covers_the_whole_message(change):
     async with keyed(Authentication) as world:
         await world.authentication.configure(listing(SIGNING | {"bank": SIGNING["firm"]}))
         post, caught = world.gateway._host.post, []
-        hand_over, post._hand_over = post._hand_over, lambda *packet: caught.append(packet)
+        hand_over, post.hand_over = post.hand_over, lambda *packet: caught.append(packet)
         await world.firm.send("filings", b"x", {"k": "v"})
-        post._hand_over = hand_over
+        post.hand_over = hand_over
         world.tap.put(caught[0], **({"body": body_of(caught[0]) + b"y"} if change is None else change))
         assert await bodies(world.tax) == ([b"x"] if change == {} else [])
 
@@ -179,7 +186,7 @@ async def test_an_unlisted_or_wrong_key_is_refused_at_the_call():
 @pytest.mark.parametrize("between", ["nothing", "disable", "delete"])
 async def test_a_replayed_subscription_is_refused(between):
     async with keyed(Authentication) as world:
-        heard = overhear(world.gateway)
+        heard = overhear(world.gateway, Subscribe)
         late = await world.gateway.register("late", edges("late"))
         await late.subscribe("filings")
         await quit(late)
@@ -197,7 +204,7 @@ async def test_a_request_is_good_for_one_door_and_one_minute():
     async with keyed(Authentication) as world:
         await channel("other", world.tax)
         await world.tax.enable(Desk, on="other")
-        heard = overhear(world.gateway)
+        heard = overhear(world.gateway, Subscribe)
         late = await world.gateway.register("late", edges("late"))
         await late.subscribe("other")
         await late.unsubscribe("other")
@@ -214,7 +221,7 @@ async def test_a_request_is_good_for_one_door_and_one_minute():
 
 async def test_only_listed_members_register():
     async with keyed() as world:
-        gateway, heard = world.gateway, overhear(world.gateway)
+        gateway, heard = world.gateway, overhear(world.gateway, Register)
         registrar = await gateway.enable(Registrar, listing(SIGNING))
         await (await gateway.register("late", edges("late"))).unregister()
         junk = headers_from({signer.HEADER: "1 2 abc"})

@@ -4,7 +4,7 @@ import pytest
 from runtime.hosting import bodies, channel, drain, take, waiting
 
 from geeg import Bounce, Refusal
-from geeg.core.runtime.extend.channel import Briefed
+from geeg.core.runtime.signals import Briefed
 from geeg.extensions import Channel, Id, Member, Message, headers_from
 from geeg.extensions.encryption import Encryption, Keyring, PrivateKey, Readers
 from geeg.extensions.encryption.cipher import Way, opened, sealed, unpacked, unwrap
@@ -21,7 +21,7 @@ from tests.extensions.encryption_and_authentication_support import (
 
 def keys_for(tap, name):
     """Each key that the member can unwrap, from all notices to anyone."""
-    notices = [notice for _, _, signal in tap.seen if type(signal) is Briefed for _, notice in signal.brief]
+    notices = [note.notice.value for _, _, signal in tap.seen if type(signal) is Briefed for note in signal.notes]
     return {unwrap(notice.key, PRIVATE[name].private) for notice in notices if notice} - {None}
 
 

@@ -5,10 +5,23 @@ import sys
 
 import pytest
 from runtime import gadgets as g
-from runtime.hosting import bodies, channel, drain, filings, settle, take, waiting
+from runtime.hosting import (
+    bodies,
+    channel,
+    drain,
+    everywhere,
+    filings,
+    one_process,
+    only,
+    settle,
+    take,
+    waiting,
+)
 
 from geeg import Bounce, Gone, ManualClock, Refusal
 from geeg.extensions import Amend, Hold, Reject, with_header
+
+pytestmark = everywhere
 
 
 async def test_answers_combine_in_the_order_of_the_stack():
@@ -85,12 +98,14 @@ async def test_only_the_enabler_switches_and_only_subscribers_call():
             (await gateway.register("spy")).extension(g.Turnstile, on="filings")
 
 
-async def test_a_hold_ends_by_a_command_a_deadline_a_disabling_or_a_closing():
+async def test_a_hold_ends_by_a_command_a_deadline_a_disabling_or_a_closing(deployment):
     clock = ManualClock()
     async with filings(clock=clock) as (_, tax, firm):
         turnstile, diary = await tax.enable(g.Turnstile, on="filings"), await tax.enable(g.Diary, on="filings")
         first = await firm.send("filings", b"?1")
-        behind = await waiting(firm.send("filings", b"?2"))
+        behind = asyncio.create_task(firm.send("filings", b"?2"))
+        await settle()
+        assert not behind.done() or deployment == "broker"
         await turnstile.let_through(first)
         await behind
         clock.advance(999)
@@ -123,7 +138,7 @@ async def test_one_enabled_later_hears_of_a_held_message():
         turnstile = await tax.enable(g.Turnstile, on="filings")
         held = await firm.send("filings", b"?")
         diary = await tax.enable(g.Diary, on="filings")
-        assert list(diary._running.machine.on_hold.values()) == [firm._node.me]
+        assert list(diary._running.machine.on_hold.values()) == [firm._seat.me]
         await turnstile.let_through(held)
         assert (await diary.read())[2:] == [("held", b"?"), ("distributed", b"?")]
         assert not diary._running.machine.on_hold and not turnstile._running.machine.on_hold
@@ -233,6 +248,7 @@ async def test_a_timer_that_a_screen_sets_for_now_fires_before_relay():
         assert await bodies(tax) == [b"x"]
 
 
+@one_process
 async def test_an_owners_held_message_does_not_let_its_inbox_overfill():
     async with filings(max_inbox=2) as (_, tax, firm):
         turnstile = await tax.enable(g.Turnstile, on="filings")
@@ -329,6 +345,7 @@ async def test_it_hears_of_one_who_left_while_it_was_being_enabled():
         assert await (await switch).key() == 2
 
 
+@only("memory", "file", why="it taps the post")
 async def test_a_replay_from_an_earlier_epoch_or_another_lane_blocks_nothing(monkeypatch):
     async with filings() as (gateway, tax, firm):
         mask, post, wire = await tax.enable(g.Mask, g.Key(1), on="filings"), gateway._host.post, []

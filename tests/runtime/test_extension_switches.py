@@ -2,9 +2,11 @@
 
 import pytest
 from runtime import gadgets as g
-from runtime.hosting import bodies, channel, drain, filings, waiting
+from runtime.hosting import bodies, channel, drain, everywhere, filings, waiting
 
 from geeg import Refusal
+
+pytestmark = everywhere
 
 
 class OtherMask(g.Mask):

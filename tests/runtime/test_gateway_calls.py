@@ -4,9 +4,20 @@ import subprocess
 import sys
 
 import pytest
-from runtime.hosting import bodies, channel, drain, filings, hosted, take
+from runtime.hosting import (
+    bodies,
+    channel,
+    drain,
+    everywhere,
+    filings,
+    hosted,
+    only,
+    take,
+)
 
 from geeg import Bounce, Gone, Refusal
+
+pytestmark = everywhere
 
 
 async def refused(call, text):
@@ -60,13 +71,14 @@ async def test_destroy_keeps_what_was_delivered_and_frees_the_name():
         assert await bodies(tax) == [b"old"]
 
 
-async def test_member_gives_another_handle_on_the_same_inbox():
+async def test_member_gives_another_handle_on_the_same_inbox(deployment):
     async with filings() as (gateway, tax, firm):
         again = await gateway.member("tax")
         await firm.send("filings", b"1")
         await firm.send("filings", b"2")
         assert [(await take(again)).body, (await take(tax)).body] == [b"1", b"2"]
-        await refused(gateway.member("bank"), "'bank' cannot be found: the member is not registered")
+        where = " in this organisation" if deployment == "broker" else ""
+        await refused(gateway.member("bank"), f"'bank' cannot be found: the member is not registered{where}")
 
 
 async def test_transfer_sends_the_next_message_on_under_a_new_id():
@@ -132,12 +144,14 @@ async def test_an_old_handle_never_acts_for_the_next_holder_of_its_name():
         await new.destroy("filings")
 
 
+@only("memory", "file", why="an organisation has one gateway")
 async def test_two_gateways_share_nothing():
     async with filings() as (_, tax, firm), filings() as (_, other_tax, other_firm):
         assert await firm.send("filings", b"1") != await other_firm.send("filings", b"2")
         assert (await bodies(tax), await bodies(other_tax)) == ([b"1"], [b"2"])
 
 
+@only("memory", why="it starts a process of its own")
 def test_serving_loads_no_verifier():
     program = """if True:
         import asyncio, sys

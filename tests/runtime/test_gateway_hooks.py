@@ -1,10 +1,24 @@
 """What the host does with hooks that do not pass: rejections, holds and bounces."""
 
 import pytest
-from runtime.hosting import Switch, bodies, channel, drain, filings, settle, waiting
+from runtime.hosting import (
+    Switch,
+    bodies,
+    channel,
+    drain,
+    everywhere,
+    filings,
+    one_process,
+    only,
+    resume,
+    settle,
+    waiting,
+)
 
 from geeg import Bounce, Gone, Refusal
 from geeg.spec.gateway import Hold, Reject
+
+pytestmark = everywhere
 
 
 async def test_a_rejected_message_comes_back_whole_with_the_reason():
@@ -17,6 +31,7 @@ async def test_a_rejected_message_comes_back_whole_with_the_reason():
         assert (bounce.id, bounce.body, bounce.headers, bounce.reason) == (id, b"1", {"year": "2026"}, "over the quota")
 
 
+@one_process
 async def test_bounces_cannot_pile_up():
     async with filings({"relay": Switch(Reject("no"))}, max_inbox=2) as (_, _, firm):
         for n in range(3):
@@ -38,9 +53,10 @@ async def test_a_hook_that_refuses_a_call_gives_its_reason():
             await gateway.member("bank")
 
 
+@only("memory", "file", why="a reload offers what is held again, and another organisation does not know of it")
 async def test_a_held_message_blocks_its_lane_and_no_other():
     relay = Switch(Hold())
-    async with filings({"relay": relay}) as (gateway, tax, firm):
+    async with filings({"relay": relay}) as (_, tax, firm):
         await channel("audits", tax, firm)
         await firm.send("filings", b"held")
         relay.answer = None
@@ -48,20 +64,20 @@ async def test_a_held_message_blocks_its_lane_and_no_other():
         await firm.send("audits", b"another channel")
         await tax.send("filings", b"another sender")
         assert (await bodies(tax), await bodies(firm)) == ([b"another channel"], [b"another sender"])
-        gateway._host.resume()
+        resume()
         assert await bodies(tax) == [b"held", b"behind it"]
 
 
 async def test_unsubscribe_waits_behind_a_held_message():
     relay = Switch(Hold())
-    async with filings({"relay": relay}) as (gateway, tax, firm):
+    async with filings({"relay": relay}) as (_, tax, firm):
         await firm.send("filings", b"held")
         leave = await waiting(firm.unsubscribe("filings"))
-        gateway._host.resume()
+        resume()
         await settle()
         assert not leave.done()
         relay.answer = None
-        gateway._host.resume()
+        resume()
         await leave
         assert await bodies(tax) == [b"held"]
 
@@ -77,6 +93,7 @@ async def test_destroy_bounces_a_held_message(leaving):
         assert (bounce.body, bounce.reason) == (b"held", "the channel was closed")
 
 
+@one_process
 async def test_closing_ends_the_calls_behind_a_held_message():
     async with filings({"relay": Switch(Hold())}) as (_, tax, firm):
         await firm.send("filings", b"held")

@@ -5,12 +5,17 @@ from enum import StrEnum
 from pathlib import Path
 
 import pytest
-from runtime.hosting import channel, drain, filings, hosted, take
+from runtime.hosting import channel, drain, everywhere, filings, hosted, only, take
 
 from geeg import Gateway, Refusal, Refused
 
+pytestmark = everywhere
 
-@pytest.mark.parametrize("address", ["gateway.db", Path("gateway.db"), "amqp://tax:secret@hub", "", "memory", None])
+
+@only("memory", why="it opens no gateway")
+@pytest.mark.parametrize(
+    "address", ["", "http://tax:secret@hub", "amqp:/tax:secret@hub", "tax:secret@hub", Path("amqp://tax:secret@hub")]
+)
 async def test_other_addresses_are_refused_and_not_repeated(address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(Refused, match="use ':memory:'") as caught:
@@ -19,6 +24,7 @@ async def test_other_addresses_are_refused_and_not_repeated(address, tmp_path, m
     assert "secret" not in str(caught.value) and not list(tmp_path.iterdir())
 
 
+@only("memory", why="it opens no gateway")
 @pytest.mark.parametrize("option", ["max_name", "max_body", "max_headers", "max_inbox"])
 @pytest.mark.parametrize(("value", "error"), [(0, ValueError), (1.5, TypeError), (None, TypeError), (True, TypeError)])
 async def test_a_limit_is_a_positive_int(option, value, error):

@@ -3,11 +3,26 @@
 import asyncio
 
 import pytest
-from runtime.hosting import bodies, channel, filings, hosted, settle, take, waiting
+from runtime.hosting import (
+    bodies,
+    channel,
+    everywhere,
+    filings,
+    hosted,
+    in_memory,
+    one_process,
+    only,
+    settle,
+    take,
+    waiting,
+)
 
 from geeg import Gone, Refusal
 
+pytestmark = everywhere
 
+
+@only("memory", why="the default is another with a file")
 async def test_the_default_inbox_holds_16384_and_then_the_sender_waits():
     async with filings() as (_, tax, firm):
         for n in range(16_384):
@@ -17,6 +32,7 @@ async def test_the_default_inbox_holds_16384_and_then_the_sender_waits():
         await send
 
 
+@one_process
 async def test_only_the_first_ack_makes_room():
     async with filings(max_inbox=1) as (_, tax, firm):
         await firm.send("filings", b"1")
@@ -29,6 +45,7 @@ async def test_only_the_first_ack_makes_room():
         assert await bodies(tax) == [b"2", b"3"]
 
 
+@one_process
 async def test_a_full_inbox_stops_only_those_who_would_send_to_it():
     async with filings(max_inbox=1) as (gateway, tax, firm):
         bank = await gateway.register("bank")
@@ -40,6 +57,7 @@ async def test_a_full_inbox_stops_only_those_who_would_send_to_it():
         assert (await bodies(bank), await bodies(firm)) == ([b"loan"], [b"receipt"])
 
 
+@one_process
 async def test_a_send_goes_on_when_the_full_subscriber_leaves():
     async with filings(max_inbox=1) as (_, tax, firm):
         await firm.send("filings", b"1")
@@ -50,6 +68,7 @@ async def test_a_send_goes_on_when_the_full_subscriber_leaves():
 
 
 @pytest.mark.parametrize("ending", ["destroy", "unsubscribe"])
+@one_process
 async def test_waiting_calls_are_refused_when_their_subscription_ends(ending):
     async with filings(max_inbox=1) as (_, tax, firm):
         await firm.send("filings", b"1")
@@ -63,6 +82,7 @@ async def test_waiting_calls_are_refused_when_their_subscription_ends(ending):
         assert await bodies(tax) == [b"1"]
 
 
+@one_process
 async def test_a_transfer_waits_for_a_message_and_for_room_and_then_makes_room():
     async with filings(max_inbox=1) as (gateway, tax, firm):
         archive = await gateway.register("archive")
@@ -76,6 +96,7 @@ async def test_a_transfer_waits_for_a_message_and_for_room_and_then_makes_room()
 
 
 @pytest.mark.parametrize("max_inbox", [1, 10, 2000])
+@only("memory", "file", "broker", why="it would reload a thousand times")
 async def test_sends_go_in_the_order_in_which_they_started(max_inbox):
     async with filings(max_inbox=max_inbox) as (_, tax, firm):
 
@@ -86,6 +107,7 @@ async def test_sends_go_in_the_order_in_which_they_started(max_inbox):
         assert got == list(range(1000))
 
 
+@one_process
 async def test_a_new_sender_does_not_take_the_room_that_another_waits_for():
     async with filings(max_inbox=1) as (gateway, tax, firm):
         bank = await gateway.register("bank")
@@ -107,26 +129,29 @@ async def test_tasks_that_share_a_member_get_one_message_each():
         assert [int(message.body) for message in await asyncio.gather(*workers)] == list(range(10))
 
 
-async def test_one_of_several_rivals_gets_a_name():
+async def test_one_of_several_rivals_gets_a_name(deployment):
     async with hosted() as gateway:
         members = [await gateway.register(str(n)) for n in range(5)]
         for calls in [gateway.register("tax") for _ in members], [member.create("c") for member in members]:
             results = await asyncio.gather(*calls, return_exceptions=True)
-            assert [isinstance(result, Refusal) for result in results] == [False, True, True, True, True]
+            lost = [isinstance(result, Refusal) for result in results]
+            assert (sorted(lost) if deployment == "broker" else lost) == [False, True, True, True, True]
 
 
+@only("memory", "file", "broker", why="it would reload a thousand times")
 async def test_a_loop_of_sends_lets_other_tasks_run():
     async with hosted() as gateway:
         tax = await gateway.register("tax")
         await channel("filings", tax)
         other = asyncio.create_task(asyncio.sleep(0))
-        for _ in range(2000):
+        for _ in range(600):
             await tax.send("filings", b"")
         assert other.done()
 
 
 @pytest.mark.parametrize("when", ["asleep", "woken", "just before it is woken"])
 @pytest.mark.parametrize("call", ["receive", "transfer"])
+@in_memory
 async def test_a_cancelled_receiver_leaves_the_message_for_the_next(call, when):
     async with filings() as (_, tax, firm):
         first = await waiting(tax.receive() if call == "receive" else tax.transfer("filings"))
@@ -144,6 +169,7 @@ async def test_a_cancelled_receiver_leaves_the_message_for_the_next(call, when):
 
 @pytest.mark.parametrize("woken", [False, True])
 @pytest.mark.parametrize("victim", range(3))
+@in_memory
 async def test_a_cancelled_send_sends_nothing_and_holds_up_nobody(victim, woken):
     async with filings(max_inbox=1) as (_, tax, firm):
         await firm.send("filings", b"first")
@@ -156,6 +182,7 @@ async def test_a_cancelled_send_sends_nothing_and_holds_up_nobody(victim, woken)
         assert await bodies(tax) == [b"%d" % n for n in range(3) if n != victim]
 
 
+@in_memory
 async def test_a_cancelled_request_has_not_happened():
     async with hosted() as gateway:
         tasks = [asyncio.create_task(gateway.register(str(n))) for n in range(1000)]
@@ -166,11 +193,16 @@ async def test_a_cancelled_request_has_not_happened():
         assert [isinstance(result, Refusal) for result in found] == cancelled
 
 
-async def test_closing_ends_every_waiting_call_and_every_later_one():
+async def test_closing_ends_every_waiting_call_and_every_later_one(deployment):
     async with filings(max_inbox=1) as (gateway, tax, firm):
         await firm.send("filings", b"1")
         message = await tax.receive()
-        calls = [firm.send("filings", b"") for _ in range(3)] + [tax.receive(), tax.receive(), firm.transfer("filings")]
+        sends = 0 if deployment == "broker" else 3  # No send waits for another organisation.
+        calls = [firm.send("filings", b"") for _ in range(sends)] + [
+            tax.receive(),
+            tax.receive(),
+            firm.transfer("filings"),
+        ]
         tasks = [await waiting(call) for call in calls]
     later = [gateway.register("bank"), gateway.member("tax"), tax.create("x"), tax.send("filings", b""), message.ack()]
     for call in *tasks, *later:

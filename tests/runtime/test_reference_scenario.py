@@ -1,7 +1,7 @@
 """Members 1, 2 and 3 subscribe to c1, and 2 and 3 to c2. 1 sends on c1, 2 transfers it to c2, and 3 receives both."""
 
 import pytest
-from runtime.hosting import channel, drain, hosted
+from runtime.hosting import channel, drain, everywhere, hosted
 
 from geeg import Oracle, universe
 from geeg.core.protocol import Core
@@ -75,6 +75,7 @@ def test_on_the_core_network():
     assert not any(node.inbox for node in core.members.values())
 
 
+@everywhere
 async def test_on_a_gateway():
     async with hosted() as gateway:
         one, two, three = [await gateway.register(name) for name in "123"]

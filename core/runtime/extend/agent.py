@@ -1,60 +1,119 @@
-"""Runs a member for an agent, with the member's ordinary calls."""
+"""Runs members for their agents. What an agent decides is saved with the step in which it took the message."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+import asyncio
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from geeg.core.runtime.errors import Gone, Refusal
+from geeg.core.runtime.errors import Ended
 from geeg.core.runtime.extend import letters
-from geeg.core.runtime.extend.running import LOG, Failed, Running
-from geeg.core.runtime.host import Host
-from geeg.core.runtime.message import Bounce, Message
-from geeg.core.runtime.seat import Seat
-from geeg.spec.extension import values
-from geeg.spec.gateway import Id
+from geeg.core.runtime.extend.running import LOG, Failed
+from geeg.core.runtime.message import Bounce, handed_out
+from geeg.core.runtime.seat import Errand, Seat
+from geeg.spec.extension.values import Flag, Message, Send, headers_in
+from geeg.spec.gateway import Channel, Content, Id
+from geeg.spec.language import Refused
+from geeg.spec.language.annotations import type_of
 
-Take = Callable[[Running], Awaitable[Message | None]]
-Put = Callable[[values.Send], Awaitable[object]]
+if TYPE_CHECKING:
+    from geeg.core.runtime.host import Host
 
-
-async def serve(host: Host, seat: Seat, agent: Running, take: Take, put: Put) -> None:
-    """Until the agent is disabled. What it cannot deal with is set aside, for the member's own `receive`."""
-    try:
-        while (message := await take(agent)) is not None:
-            if not message.flags and await _dealt_with(host, seat, agent, message, put):
-                await message.ack()
-            else:
-                seat.set_aside(message)
-    except Gone:
-        pass
+_SEND = type_of(Send)
 
 
-async def _dealt_with(host: Host, seat: Seat, agent: Running, message: Message, put: Put) -> bool:
-    def ask(*question: Any) -> values.Send | values.Flag | None:
+class Agents:
+    """A task holds nothing across a wait, so it can be cancelled and started again at any time."""
+
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+        self._serving: dict[Seat, asyncio.Task[None]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, seat: Seat) -> None:
+        if (seat.agent or seat.standing.errand) and seat not in self._serving and not self._host.is_resting:
+            self._serving[seat] = task = asyncio.create_task(self._serve(seat))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    def stop(self) -> None:
+        while self._serving:
+            self._serving.popitem()[1].cancel()
+
+    async def stopped(self) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+    async def _serve(self, seat: Seat) -> None:
+        """Until the agent is disabled. What it cannot deal with is set aside, for the member's own `receive`."""
+        with suppress(Ended):
+            while seat.agent or seat.standing.errand:
+                if errand := seat.standing.errand:
+                    await self._run(seat, errand)
+                else:
+                    await seat.wait(lambda _: None if seat.ready or not seat.agent else seat.for_item)
+                    if seat.agent:
+                        self._take(seat)
+                self._host.post.run()
+                if self._host.pace.due():
+                    await self._host.pace.pause()
+        del self._serving[seat]
+
+    def _take(self, seat: Seat) -> None:
+        assert seat.desk
+        position = seat.desk.receive()
+        message = handed_out(seat, position, seat.unacknowledged[position])
+        letter = letters.opened(message._message)
+        if message.flags:
+            seat.set_aside(position)
+        elif isinstance(message, Bounce):
+            self._ask(seat, position, "returned", letter, message.reason)
+        else:
+            self._ask(seat, position, "received", letter)
+
+    def _ask(self, seat: Seat, position: int, hook: str, *arguments: Any) -> None:
+        agent, answer = seat.agent, Flag("")
+        assert agent
+        agent.advance(self._host.clock.now())
         try:
-            agent.advance(host.clock.now())
-            answer: values.Send | values.Flag | None = agent.ask(*question)
-            agent.commit()
-            return answer
-        finally:
-            host.post.run()
+            answer = agent.ask(hook, *arguments)
+            if isinstance(answer, Send):
+                self._host.store.packed(answer, _SEND)
+        except Failed:
+            pass
+        except ValueError:
+            answer = Flag("")
+            LOG.exception("%s gave a message that cannot be sent", agent.name)
+        agent.commit()
+        if isinstance(answer, Send):
+            seat.standing.errand = Errand(position, answer, is_last=hook == "returned")
+        elif answer is None:
+            _finish(seat, position)
+        else:
+            seat.set_aside(position)
 
-    letter = letters.opened(message._message)
-    try:
-        send = ask("returned", letter, message.reason) if isinstance(message, Bounce) else ask("received", letter)
-        for is_last in (isinstance(message, Bounce), True):
-            if isinstance(send, values.Flag):
-                break
-            try:
-                if send is not None:
-                    await put(send)
-                return True
-            except Refusal as refusal:
-                if is_last or isinstance(refusal, Gone) or send is None or "returned" not in agent.hooks:
-                    break
-                unsent = values.Message(Id(next(host.ids)), seat.node.me, send.channel, send.body, send.headers)
-                send = ask("returned", unsent, refusal.reason)
-    except Failed:
-        pass
-    except TypeError:
-        LOG.exception("%s gave a message that cannot be sent", agent.name)
-    return False
+    async def _run(self, seat: Seat, errand: Errand) -> None:
+        host, send, position = self._host, errand.send, errand.position
+        try:
+            to = Channel(host.limits.name(send.channel.value))
+            content = Content(host.limits.payload(send.body, headers_in(send.headers) or None))
+            if to in seat.sending or host.congestion(seat, to) is not None:
+                await seat.wait_to_send(to, partial(host.congestion, seat, to), host.pace)
+            seat.check()
+            host.send(seat, to, content, send.excluded)
+        except Ended:
+            raise
+        except (Refused, TypeError) as error:
+            seat.standing.errand = None
+            if isinstance(error, TypeError):
+                LOG.exception("the agent of %r gave a message that cannot be sent", seat.name)
+            elif not errand.is_last and seat.agent and "returned" in seat.agent.hooks:
+                unsent = Message(Id(next(host.ids)), seat.me, send.channel, send.body, send.headers)
+                return self._ask(seat, position, "returned", unsent, str(error))
+            return seat.set_aside(position)
+        seat.standing.errand = None
+        _finish(seat, position)
+
+
+def _finish(seat: Seat, position: int) -> None:
+    del seat.unacknowledged[position]
+    seat.free(position)

@@ -1,69 +1,48 @@
 """A channel's extensions at its owner: which are on, and how they are switched while messages flow."""
 
-import asyncio
-from collections.abc import Callable, Collection
-from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
 
 from geeg.core.protocol import MemberNode
-from geeg.core.protocol.epochs import OWNER, Answer, Epoch, Notice, Switchboard
+from geeg.core.protocol.epochs import OWNER, Answer, Epoch, Notice
 from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import ADMINISTRATOR, Join
+from geeg.core.runtime.extend.catalogue import Kind
+from geeg.core.runtime.extend.edges import notice_type
+from geeg.core.runtime.extend.records import Change, Setting, Switching, Verb
 from geeg.core.runtime.extend.relaying import Relaying
 from geeg.core.runtime.extend.running import LOG, Running
-from geeg.core.runtime.extend.site import Gate, Kind
+from geeg.core.runtime.extend.site import Gate, config_type
+from geeg.core.runtime.signals import Briefed, Note, Papers
 from geeg.spec.extension.kinds import Extension
 from geeg.spec.extension.values import Request
 from geeg.spec.gateway import Channel, Member, Reject
 from geeg.spec.language import Port, Refused, refuse, require
 from geeg.spec.language.primitives import lend
 from geeg.spec.language.state import model_of
+from geeg.spec.language.types import NONE
 
 if TYPE_CHECKING:
     from geeg.core.runtime.host import Host
 
-Brief = tuple[tuple[Kind, Any], ...]
-"""What one subscriber is told of an epoch: each edge that is to act, in order, with its notice."""
-
-Plan = list[tuple[Any, Any]]
-"""An epoch: each extension that has an edge, in order, with its configuration."""
-
-
-class Briefed(NamedTuple):
-    """A notice on its way to a subscriber."""
-
-    channel: Channel
-    notice: Notice
-    brief: Brief
-
-
-class Answered(NamedTuple):
-    channel: Channel
-    answer: Answer
+Plan = tuple[Setting, ...]
 
 
 class ChannelSite(Gate):
     """A change to an extension that has an edge starts an epoch, and takes effect when every subscriber has heard."""
 
     takes, where = Extension, "a channel"
+    channel: Channel
 
     def __init__(self, host: "Host", owner: MemberNode, channel: Channel) -> None:
-        super().__init__(host, owner.me, owner.me, channel)
-        self.owner, self.channel, self.preposition, self.label = owner, channel, " on", channel.value
-        self.board = Switchboard(OWNER)
+        super().__init__(host, ("channel", owner.me.value, channel.value), owner.me, owner.me, channel)
+        self.owner, self.channel = owner, channel
+        self.switching = host.store.machine(("switching", *self.name[1:]), Switching)
+        self.board = self.switching.board
         lend(self.board, "out", Port(self, OWNER))
         self.relaying = Relaying(self)
-        self._epochs = map(Epoch, count())
-        self._plans: dict[Epoch, Plan] = {}
-        self._briefs: dict[tuple[Epoch, Member], Brief] = {}
+        self._notes: dict[tuple[Epoch, Member], tuple[Note, ...]] = {}
         """Those that are about to be sent."""
-        self._change: Callable[[], None] = lambda: None
-        self._switching: Running | None = None
-        self._is_closed = False
-        """Whether its channel is gone, whatever has that name now."""
-        self._leavers: set[Member] = set()
-        """Those who have left since the last switch began."""
-        self._waiting: list[asyncio.Future[None]] = []
 
     def members(self) -> Collection[Member]:
         hosted = self.owner.owned.get(self.channel)
@@ -75,105 +54,99 @@ class ChannelSite(Gate):
     @property
     def is_open(self) -> bool:
         hosted = self.owner.owned.get(self.channel)
-        return hosted is not None and hosted.phase is Phase.OPEN and not self._is_closed
+        return hosted is not None and hosted.phase is Phase.OPEN
+
+    def is_busy(self, cls: Kind) -> bool:
+        """Whether a change to such an extension must wait for another to be done."""
+        return self.board.next is not None and _needs_epoch(cls)
+
+    def needs(self, member: Member, edge: Kind) -> bool:
+        """Whether a subscriber has been sent a notice for this edge, which may still be on its way."""
+        latest = self.board.next or self.board.epoch
+        plan = self.switching.plans[latest] if latest and member in self.members() else ()
+        return any(self._class_of(setting).edge is edge for setting in plan)
 
     # Switching
 
-    async def enable(self, cls: Any, config: Any, before: Kind | None) -> Running:
-        await self._turn(cls)
-        running = self.prepare(cls, config, before)
-        later = self.position(before)
-        plan = [*self._plan(self.stack[:later]), *self._plan([running], running), *self._plan(self.stack[later:])]
-        followers = self.stack[later:]  # By the time of the change, some of them may be off.
-
-        def change() -> None:
-            self.insert(running, next((each.cls for each in followers if each.is_on), None))
-            for member in self._leavers if _needs_epoch(cls) else ():
-                if member not in running.machine.members:  # It has had a notice, so the extension must hear of it.
-                    self.joined(member, [running])
-                    self.left(member, [running])
-
-        await self._switch(running, plan, change)
+    def enable(self, cls: Any, config: Any, before: Kind | None) -> Running:
+        if not _needs_epoch(cls):
+            return super().enable(cls, config, before)
+        running, config = self.prepare(cls, config, before)
+        earlier, later = self.stack[: self.position(before)], self.stack[self.position(before) :]
+        change = Change(Verb.ENABLE, running.serial, self.packed(cls, config), tuple(each.serial for each in later))
+        self._begin(running, [*earlier, running, *later], change)
         return running
-
-    async def configure(self, running: Running, config: Any) -> None:
-        await self._turn(running.cls)
-        require(running.is_on, "it is not enabled")
-        self.start_configuring(running, self.checked(running.cls, config))
-        await self._done(running)
-
-    async def disable(self, running: Running) -> None:
-        await self._turn(running.cls)
-        require(running.is_on, "it is not enabled")
-        plan = self._plan([each for each in self.stack if each is not running])
-        await self._switch(running, plan, lambda: self.remove(running))
 
     def start_configuring(self, running: Running, config: Any) -> None:
         if not _needs_epoch(running.cls):
             return running.configure(config)
         running.configure(config, trial=True)
-        running.wanted = config
-        self._begin(running, self._plan(self.stack, running), lambda: self.impose(running, config))
+        self._begin(running, self.stack, Change(Verb.CONFIGURE, running.serial, self.packed(running.cls, config)))
+
+    def disable(self, running: Running) -> None:
+        if not _needs_epoch(running.cls):
+            return self.remove(running)
+        self._begin(running, [each for each in self.stack if each is not running], Change(Verb.DISABLE, running.serial))
+
+    def delete(self, running: Running) -> None:
+        require(not (self.switching.change and self.switching.change.serial == running.serial), "it is still enabled")
+        super().delete(running)
 
     def can_renew(self, running: Running) -> bool:
-        return self.is_open and not (self._switching and _needs_epoch(running.cls))
+        return self.is_open and not self.is_busy(running.cls)
 
-    def _plan(self, stack: list[Running], changing: Running | None = None) -> Plan:
-        edged = (each for each in stack if getattr(each.cls, "edge", None))
-        return [(each.cls, each.wanted if each is changing else each.machine.config) for each in edged]
+    def needed(self) -> set[int]:
+        return super().needed() | ({self.switching.change.serial} if self.switching.change else set())
 
-    async def _turn(self, cls: Kind) -> None:
-        while self._switching and _needs_epoch(cls):
-            await self._next_switch()
-        self.host.check()
-        require(self.is_open, "the channel is not open")
-
-    async def _switch(self, running: Running, plan: Plan, change: Callable[[], None]) -> None:
-        if _needs_epoch(running.cls):
-            self._begin(running, plan, change)
-        else:
-            change()
-        await self._done(running)
-
-    async def _done(self, running: Running) -> None:
-        epoch = self.board.next if self._switching is running else None
-        self.host.post.run()
-        if epoch is not None and self.board.next is epoch:
-            await self._next_switch()
-            self.host.check()
-            require(self.is_open, "the channel is not open")
-
-    async def _next_switch(self) -> None:
-        self._waiting.append(switched := asyncio.get_running_loop().create_future())
-        await switched
-
-    def _begin(self, running: Running, plan: Plan, change: Callable[[], None]) -> None:
-        epoch, members = next(self._epochs), set(self.members())
-        self._briefs = {(epoch, member): self._brief(plan, member) for member in members}
-        self._plans[epoch], self._change, self._switching, self._leavers = plan, change, running, set()
-        running.is_switching = True
+    def _begin(self, running: Running, stack: list[Running], change: Change) -> None:
+        """`stack` is what the change will leave."""
+        epoch, members, switching = Epoch(next(self.host.ids)), set(self.members()), self.switching
+        plan = tuple(
+            Setting(
+                self.host.catalogue.name(each.cls),
+                change.config if each is running and change.config else self.packed(each.cls, each.machine.config),
+            )
+            for each in stack
+            if getattr(each.cls, "edge", None)
+        )
+        self._notes = {(epoch, member): self._brief(plan, member, None) for member in members}
+        self.adopt(running)
+        switching.plans[epoch], switching.change, switching.leavers = plan, change, set()
         self.board.begin(epoch, members)
         self._commit_if_ready()
 
-    def _brief(self, plan: Plan, member: Member) -> Brief:
+    def _class_of(self, setting: Setting) -> Any:
+        return self.host.catalogue.stored(setting.extension)
+
+    def _brief(self, plan: Plan, member: Member, papers: Papers | None) -> tuple[Note, ...]:
         """Refuses if the member cannot take part."""
-        brief = []
-        for cls, config in plan:
-            if not self.host.desk(member).edge(cls.edge):
-                refuse(f"{member.value!r} has not enabled {cls.edge.__name__}, which {cls.__name__} needs")
+        notes = []
+        for setting in plan:
+            cls = self._class_of(setting)
+            require(self._has(member, cls.edge, papers), lacking(member, cls))
             try:
-                brief.append((cls.edge, cls.notice(config, self.channel, member)))
+                notice = cls.notice(setting.config.opened(config_type(cls)), self.channel, member)
+                notes.append(Note(setting.extension, self.host.store.packed(notice, notice_type(cls.edge))))
             except Refused:
                 raise
             except Exception:
                 LOG.exception("`notice` of %s failed", cls.__name__)
                 refuse(f"the extension {cls.__name__} failed")
-        return tuple(brief)
+        return tuple(notes)
+
+    def _has(self, member: Member, edge: Kind, papers: Papers | None) -> bool:
+        """A member of another organisation says so when it joins, or is asked before a switch."""
+        if not self.is_abroad(member):
+            return self.host.desk(member).edge(edge) is not None
+        return papers is None or config_type(edge) is NONE or self.host.catalogue.name(edge) in papers.edges
+
+    def is_abroad(self, member: Member) -> bool:
+        border = self.host.border
+        return border is not None and border.home_of(self.owner.me, self.channel, member) != border.organisation
 
     def send(self, source: None, to: Member, notice: Notice, /) -> None:
         """For the switchboard's port."""
-        self.host.desk(to)
-        self.host.post.send(self.owner.me, to, Briefed(self.channel, notice, self._briefs.pop((notice.epoch, to))))  # type: ignore[arg-type]
+        self.host.post.send(self.owner.me, to, Briefed(self.channel, notice, self._notes.pop((notice.epoch, to))))
 
     def answered(self, source: Member, answer: Answer) -> None:
         self.board.on_answer(source, answer)
@@ -181,19 +154,25 @@ class ChannelSite(Gate):
 
     def _commit_if_ready(self) -> None:
         if self.board.is_ready():
-            self._plans.pop(self.board.epoch, None)  # type: ignore[arg-type]
+            self.switching.plans.pop(self.board.epoch, None)  # type: ignore[arg-type]
             self.board.commit()
-            assert self._switching is not None
-            self._switching.is_switching, self._switching = False, None
-            self._change()
+            change, self.switching.change = self.switching.change, None
+            assert change is not None
+            self._make(change, self.all[change.serial])
             self.host.post.later(self.relaying.retry)
             self.host.post.later(self.renew)
-            self.wake_waiting()
+            self.host.announce()
 
-    def wake_waiting(self) -> None:
-        while self._waiting:
-            if not (switched := self._waiting.pop(0)).done():
-                switched.set_result(None)
+    def _make(self, change: Change, running: Running) -> None:
+        if change.config is None:
+            return self.remove(running)
+        config = change.config.opened(config_type(running.cls))
+        if change.verb is Verb.CONFIGURE:
+            return self.impose(running, config)
+        self.insert(running, config, next((each.cls for each in self.stack if each.serial in change.followers), None))
+        for member in self.switching.leavers - running.machine.members:
+            self.joined(member, [running])  # It has had a notice, so the extension must hear of it.
+            self.left(member, [running])
 
     def rearranged(self) -> None:
         super().rearranged()
@@ -204,20 +183,33 @@ class ChannelSite(Gate):
         if self.relaying.held:
             self.host.post.later(self.relaying.retry)
 
-    def close(self) -> None:
-        self._is_closed = True
-        super().close()
-        self.relaying.close()
-        self.wake_waiting()
+    def stop(self) -> None:
+        super().stop()
+        self.relaying.stop()
+
+    def forget(self) -> None:
+        super().forget()
+        self.host.store.drop(("switching", *self.name[1:]))
+
+    def close(self) -> list[Running]:
+        """Its channel is gone. Gives the extensions that keep their state."""
+        for running in list(self.stack):
+            self.remove(running)
+        kept = [self.all.pop(running.serial) for running in self.kept.values()]
+        self.forget()
+        self.host.announce()
+        return kept
 
     # Subscribers
 
     def join(self, signal: Join) -> None:
+        papers, plans = self.host.papers, self.switching.plans
+
         def admit(member: Member, channel: Channel) -> Reject | None:
-            if rejection := self.verdict(Request(member, channel, self.host.credentials(member, channel))):
+            if rejection := self.verdict(Request(member, channel, papers.headers)):
                 return rejection
             try:
-                self._briefs = {(epoch, member): self._brief(plan, member) for epoch, plan in self._plans.items()}
+                self._notes = {(epoch, member): self._brief(plan, member, papers) for epoch, plan in plans.items()}
             except Refused as refusal:
                 return Reject(str(refusal))
             self.board.welcome(member)
@@ -229,9 +221,13 @@ class ChannelSite(Gate):
     def leave(self, member: Member) -> None:
         self.left(member)
         self.board.forget(member)
-        if self._switching:
-            self._leavers.add(member)
+        if self.switching.change:
+            self.switching.leavers.add(member)
         self._commit_if_ready()
+
+
+def lacking(member: Member, cls: Any) -> str:
+    return f"{member.value!r} has not enabled {cls.edge.__name__}, which {cls.__name__} needs"
 
 
 def _needs_epoch(cls: Kind) -> bool:

@@ -18,6 +18,10 @@ class Clock:
             self._latest = now
         return self._latest
 
+    def start_from(self, time: int) -> None:
+        """The latest time that a stored gateway has seen."""
+        self._latest = max(self._latest, time)
+
     def call_at(self, due: int, ring: Callable[[], None]) -> Cancel:
         """It may ring early, so that a far date or a change to the machine's clock does no harm."""
         return asyncio.get_running_loop().call_later(min(max(due - self.now(), 1), 60_000) / 1000, ring).cancel

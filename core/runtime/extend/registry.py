@@ -20,14 +20,14 @@ class Registry(Gate):
     takes, where = GatewayExtension, "a gateway"
 
     def __init__(self, host: "Host") -> None:
-        super().__init__(host, None)
         self._node = host.administrator
+        super().__init__(host, ("registry",), None)
 
     def members(self) -> Iterable[Member]:
         return self._node.members
 
-    def rearranged(self) -> None:
-        super().rearranged()
+    def arrange(self) -> None:
+        super().arrange()
         self.host.post.desks.pop(ADMINISTRATOR, None)
         if self.stack:
             self.host.post.desks[ADMINISTRATOR] = self.handle
@@ -44,7 +44,7 @@ class Registry(Gate):
         node = self._node
         assert source is not None
         if isinstance(signal, Register):
-            request = Request(source, None, self.host.credentials(source, None))
+            request = Request(source, None, self.host.papers.headers)
             node.on_register(source, signal, lambda member: self.verdict(request))  # type: ignore[arg-type]
             if source in node.members:
                 self.joined(source)

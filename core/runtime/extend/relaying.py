@@ -3,7 +3,6 @@
 Each is asked in turn about the message as the earlier ones left it. The first to reject or hold it decides.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +10,13 @@ from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import Data
 from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.clock import Alarm
+from geeg.core.runtime.extend.records import Waiting
 from geeg.core.runtime.extend.running import LOG, Running
 from geeg.core.runtime.hooks import PASS
 from geeg.core.runtime.message import CHANNEL_CLOSED
 from geeg.spec import gateway as spec
 from geeg.spec.extension.values import Drop, Hold, Message
-from geeg.spec.gateway import Id, Member, Reject
+from geeg.spec.gateway import Member, Reject
 from geeg.spec.gateway.hooks import NOBODY
 from geeg.spec.language import Oracle, Refused
 
@@ -26,24 +26,17 @@ if TYPE_CHECKING:
 _HOLD, _OPEN = spec.Hold(), Phase.OPEN
 
 
-@dataclass(slots=True)
-class _Held:
-    message: Message
-    """As it was screened."""
-    until: int
-
-
 class Relaying:
     def __init__(self, site: "ChannelSite") -> None:
         self._site, self._having, self._host = site, site.having, site.host
-        self.held: dict[Id, _Held] = {}
+        self.held = site.switching.held
         self._alarm = Alarm(site.host.clock, lambda: site.host.wake(self.retry))
 
     def retry(self) -> None:
         """Offer the channel's held messages again."""
         self._host.offer(self._site.owner.me, self._site.channel)
 
-    def close(self) -> None:
+    def stop(self) -> None:
         self._alarm.cancel()
 
     def carry(self, source: Member, signal: Data) -> None:
@@ -137,7 +130,8 @@ class Relaying:
         known = self.held.get(message.id)
         if (until := min(until, known.until) if known else until) <= now:
             return Reject(f"it was held by {holder.name} until its deadline")
-        self.held[message.id] = _Held(message, until)
+        if known is None or until < known.until:
+            self.held[message.id] = Waiting(message, until)
         self._alarm.set(until)
         for running in self._site.stack:
             if message.id not in running.machine.on_hold:

@@ -4,14 +4,18 @@ import logging
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from geeg.core.runtime.extend.clock import Alarm, Clock
+from geeg.core.runtime.codec import Misfit
+from geeg.core.runtime.extend.clock import Alarm
 from geeg.spec.extension.contract import TIMERS_ADVANCE, Contract
-from geeg.spec.language import Held, Journal, Refused, Violation
+from geeg.spec.language import Held, Journal, Refused, Violation, refuse
 from geeg.spec.language.model import ISSUED
 from geeg.spec.language.primitives import check_writes
 from geeg.spec.language.state import model_of
+
+if TYPE_CHECKING:
+    from geeg.core.runtime.host import Host
 
 LOG = logging.getLogger("geeg.extensions")
 
@@ -22,34 +26,57 @@ class Failed(Refused):
 
 
 class Running:
-    """`wake` runs some work from the event loop, and then carries the signals that it caused."""
+    """`serial` tells it from every other extension in the gateway's life."""
 
-    def __init__(
-        self, cls: type[Contract[Any]], config: Any, place: tuple[Any, ...], clock: Clock, wake: Callable[..., None]
-    ) -> None:
-        self.cls, self.name, self._clock = cls, cls.__name__, clock
+    def __init__(self, host: "Host", cls: type[Contract[Any]], serial: int, start: tuple[Any, ...] | None) -> None:
+        """A new one is given `start`, its configuration and its place. Without that, it is read from the store."""
+        self.cls, self.name, self.serial = cls, cls.__name__, serial
+        self._clock, self._store, self._journal = host.clock, host.store, Journal()
         self.has_timers = "timers" in model_of(cls).fields
         self._terms = cls._terms
         self.hooks = frozenset(name for name, terms in cls._terms.items() if not terms.is_default)
-        try:
-            self.machine: Any = cls(config, *place, clock.now())  # type: ignore[call-arg]
-        except Exception:
-            raise self._failure("the hook `configured`") from None
-        vars(self.machine).pop(ISSUED, None)  # Only a model keeps it, so a hook that reads it must fail.
-        self._fields, self._journal = vars(self.machine), Journal(self.machine)
-        self.is_on, self.wanted = False, config
-        """Whether it is enabled, and the configuration that it is to have once a switch is done."""
-        self.is_switching = False
+        self.machine: Any = self._loaded() if start is None else self._started(start)
+        self._fields = vars(self.machine)
+        self.is_on = False
+        self.is_stored = start is None
         self.on_change: Callable[[Running, bool], None] = lambda running, is_configured: None
         """Is told after each step that wrote, and whether that step configured it."""
         self._due: list[tuple[int, int, Any]] = []
         """A heap of the timers, with some that have since been changed."""
-        self._serial, self._alarm = count(), Alarm(clock, lambda: wake(self._ring))
+        self._order, self.alarm = count(), Alarm(host.clock, lambda: host.wake(self._ring))
+
+    def _started(self, start: tuple[Any, ...]) -> Any:
+        try:
+            machine = self.cls(*start, self._clock.now())  # type: ignore[call-arg]
+        except Exception:
+            raise self._failure("the hook `configured`") from None
+        vars(machine).pop(ISSUED, None)  # Only a model keeps it, so a hook that reads it must fail.
+        try:
+            self._store.check_whole(machine)
+        except Misfit as misfit:
+            refuse(f"its state cannot be stored: {misfit}")
+        return self._journal.watched(machine)
+
+    def _loaded(self) -> Any:
+        try:
+            return self._store.load(("extension", self.serial), self.cls, self._journal)
+        except Misfit as misfit:
+            refuse(f"the stored state of {self.name} does not fit its class: {misfit}")
+
+    def store(self) -> None:
+        if not self.is_stored:
+            self.is_stored = True
+            self._store.keep(("extension", self.serial), self.machine)
+
+    def forget(self) -> None:
+        self._store.drop(("extension", self.serial))
 
     def switch(self, *, on: bool) -> None:
         """Timers run only while it is on."""
+        if self.is_on and not on:  # `advance` writes it past the journal.
+            self._store.note([(self.machine, "now", None)])
         self.is_on, self._due = on, []
-        self._alarm.cancel()
+        self.alarm.cancel()
         if on and self.has_timers:
             self._list_timers()
 
@@ -70,6 +97,7 @@ class Running:
             answer = terms.function(self.machine, *arguments)
             if len(journal) > mark:
                 check_writes(terms.who, self.machine, terms.fixed, mark)
+                self._store.check(journal)
             if answer is not None:
                 terms.check(answer)
         except BaseException as error:
@@ -103,6 +131,10 @@ class Running:
         finally:
             self.undo()
 
+    @property
+    def has_written(self) -> bool:
+        return bool(self._journal)
+
     def undo(self) -> None:
         self._journal.undo()
 
@@ -111,13 +143,15 @@ class Running:
             return
         is_configured = self._journal[0][0] is self.machine and self._journal[0][1] == "config"
         keys = self._timers_set() if self.has_timers and self.is_on else ()
+        entries = list(self._journal)
         self._journal.commit()
+        self._store.note(entries)
         for key in keys:
-            heappush(self._due, (self.machine.timers[key], next(self._serial), key))
+            heappush(self._due, (self.machine.timers[key], next(self._order), key))
         if keys and len(self._due) > 2 * len(self.machine.timers) + 64:
             self._list_timers()
         if self._due:
-            self._alarm.set(self._due[0][0])
+            self.alarm.set(self._due[0][0])
         self.on_change(self, is_configured)
 
     def _timers_set(self) -> list[Any]:
@@ -127,15 +161,15 @@ class Running:
         return list({key: None for target, key, _ in self._journal if target is timers and key in timers})
 
     def _list_timers(self) -> None:
-        self._due = [(due, next(self._serial), key) for key, due in self.machine.timers.items()]
+        self._due = [(due, next(self._order), key) for key, due in self.machine.timers.items()]
         heapify(self._due)
         if self._due:
-            self._alarm.set(self._due[0][0])
+            self.alarm.set(self._due[0][0])
 
     def _ring(self) -> None:
         self.advance(self._clock.now())
         if self._due:
-            self._alarm.set(self._due[0][0])
+            self.alarm.set(self._due[0][0])
 
     def _fire(self, key: Any, now: int) -> None:
         timers = self.machine.timers

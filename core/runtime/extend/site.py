@@ -2,20 +2,26 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from geeg.core.runtime.codec import Misfit, Packed
+from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.plain import imported
+from geeg.core.runtime.extend.records import Shelf
 from geeg.core.runtime.extend.running import LOG, Failed, Running
-from geeg.spec.extension.contract import Contract
+from geeg.core.runtime.store.cells import Name
 from geeg.spec.extension.values import Request
-from geeg.spec.gateway import Member, Reject
+from geeg.spec.gateway import Channel, Member, Reject
 from geeg.spec.language import Refused, refuse, require
 from geeg.spec.language.state import model_of
+from geeg.spec.language.types import Type
 
 if TYPE_CHECKING:
     from geeg.core.runtime.host import Host
 
-Kind = type[Contract[Any]]
+
+def config_type(cls: Kind) -> Type:
+    return model_of(cls).fields["config"].type
 
 
 class Site:
@@ -23,17 +29,25 @@ class Site:
 
     takes: ClassVar[Kind]
     where: ClassVar[str]
-    preposition, label = "", cast(str | None, None)
-    """How an error names it."""
+    channel: Channel | None = None
 
-    def __init__(self, host: "Host", enabler: Member | None, *place: Any) -> None:
-        self.host, self.enabler, self._place = host, enabler, place
-        self.stack: list[Running] = []
-        self.kept: dict[Kind, Running] = {}
+    def __init__(self, host: "Host", name: Name, enabler: Member | None, *place: Any) -> None:
+        self.host, self.name, self.enabler, self._place = host, name, enabler, place
+        self.shelf = shelf = host.store.machine(name, Shelf)
+        if not shelf.serial:
+            shelf.serial = next(host.store.numbers)
+        self.serial = shelf.serial
+        self.all = {n: Running(host, host.catalogue.stored(cls), n, None) for n, cls in shelf.classes.items()}
+        """By serial: also those that are being enabled, and those that an unread message still needs."""
+        self.stack = [self.all[serial] for serial in shelf.stack]
+        self.kept = {self.all[serial].cls: self.all[serial] for serial in shelf.kept}
         """Those that are disabled and keep their state."""
         self.having: dict[str, list[Running]] = _Having(self.stack)
         """For each hook, those that have it, in order."""
-        self._renewing: dict[Running, None] = {}
+        for running in self.stack:
+            running.on_change = self.changed
+            running.switch(on=True)
+        self.arrange()
 
     def find(self, cls: Kind) -> Running | None:
         return next((running for running in self.stack if running.cls is cls), None) or self.kept.get(cls)
@@ -43,10 +57,12 @@ class Site:
         return True
 
     def checked(self, cls: Kind, config: Any) -> Any:
-        kind = model_of(cls).fields["config"].type
+        kind = config_type(cls)
         if config is None and hasattr(kind.cls, "__dataclass_fields__"):
             config = {}
-        return cls.fresh(self._valid(cls, imported(config, kind, "config", self.host.limits)))
+        config = cls.fresh(self._valid(cls, imported(config, kind, "config", self.host.limits)))
+        self.packed(cls, config)
+        return config
 
     def _valid(self, cls: Kind, config: Any) -> Any:
         try:
@@ -55,40 +71,57 @@ class Site:
             refuse(f"the configuration is bad: {error}")
         return config
 
-    def prepare(self, cls: Kind, config: Any, before: Kind | None) -> Running:
-        """The extension, built and not yet on."""
+    def packed(self, cls: Kind, config: Any) -> Packed:
+        try:
+            return self.host.store.packed(config, config_type(cls))
+        except Misfit as misfit:
+            refuse(f"the configuration cannot be stored: {misfit}")
+
+    def prepare(self, cls: Kind, config: Any, before: Kind | None) -> tuple[Running, Any]:
+        """The extension, built and not yet on, and the configuration that it is to have."""
         if not issubclass(cls, self.takes):
             raise TypeError(f"{cls.__name__} is not an extension for {self.where}")
         require(all(running.cls is not cls for running in self.stack), "it is already enabled")
         if before is not None and all(running.cls is not before for running in self.stack):
             refuse(f"{before.__name__} is not enabled there")
         config = self.checked(cls, config)
+        self.host.catalogue.name(cls)
         if running := self.kept.get(cls):
             running.configure(config, trial=True)
-        running = running or Running(cls, config, self._place, self.host.clock, self.host.wake)
-        running.wanted = config
+        return running or Running(self.host, cls, next(self.host.store.numbers), (config, *self._place)), config
+
+    def enable(self, cls: Kind, config: Any, before: Kind | None) -> Running:
+        running, config = self.prepare(cls, config, before)
+        self.insert(running, config, before)
         return running
 
-    async def enable(self, cls: Kind, config: Any, before: Kind | None) -> Running:
-        self.insert(running := self.prepare(cls, config, before), before)
-        return running
+    def configure(self, running: Running, config: Any) -> None:
+        self.start_configuring(running, self.checked(running.cls, config))
 
-    async def configure(self, running: Running, config: Any) -> None:
-        running.configure(self.checked(running.cls, config))
-
-    async def disable(self, running: Running) -> None:
+    def disable(self, running: Running) -> None:
         self.remove(running)
+
+    def delete(self, running: Running) -> None:
+        require(not running.is_on, "it is still enabled")
+        del self.kept[running.cls]
+        self.rearranged()
 
     def position(self, before: Kind | None) -> int:
         """Where in the stack an extension goes: ahead of `before`, or last if that is not on."""
         return next((at for at, each in enumerate(self.stack) if each.cls is before), len(self.stack))
 
-    def insert(self, running: Running, before: Kind | None) -> None:
+    def adopt(self, running: Running) -> None:
+        running.store()
+        self.all[running.serial] = running
+        self.shelf.classes[running.serial] = self.host.catalogue.name(running.cls)
+
+    def insert(self, running: Running, config: Any, before: Kind | None) -> None:
+        self.adopt(running)
         self.stack.insert(self.position(before), running)
         running.on_change = self.changed
         running.switch(on=True)
         if self.kept.pop(running.cls, None):
-            self.impose(running, running.wanted)
+            self.impose(running, config)
         self.catch_up(running)
         self.rearranged()
 
@@ -103,33 +136,60 @@ class Site:
             self.kept[running.cls] = running
         self.rearranged()
 
-    def close(self) -> None:
-        for running in list(self.stack):
-            self.remove(running)
+    def stop(self) -> None:
+        """Silence its alarms, and change nothing."""
+        for running in self.stack:
+            running.alarm.cancel()
+
+    def forget(self) -> None:
+        """Drop it from the store, with all that it has."""
+        self.stop()
+        for running in self.all.values():
+            running.is_on = False
+            running.forget()
+        self.all.clear()
+        self.host.store.drop(self.name)
 
     def catch_up(self, running: Running) -> None:
         """Tell a newly enabled extension how things stand."""
 
     def rearranged(self) -> None:
+        self.shelf.stack = tuple(running.serial for running in self.stack)
+        self.shelf.kept = frozenset(running.serial for running in self.kept.values())
+        self.sweep()
+        self.arrange()
+
+    def arrange(self) -> None:
+        """Work out whatever follows from the stack."""
         self.having.clear()
+
+    def needed(self) -> set[int]:
+        return {*self.shelf.stack, *self.shelf.kept}
+
+    def sweep(self) -> None:
+        for serial in self.all.keys() - self.needed():
+            self.all.pop(serial).forget()
+            del self.shelf.classes[serial]
+            self.shelf.renewing.discard(serial)
 
     def changed(self, running: Running, is_configured: bool) -> None:
         if "renewed" in running.hooks and not is_configured:  # Or else it could renew itself for ever.
-            self._renewing[running] = None
+            self.shelf.renewing.add(running.serial)
             self.host.post.later(self.renew)
 
     def can_renew(self, running: Running) -> bool:
         return True
 
     def renew(self) -> None:
-        for running in list(self._renewing):
-            if not self.can_renew(running):
+        for serial in sorted(self.shelf.renewing):
+            if not (running := self.all.get(serial)) or not self.can_renew(running):
                 continue
-            del self._renewing[running]
+            self.shelf.renewing.remove(serial)
             try:
                 running.advance(self.host.clock.now())
                 config = running.ask("renewed") if running.is_on else None
                 if config is not None and config != running.machine.config:
+                    self.packed(running.cls, config)
                     self.start_configuring(running, self._valid(running.cls, config))
             except Refused as refusal:
                 LOG.error("%s could not renew its configuration: %s", running.name, refusal)

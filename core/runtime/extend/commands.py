@@ -1,0 +1,71 @@
+"""One call of a command or a query, where its extension runs."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from geeg.core.runtime.extend.catalogue import Kind
+from geeg.core.runtime.extend.running import Running
+from geeg.core.runtime.extend.site import Site
+from geeg.spec.gateway import Member
+from geeg.spec.language import require
+from geeg.spec.language import types as t
+from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
+from geeg.spec.language.model import Action
+from geeg.spec.language.state import model_of
+
+T = TypeVar("T")
+
+NOT_ENABLED = "it is not enabled"
+NOT_YOURS = "only whoever enabled it can do that"
+NOT_SUBSCRIBED = "the member is not subscribed to the channel"
+
+
+class Command(NamedTuple):
+    action: Action
+    is_open: bool
+    """Whether its first parameter is the caller, so that others may call it."""
+    writes: bool
+
+    @property
+    def arguments(self) -> t.Type:
+        """Of those that the caller gives, as a tuple."""
+        return t.tuple_of(each.type for each in self.action.parameters[self.is_open :])
+
+    @property
+    def result(self) -> t.Type:
+        origin, bindings = self.action.origin, bindings_of(self.action.owner)
+        base = next(base for base in self.action.owner.__mro__ if self.action.name in vars(base))
+        return type_of(function_annotations(origin, bindings.get(base, {})).get("return"))
+
+
+@cache
+def commands_of(cls: Kind) -> dict[str, Command]:
+    found = {}
+    for action in model_of(cls).actions:
+        if (terms := cls._terms.get(action.name)) and terms.answer is None:
+            is_open = any(first.name == "caller" and first.type.cls is Member for first in action.parameters[:1])
+            found[action.name] = Command(action, is_open, terms.fixed is not None)
+    return found
+
+
+def check(site: Site, running: Running, caller: Member | None, command: Command) -> None:
+    require(command.is_open or caller is site.enabler, NOT_YOURS)
+    require(running.is_on or not command.writes, NOT_ENABLED)
+    if command.is_open:
+        require(caller is not None, "only a member can call it")
+        require(site.hears(caller), NOT_SUBSCRIBED)
+
+
+def perform(
+    site: Site, running: Running, caller: Member | None, command: Command, given: Any, copy: Callable[[Any], T]
+) -> T:
+    """Gives a copy of the result. If that fails, the call has had no effect."""
+    try:
+        running.advance(site.host.clock.now())
+        result = copy(running.ask(command.action.name, *[caller] * command.is_open, *given))
+        running.commit()
+    finally:
+        running.undo()
+        site.host.post.run()
+    return result

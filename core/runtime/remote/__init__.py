@@ -1,0 +1,1 @@
+"""What a host adds when other organisations run some of the members. docs/formats.md has what they send."""

@@ -1,0 +1,107 @@
+"""What one organisation sends another in one payload of their link: a batch of signals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from msgspec import Raw
+
+from geeg.core.protocol.signals import Address
+from geeg.core.runtime.amqp import MAX_PAYLOAD
+from geeg.core.runtime.codec import Codec, Misfit, Packed, codec_of, encode
+from geeg.core.runtime.signals import Traffic
+from geeg.spec.gateway import Channel, Member
+from geeg.spec.language.annotations import type_of
+
+VERSION = 1
+USUAL = 256 * 1024
+"""Bytes after which a batch takes no more signals."""
+MAX_SIGNAL = MAX_PAYLOAD - 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Referral:
+    """From the administrator to a member whose Subscribe it has passed on: who may answer."""
+
+    channel: Channel
+    owner: Member
+    home: str
+
+
+@dataclass(frozen=True, slots=True)
+class Invoke:
+    """A call of a command or a query: of a channel's extension at its owner, or of the administrator's."""
+
+    number: int
+    channel: Channel | None
+    extension: str
+    command: str
+    arguments: Packed
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """From an owner that is about to enable an extension: does the subscriber have its edge?"""
+
+    number: int
+    channel: Channel
+    extension: str
+
+
+@dataclass(frozen=True, slots=True)
+class Return:
+    number: int
+    refusal: str | None
+    result: Packed | None = None
+
+
+Crossing: TypeAlias = Traffic | Referral | Invoke | Probe | Return
+
+SIGNAL, _ADDRESS = codec_of(type_of(Crossing)), codec_of(type_of(Address))
+
+
+def _unpack_entry(entry: Any) -> tuple[Address, list[Address], Crossing]:
+    source, addresses, signal = entry
+    if type(addresses) is not list:
+        raise Misfit("it has no list of addresses")
+    return _ADDRESS.unpack(source), [*map(_ADDRESS.unpack, addresses)], SIGNAL.unpack(signal)
+
+
+def _unpack_batch(batch: Any) -> list[Any]:
+    version, entries = batch
+    if version != VERSION or type(entries) is not list:
+        raise Misfit(f"it is not a batch of version {VERSION}")
+    return entries
+
+
+ENTRY, BATCH = Codec(list, _unpack_entry), Codec(list, _unpack_batch)
+
+
+class Outbox:
+    """The signals of one group of steps. One that goes to several members of an organisation is sent once."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, list[tuple[str | None, list[str | None], Crossing]]] = {}
+
+    def add(self, home: str, source: Address, to: Address, signal: Crossing) -> None:
+        entries, name = self._entries.setdefault(home, []), None if to is None else to.value
+        if entries and entries[-1][2] is signal:
+            entries[-1][1].append(name)
+        else:
+            entries.append((None if source is None else source.value, [name], signal))
+
+    def payloads(self) -> Iterator[tuple[str, bytes]]:
+        """Empties it. A signal that is too large has a payload to itself."""
+        waiting, self._entries = self._entries, {}
+        encoded: dict[int, Raw] = {}
+        for home, entries in waiting.items():
+            batch, size = list[Any](), 0
+            for source, addresses, signal in entries:
+                if (data := encoded.get(id(signal))) is None:
+                    data = encoded[id(signal)] = Raw(SIGNAL.dumps(signal))
+                if batch and size + len(data) > USUAL:
+                    yield home, encode((VERSION, batch))
+                    batch, size = [], 0
+                batch.append((source, addresses, data))
+                size += len(data) + 32 * len(addresses)
+            yield home, encode((VERSION, batch))

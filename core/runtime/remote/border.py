@@ -1,0 +1,225 @@
+"""Where signals leave for other organisations and arrive from them. Local ones pass it too, to keep its directory."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from geeg.core.protocol.signals import Address, Data, Deliver, Join, Membership, Register, Subscription, Unsubscribe
+from geeg.core.runtime import amqp
+from geeg.core.runtime.codec import Misfit
+from geeg.core.runtime.extend.clock import Clock
+from geeg.core.runtime.remote import rules
+from geeg.core.runtime.remote.batches import BATCH, ENTRY, SIGNAL, Crossing, Invoke, Outbox, Probe, Referral, Return
+from geeg.core.runtime.remote.calls import Calls
+from geeg.core.runtime.remote.directory import Directory, prefix_of
+from geeg.core.runtime.remote.ledger import FileLedger
+from geeg.core.runtime.signals import NO_PAPERS, Asking
+from geeg.core.runtime.store.durable import Durable
+from geeg.spec.gateway import Channel, Member, Reject
+from geeg.spec.language import refuse
+from geeg.spec.language.annotations import type_of
+
+if TYPE_CHECKING:
+    from geeg.core.runtime.host import Host
+
+LOG = logging.getLogger("geeg.broker")
+
+LINGER = 1.0
+"""On closing, the seconds to wait for a peer to take one more batch. What is left goes after the next opening."""
+
+_EARLY = type_of(tuple[str, Member, Crossing])
+
+
+class Border:
+    """An organisation is a member's *home*."""
+
+    def __init__(self, address: amqp.Address, administrator: str, store: Durable, clock: Clock) -> None:
+        self.organisation, self.administrator, self.store = address.organisation, administrator, store
+        self.prefix = prefix_of(self.organisation)
+        self._ledger = FileLedger(store.file, clock)
+        self.links = amqp.Links(address, self._ledger, store.soon)
+        self.links.greet(administrator)
+        self.calls = Calls(self)
+        self._exchanged = asyncio.Event()
+
+    def load(self, host: "Host") -> None:
+        if hasattr(self, "host"):
+            self.links.reload()
+        self.host, self.outbox, host.post.border = host, Outbox(), self
+        self.directory = self.store.machine(("directory",), Directory)
+        self._early = {key: self.store.queue(number, _EARLY) for key, number in self.directory.early.items()}
+
+    def is_abroad(self, member: Member, channel: Channel | None) -> bool:
+        """Whether another organisation runs the owner of a member's channel or, with no channel, the administrator."""
+        if channel is None:
+            return self.administrator != self.organisation
+        referral = self.directory.owners.get((member, channel))
+        if referral and self.links.fenced:
+            self.check(referral.home)
+        return referral is not None and referral.home != self.organisation
+
+    def home_of(self, owner: Member, channel: Channel, subscriber: Member) -> str:
+        return self.directory.subscribers[owner, channel, subscriber]
+
+    def check(self, home: str) -> None:
+        if home in self.links.fenced:
+            refuse(self.links.fenced[home])
+
+    # Out
+
+    def route(self, source: Any, to: Any, signal: Any) -> Any:
+        """Take a local node's signal. Gives what a local node is to be handed, if anything."""
+        directory = self.directory
+        if to is None:
+            home = self.administrator
+        elif source is None:
+            home, signal = directory.homes[to], self._from_administrator(to, signal)
+        elif type(signal) in rules.UPWARD:
+            home = directory.owners[source, signal.channel].home
+        else:
+            home = directory.subscribers[link := (source, signal.channel, to)]
+            if type(signal) is Subscription and not signal.linked:
+                del directory.subscribers[link]
+                directory.leaving.discard(link)
+        if home != self.organisation:
+            return self.outbox.add(home, source, to, signal)
+        return signal if self._note(home, source, to, signal) else None
+
+    def _from_administrator(self, to: Member, signal: Any) -> Any:
+        homes = self.directory.homes
+        if type(signal) is Membership and not signal.registered:
+            del homes[to]
+        asking = Asking(signal, NO_PAPERS) if type(signal) is Join else signal
+        if type(asking) is not Asking or not isinstance(join := asking.request, Join):
+            return signal
+        self._send(homes[join.member], None, join.member, Referral(join.channel, to, homes[to]))
+        return replace(asking, home=homes[join.member])
+
+    def _send(self, home: str, source: Address, to: Address, signal: Any) -> None:
+        """One of the border's own."""
+        if home != self.organisation:
+            self.outbox.add(home, source, to, signal)
+        elif self._note(home, source, to, signal):
+            self.host.post.arrive(source, to, signal)
+
+    def _note(self, home: str, source: Any, to: Any, signal: Any) -> bool:
+        """Keep the directory as a signal arrives. Gives whether the node is to have it."""
+        if type(signal) is Deliver or type(signal) is Data:
+            return True
+        directory = self.directory
+        match signal:
+            case Register() | Asking(Register()):
+                if source in directory.homes:  # The protocol has one node for a name, and this is a second.
+                    self._send(home, None, source, Membership(False, Reject("that name is already registered")))
+                    return False
+                directory.homes[source] = home
+            case Asking(Join(channel, member), _, str(guest)):
+                if (to, channel, member) in directory.subscribers:  # It left the registry and kept the subscription.
+                    self._send(
+                        guest, to, member, Subscription(channel, False, Reject("that name is already subscribed"))
+                    )
+                    return False
+                directory.subscribers[to, channel, member] = guest
+            case Referral(channel):
+                directory.owners[to, channel] = signal
+                self._release_later(to, channel)
+                return False
+            case Unsubscribe(channel):
+                directory.leaving.add((to, channel, source))
+            case Subscription(channel, False):
+                directory.owners.pop((to, channel), None)
+                self._release_later(to, channel)
+        return True
+
+    # In
+
+    def exchange(self) -> None:
+        """The last steps of a group: take in what has come, and hand the links what is to go."""
+        host, links = self.host, self.links
+        if not host.is_resting and not host.ended:
+            for home, payload in links.receive():
+                self._read(home, payload)
+            if self.administrator in links.fenced:
+                host.end(links.fenced[self.administrator])
+        for home, payload in self.outbox.payloads():
+            if len(payload) <= amqp.MAX_PAYLOAD:
+                links.send(home, payload)
+            else:
+                self._set_aside(self.organisation, f"it is too large to pass on to {home!r}", payload)
+        self.store.then(links.seal())
+        self._exchanged.set()
+
+    def _read(self, home: str, payload: bytes) -> None:
+        try:
+            entries = BATCH.loads(payload)
+        except Misfit as misfit:
+            return self._set_aside(home, str(misfit), payload)
+        for entry in entries:
+            try:
+                source, addresses, signal = ENTRY.read(entry)
+            except Misfit as misfit:
+                self._set_aside(home, str(misfit), payload)
+                continue
+            for to in addresses:
+                self._take(home, source, to, signal)
+
+    def _take(self, home: str, source: Any, to: Any, signal: Any) -> None:
+        if self._is_early(source, to, signal):
+            if (key := (to, signal.channel)) not in self._early:
+                self.directory.early[key] = number = next(self.store.numbers)
+                self._early[key] = self.store.queue(number, _EARLY)
+            self._early[key].append((home, source, signal))
+        elif isinstance(signal, Invoke | Probe | Return):
+            self.calls.take(home, source, to, signal)
+        elif fault := rules.fault(self, home, source, to, signal):
+            names = [None if each is None else each.value[:255] for each in (source, to)]
+            self._set_aside(
+                home, f"{type(signal).__name__} from {names[0]!r} to {names[1]!r}: {fault}", SIGNAL.dumps(signal)
+            )
+        elif self._note(home, source, to, signal):
+            self.host.post.arrive(source, to, signal)
+        if type(signal) is not Deliver:
+            self.host.post.run()
+
+    def _is_early(self, source: Address, to: Any, signal: Any) -> bool:
+        """An owner's answer and the administrator's Referral come by different links."""
+        seat = self.host.seats.get(to)
+        return (
+            seat is not None
+            and bool(seat.node.joining)
+            and source is not None
+            and type(signal) in (*rules.DOWNWARD, Probe)
+            and signal.channel in seat.node.joining
+            and (to, signal.channel) not in self.directory.owners
+        )
+
+    def _release_later(self, member: Member, channel: Channel) -> None:
+        def release() -> None:
+            while queue:
+                home, source, signal = queue.popleft()
+                self._take(home, source, member, signal)
+
+        if (queue := self._early.pop((member, channel), None)) is not None:
+            del self.directory.early[member, channel]
+            self.host.post.later(release)
+
+    def _set_aside(self, home: str, reason: str, data: bytes) -> None:
+        LOG.warning("set aside a signal of %r: %s", home, reason)
+        self._ledger.set_aside(home, reason, data)
+
+    # Closing
+
+    async def linger(self) -> None:
+        """Return once the peers have all that is for them, or have stopped taking it."""
+
+        def backlog() -> int:
+            return sum(position.sent - position.acknowledged for position in self._ledger.positions().values())
+
+        with suppress(TimeoutError):
+            while (left := backlog()) and self.links.connected and not self.host.ended:
+                async with asyncio.timeout(LINGER):
+                    while backlog() >= left and not self.host.ended:
+                        self._exchanged.clear()
+                        await self._exchanged.wait()

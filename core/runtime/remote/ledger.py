@@ -1,0 +1,40 @@
+"""The links' part of the file."""
+
+from collections.abc import Mapping
+from zlib import crc32
+
+from geeg.core.runtime.amqp import Position
+from geeg.core.runtime.extend.clock import Clock
+from geeg.core.runtime.store.file import Damaged, File
+
+KEPT, KEPT_BYTES = 1000, 64 * 1024
+"""How many of the latest things that were set aside are kept, and how much of each."""
+
+
+class FileLedger:
+    def __init__(self, file: File, clock: Clock) -> None:
+        self._file, self._clock = file, clock
+
+    def positions(self) -> Mapping[str, Position]:
+        return {peer: Position(*position) for peer, *position in self._file.read("SELECT * FROM links")}
+
+    def save(self, peer: str, position: Position) -> None:
+        self._file.write("REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)", [(peer, *position)])
+
+    def put(self, peer: str, number: int, entry: bytes) -> None:
+        self._file.write("INSERT INTO backlog VALUES (?, ?, ?, ?)", [(peer, number, crc32(entry), entry)])
+
+    def get(self, peer: str, number: int) -> bytes:
+        for checksum, entry in self._file.read("SELECT sum, data FROM backlog WHERE peer=? AND number=?", peer, number):
+            if type(entry) is bytes and crc32(entry) == checksum:
+                return entry
+        raise Damaged(f"a batch for {peer!r} fails its checksum")
+
+    def drop(self, peer: str, number: int) -> None:
+        self._file.write("DELETE FROM backlog WHERE peer = ? AND number = ?", [(peer, number)])
+
+    def set_aside(self, source: str | None, reason: str, frame: bytes) -> None:
+        self._file.write(
+            "INSERT INTO aside VALUES (?, ?, ?, ?)", [(self._clock.now(), source, reason, frame[:KEPT_BYTES])]
+        )
+        self._file.write("DELETE FROM aside WHERE rowid <= (SELECT max(rowid) FROM aside) - ?", [(KEPT,)])

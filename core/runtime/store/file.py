@@ -1,0 +1,140 @@
+"""Opens a gateway's file, or refuses it and leaves it as it was."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from geeg.spec.language import Refused, refuse
+
+APPLICATION = int.from_bytes(b"geeg")
+VERSION = 1
+CHECKED_WHOLE = 64 * 1024 * 1024
+"""The largest file whose every page is checked on opening. In a larger one, damage is found when it is read."""
+
+KEYS = """
+CREATE TABLE keys (member INTEGER, key TEXT, digest BLOB, id TEXT, time INTEGER, UNIQUE (member, key));
+"""
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = {VERSION};
+CREATE TABLE head (number INTEGER, time INTEGER, organisation TEXT, administrator TEXT);
+INSERT INTO head VALUES (0, 0, NULL, NULL);
+CREATE TABLE cells (holder INTEGER, key BLOB, value, sum INTEGER, UNIQUE (holder, key));
+CREATE TABLE items (position INTEGER PRIMARY KEY, queues INTEGER, sum INTEGER, data BLOB);
+CREATE TABLE places (queue INTEGER, position INTEGER, PRIMARY KEY (queue, position)) WITHOUT ROWID;
+CREATE TRIGGER last_place AFTER DELETE ON places BEGIN
+    DELETE FROM items WHERE position = old.position AND queues = 1;
+    UPDATE items SET queues = queues - 1 WHERE position = old.position;
+END;
+{KEYS}
+CREATE TABLE links (
+    peer TEXT PRIMARY KEY, sent INTEGER, acknowledged INTEGER, expected INTEGER, sent_tag INTEGER, expected_tag INTEGER
+);
+CREATE TABLE backlog (peer TEXT, number INTEGER, sum INTEGER, data BLOB, UNIQUE (peer, number));
+CREATE TABLE aside (time INTEGER, source TEXT, reason TEXT, data BLOB);
+COMMIT;
+"""
+
+_IN_USE = "another gateway has it open"
+_open_here: set[tuple[int, int]] = set()
+"""Closing any descriptor of a file ends the process's locks on it, so these are not even read."""
+
+
+class Damaged(Refused):
+    def __init__(self, how: object) -> None:
+        super().__init__(f"the file is damaged: {how}")
+
+
+class File:
+    """No other connection can read or write it until it is closed."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._identity = _claim(path)
+        except OSError as error:
+            refuse(error.strerror or str(error))
+        self.connection = sqlite3.connect(path.absolute(), isolation_level=None, timeout=0)
+        _open_here.add(self._identity)
+        try:
+            self._prepare(path)
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, path: Path) -> None:
+        run = self.connection.execute
+        with reading():
+            run("PRAGMA locking_mode = EXCLUSIVE")
+            run("PRAGMA synchronous = FULL")
+            run("PRAGMA secure_delete = FAST")
+            run("PRAGMA trusted_schema = OFF")
+            run("BEGIN EXCLUSIVE")
+            run("ROLLBACK")
+            if not run("SELECT * FROM sqlite_master").fetchall():
+                self.connection.executescript(_SCHEMA)
+            _check_version(*run("PRAGMA user_version").fetchone())
+            if path.stat().st_size <= CHECKED_WHOLE and (fault := run("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise Damaged(fault.splitlines()[-1])
+            run("PRAGMA journal_mode = WAL")
+            run(f"PRAGMA journal_size_limit = {16 * 1024 * 1024}")
+
+    def write(self, statement: str, rows: Iterable[Any]) -> None:
+        """Within the transaction of the group that is being saved."""
+        if rows:
+            if not self.connection.in_transaction:
+                self.connection.execute("BEGIN")
+            self.connection.executemany(statement, rows)
+
+    def read(self, statement: str, *values: Any) -> list[Any]:
+        with reading():
+            return self.connection.execute(statement, values).fetchall()
+
+    def close(self) -> None:
+        self.connection.close()
+        _open_here.discard(self._identity)
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        _explain(error)
+
+
+def _explain(error: sqlite3.Error) -> NoReturn:
+    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+        raise Damaged(error) from None
+    raise Refused(_IN_USE if name.startswith("SQLITE_BUSY") else str(error)) from None
+
+
+def _claim(path: Path) -> tuple[int, int]:
+    """Only its owner may read a new file, since extensions keep secret keys in it."""
+    if path.exists() and _identity(path) in _open_here:
+        refuse(_IN_USE)
+    if path.exists() and not path.is_file():
+        refuse("it is not a file")
+    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "rb") as file:
+        header = file.read(100)
+    if not header:
+        path.chmod(0o600)
+    elif not header.startswith(b"SQLite format 3\0") or int.from_bytes(header[68:72]) != APPLICATION:
+        refuse("it is not a gateway's file")
+    else:
+        _check_version(int.from_bytes(header[60:64]))
+    return _identity(path)
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _check_version(version: int) -> None:
+    if version > VERSION:
+        refuse(f"it has format {version}, and this release of geeg reads up to format {VERSION}. Upgrade geeg")

@@ -1,0 +1,135 @@
+"""Queues that live in the file. Only the front of each is in memory too, and an item in several is stored once."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+from zlib import crc32
+
+from geeg.core.runtime.codec import Codec, Misfit
+from geeg.core.runtime.store.file import Damaged, File, reading
+
+FRONT = 1024 * 1024
+"""About how many bytes of a queue are in memory."""
+_OVERHEAD = 500
+
+_Entry = tuple[int, Any, int]
+"""A position, its item, and about how much memory that takes."""
+
+
+class Queues:
+    """What the file's queues have to write. Positions come from the gateway's one counter, so they only grow."""
+
+    def __init__(self, file: File, numbers: Iterator[int]) -> None:
+        self.file, self._numbers = file, numbers
+        self._items: list[list[Any]] = []
+        self._latest: _Entry = (0, None, 0)
+        self.placed: list[tuple[int, int]] = []
+        self.removed: list[tuple[int, int]] = []
+        self.grown: dict[Queue, None] = {}
+
+    def entry(self, item: Any, codec: Codec, after: int) -> _Entry:
+        """A fan-out gives one item to several queues in a row."""
+        if item is self._latest[1] and self._latest[0] > after:
+            self._items[-1][1] += 1
+        else:
+            data = codec.dumps(item)
+            self._latest = next(self._numbers), item, len(data) + _OVERHEAD
+            self._items.append([self._latest[0], 1, crc32(data), data])
+        return self._latest
+
+    def save(self) -> None:
+        write = self.file.write
+        write("INSERT INTO items VALUES (?, ?, ?, ?)", self._items)
+        write("INSERT INTO places VALUES (?, ?)", self.placed)
+        write("DELETE FROM places WHERE queue = ? AND position = ?", self.removed)
+        self._items, self._latest, self.placed, self.removed = [], (0, None, 0), [], []
+
+    def saved(self) -> None:
+        grown, self.grown = self.grown, {}
+        for queue in grown:
+            queue.saved()
+
+
+class Queue:
+    """As much of a deque as the nodes and the post use. With `keeps`, a popped item stays stored until `remove`."""
+
+    def __init__(self, queues: Queues, number: int, codec: Codec, *, keeps: bool, taken: Collection[int] = ()) -> None:
+        """`taken` are stored positions that count as popped."""
+        self._queues, self._number, self._codec, self._keeps, self._taken = queues, number, codec, keeps, taken
+        [(stored, last)] = queues.file.read("SELECT count(*), max(position) FROM places WHERE queue = ?", number)
+        self._length: int = stored - len(taken)
+        self.last, self.popped = int(last or 0), 0
+        """The positions of the latest items that were appended and popped."""
+        self._front: deque[_Entry] = deque()
+        self._unsaved: list[_Entry] = []
+        """Those that are behind the front and not yet in the file."""
+        self._reached = self._weight = 0
+        self.on_saved: Callable[[], None] = lambda: None
+
+    def __len__(self) -> int:
+        return self._length
+
+    def append(self, item: Any) -> None:
+        queues = self._queues
+        self.last, _, weight = entry = queues.entry(item, self._codec, self.last)
+        queues.placed.append((self._number, self.last))
+        queues.grown[self] = None
+        if self._length == len(self._front) and self._weight < FRONT:
+            self._front.append(entry)
+            self._reached = self.last
+            self._weight += weight
+        else:
+            self._unsaved.append(entry)
+        self._length += 1
+
+    @property
+    def first(self) -> int:
+        """The position of the first item."""
+        return (self._front or self._refill())[0][0]
+
+    def __getitem__(self, index: int) -> Any:
+        assert index == 0
+        return (self._front or self._refill())[0][1]
+
+    def popleft(self) -> Any:
+        self.popped, item, weight = (self._front or self._refill()).popleft()
+        self._length -= 1
+        self._weight -= weight
+        if not self._keeps:
+            self.remove(self.popped)
+        return item
+
+    def remove(self, position: int) -> None:
+        self._queues.removed.append((self._number, position))
+
+    def at(self, position: int) -> Any:
+        [row] = self._queues.file.read("SELECT sum, data FROM items WHERE position = ?", position) or [(None, None)]
+        return self._item(*row)
+
+    def saved(self) -> None:
+        self._unsaved.clear()
+        self.on_saved()
+
+    def _refill(self) -> deque[_Entry]:
+        query = """SELECT position, sum, data FROM places LEFT JOIN items USING (position)
+                   WHERE queue = ? AND position > ? ORDER BY position"""
+        entries, weight = [], 0
+        with reading():
+            for position, checksum, data in self._queues.file.connection.execute(query, (self._number, self._reached)):
+                if position not in self._taken:
+                    entries.append((position, self._item(checksum, data), len(data) + _OVERHEAD))
+                    if (weight := weight + entries[-1][2]) >= FRONT:
+                        break
+        if not entries:
+            entries, self._unsaved = self._unsaved, []
+        self._front.extend(entries)
+        self._reached, self._weight = entries[-1][0], sum(weight for _, _, weight in entries)
+        return self._front
+
+    def _item(self, checksum: int | None, data: bytes | None) -> Any:
+        if type(data) is not bytes or crc32(data) != checksum:
+            raise Damaged("a message fails its checksum")
+        try:
+            return self._codec.loads(data)
+        except Misfit as misfit:
+            raise Damaged(f"a message cannot be read: {misfit}") from None
