@@ -37,7 +37,7 @@ class Gateway:
         *,
         file: str | os.PathLike[str] | None = None,
         administrator: str | None = None,
-        patience: float | None = 10.0,
+        patience: float | None = 30.0,
         max_name: int = Limits.max_name,
         max_body: int = Limits.max_body,
         max_headers: int = Limits.max_headers,

@@ -100,7 +100,8 @@ class Member:
             if key is not None:
                 id = await self._send_once(to, content, key)
             else:
-                if to in seat.sending or seat.ended or host.congestion(seat, to) is not None or host.pace.due():
+                is_due = seat.queue is None and host.pace.due()  # A send that is saved always lets others run.
+                if is_due or to in seat.sending or seat.ended or host.congestion(seat, to) is not None:
                     await seat.wait_to_send(to, partial(host.congestion, seat, to), host.pace)
                 id = host.send(seat, to, content)
             host.post.run()

@@ -53,8 +53,10 @@ class Seat:
         self._host, self.store = host, host.store
         self.me, self.name = member, str(member.value)
         self.unacknowledged: dict[int, Item] = {}
+        self._acknowledged: dict[int, Item] = {}
+        """Those whose acknowledgements are not yet saved."""
         self.aside: deque[int] = deque()
-        """Those of them that wait for `receive`: an agent could not deal with them, or the gateway has restarted."""
+        """Of the unacknowledged, those that wait for `receive`: an agent could not deal with them, or the gateway has restarted."""
         self.ended: str | None = None
         """Why it takes no more calls."""
         self.standing = Standing()
@@ -146,8 +148,14 @@ class Seat:
         """For the application. If this step is undone, the item is still in its hands."""
         if (item := self.unacknowledged.pop(position, None)) is not None:
             if self.queue is not None:
-                self.store.then(None, lambda _: self.unacknowledged.update({position: item}))
+                if not (acknowledged := self._acknowledged):
+                    self.store.then(acknowledged.clear, self._take_back)
+                acknowledged[position] = item
             self.free(position)
+
+    def _take_back(self, failure: Exception) -> None:
+        self.unacknowledged |= self._acknowledged
+        self._acknowledged.clear()
 
     def free(self, position: int) -> None:
         """An item has left for good."""
@@ -196,7 +204,7 @@ class Seat:
             line = self.sending[channel] = Line()
         line[waiter] = None
         try:
-            if len(line) == 1 and pace.due():
+            if len(line) == 1 and self.queue is None and pace.due():
                 await pace.pause()
             while line.first() is not waiter:
                 await waiter.sleep()

@@ -26,10 +26,6 @@ INSERT INTO head VALUES (0, 0, NULL, NULL);
 CREATE TABLE cells (holder INTEGER, key BLOB, value, sum INTEGER, UNIQUE (holder, key));
 CREATE TABLE items (position INTEGER PRIMARY KEY, queues INTEGER, sum INTEGER, data BLOB);
 CREATE TABLE places (queue INTEGER, position INTEGER, PRIMARY KEY (queue, position)) WITHOUT ROWID;
-CREATE TRIGGER last_place AFTER DELETE ON places BEGIN
-    DELETE FROM items WHERE position = old.position AND queues = 1;
-    UPDATE items SET queues = queues - 1 WHERE position = old.position;
-END;
 {KEYS}
 CREATE TABLE links (
     peer TEXT PRIMARY KEY, sent INTEGER, acknowledged INTEGER, expected INTEGER, sent_tag INTEGER, expected_tag INTEGER

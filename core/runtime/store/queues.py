@@ -1,9 +1,12 @@
 """Queues that live in the file. Only the front of each is in memory too, and an item in several is stored once."""
 
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
+from itertools import chain
 from typing import Any
 from zlib import crc32
+
+from msgspec import json
 
 from geeg.core.runtime.codec import Codec, Misfit
 from geeg.core.runtime.store.file import Damaged, File, reading
@@ -23,9 +26,9 @@ class Queues:
         self.file, self._numbers = file, numbers
         self._items: list[list[Any]] = []
         self._latest: _Entry = (0, None, 0)
-        self.placed: list[tuple[int, int]] = []
-        self.removed: list[tuple[int, int]] = []
-        self.grown: dict[Queue, None] = {}
+        self.placed: dict[Queue, list[int]] = defaultdict(list)
+        self.removed: dict[int, list[int]] = defaultdict(list)
+        """The positions that each queue has gained and lost."""
 
     def entry(self, item: Any, codec: Codec, after: int) -> _Entry:
         """A fan-out gives one item to several queues in a row."""
@@ -40,14 +43,28 @@ class Queues:
     def save(self) -> None:
         write = self.file.write
         write("INSERT INTO items VALUES (?, ?, ?, ?)", self._items)
-        write("INSERT INTO places VALUES (?, ?)", self.placed)
-        write("DELETE FROM places WHERE queue = ? AND position = ?", self.removed)
-        self._items, self._latest, self.placed, self.removed = [], (0, None, 0), [], []
+        placed = {queue.number: positions for queue, positions in self.placed.items()}
+        write("INSERT INTO places SELECT ?, value FROM json_each(?)", _listed(placed))
+        if self.removed:
+            by_losses = defaultdict(list)
+            for position, losses in Counter(chain(*self.removed.values())).items():
+                by_losses[losses].append(position)
+            among, lost = "position IN (SELECT value FROM json_each(?2))", _listed(by_losses)
+            write(f"DELETE FROM places WHERE queue = ?1 AND {among}", _listed(self.removed))
+            write(f"DELETE FROM items WHERE queues = ?1 AND {among}", lost)
+            write(f"UPDATE items SET queues = queues - ?1 WHERE {among}", lost)
+            self.removed.clear()
+        self._items, self._latest = [], (0, None, 0)
 
     def saved(self) -> None:
-        grown, self.grown = self.grown, {}
-        for queue in grown:
+        for queue in self.placed:
             queue.saved()
+        self.placed.clear()
+
+
+def _listed(positions: dict[int, list[int]]) -> list[tuple[int, str]]:
+    """A statement for each list is about twice as fast as one for each position."""
+    return [(number, json.encode(listed).decode()) for number, listed in positions.items()]
 
 
 class Queue:
@@ -55,7 +72,7 @@ class Queue:
 
     def __init__(self, queues: Queues, number: int, codec: Codec, *, keeps: bool, taken: Collection[int] = ()) -> None:
         """`taken` are stored positions that count as popped."""
-        self._queues, self._number, self._codec, self._keeps, self._taken = queues, number, codec, keeps, taken
+        self._queues, self.number, self._codec, self._keeps, self._taken = queues, number, codec, keeps, taken
         [(stored, last)] = queues.file.read("SELECT count(*), max(position) FROM places WHERE queue = ?", number)
         self._length: int = stored - len(taken)
         self.last, self.popped = int(last or 0), 0
@@ -72,8 +89,7 @@ class Queue:
     def append(self, item: Any) -> None:
         queues = self._queues
         self.last, _, weight = entry = queues.entry(item, self._codec, self.last)
-        queues.placed.append((self._number, self.last))
-        queues.grown[self] = None
+        queues.placed[self].append(self.last)
         if self._length == len(self._front) and self._weight < FRONT:
             self._front.append(entry)
             self._reached = self.last
@@ -100,7 +116,7 @@ class Queue:
         return item
 
     def remove(self, position: int) -> None:
-        self._queues.removed.append((self._number, position))
+        self._queues.removed[self.number].append(position)
 
     def at(self, position: int) -> Any:
         [row] = self._queues.file.read("SELECT sum, data FROM items WHERE position = ?", position) or [(None, None)]
@@ -115,7 +131,7 @@ class Queue:
                    WHERE queue = ? AND position > ? ORDER BY position"""
         entries, weight = [], 0
         with reading():
-            for position, checksum, data in self._queues.file.connection.execute(query, (self._number, self._reached)):
+            for position, checksum, data in self._queues.file.connection.execute(query, (self.number, self._reached)):
                 if position not in self._taken:
                     entries.append((position, self._item(checksum, data), len(data) + _OVERHEAD))
                     if (weight := weight + entries[-1][2]) >= FRONT:
