@@ -23,7 +23,10 @@ def current_model(cls: type[State]) -> Model:
     for user, each in uses:
         if _is_replaced(each, used):
             message = f"{user.__name__} uses an earlier definition of {each.__name__}"
-            raise ModelError(message, span_of_class(user), f"Run the cell that defines {user.__name__} again.")
+            hint = f"Run the cell that defines {user.__name__} again."
+            if _is_replaced(cls, set()):
+                hint = f"This {cls.__name__} has been replaced too, so check the new one."
+            raise ModelError(message, span_of_class(user), hint)
     has_changed = False
     for machine in dict.fromkeys([*(each for _, each in uses if "_model" in vars(each)), cls]):
         if is_from_cell(machine) and model_of(machine).cls is machine:

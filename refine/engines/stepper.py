@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 from geeg.refine.engines.guard import checked_model, no_start
 from geeg.refine.engines.judge import REFUSED, Arguments, Fault, Judge
 from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.named import Named, counted
 from geeg.refine.engines.probes import restored
-from geeg.refine.engines.replay import Replay, written
+from geeg.refine.engines.replay import Replay, replay_step, written
 from geeg.refine.engines.sampling import LISTED
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.source import Fields, Writer, show
 from geeg.refine.engines.stateful import sampled
-from geeg.refine.results import Call, Result, Run, Trace
+from geeg.refine.results import Call, Counterexample, Result, Run, Trace
 from geeg.spec.language import Journal, Machine, ModelError, Refused, Sort
 from geeg.spec.language import types as t
-from geeg.spec.language.model import Action
+from geeg.spec.language.model import Action, Model
 from geeg.spec.language.primitives import conforms
 from geeg.spec.language.state import State, clone
 
@@ -61,11 +61,15 @@ class Stepper:
             if (sizes, bound) != (None, None):
                 raise ModelError("a run has its own sizes and bound", None, "Leave them out.")
             self.model = checked_model(subject.cls) if subject.cls else _no_run(subject)
-            origin, calls = (subject.origin, subject.calls) if isinstance(subject, Trace) else _run_of(subject)
+            origin, calls = (
+                (subject.origin, subject.calls) if isinstance(subject, Trace) else _run_of(subject, self.model)
+            )
             self.scope: Scope = Named(subject.scope or _no_run(subject))
         else:
             self.model = checked_model(subject)
             self.scope = Named(sampled(self.model, counted(sizes), bound, 0, Limits()))
+        found = subject.counterexample if isinstance(subject, Result) else subject
+        self._deadlock = getattr(getattr(found, "failure", None), "claim", None) == "deadlock"
         self._judge = Judge(self.model, self.scope)
         with self.scope.universe():
             self._starts = list(islice(filter(self._allows, self.scope.choices(self.model.parameters)), MOST_STARTS))
@@ -186,13 +190,26 @@ class Stepper:
             is_followed = replay.machine is not None and replay.follow(calls[:-1])
             self.previous = clone(replay.machine) if calls else None
             if not (is_followed and replay.follow(calls[-1:])):
-                raise ModelError("the run no longer replays", None, "The model has changed: check it again.")
-            replay.finish(deadlock=False)
+                raise _outdated()
+            replay.finish(self._deadlock)
         except Fault as fault:
-            self.violation = Result.failure(self.model.name, replay.counterexample(fault), self.scope)
+            self.violation = Result.failure(self.model.name, self._counterexample(fault), self.scope)
             self.violation.cls = self.model.cls
         for watcher in self._watchers:
             watcher()
+
+    def _counterexample(self, fault: Fault) -> Counterexample:
+        """From a state that may be unreachable, it is the last step alone, as in a failed proof."""
+        if isinstance(self._origin, tuple):
+            return self._replay.counterexample(fault)
+        found = (
+            None
+            if self.previous is None
+            else replay_step(self.model, self.scope, self.previous, self._replay.calls[-1])
+        )
+        if found is None:
+            raise _outdated()
+        return found
 
     def _allows(self, initial: Arguments) -> bool:
         try:
@@ -258,12 +275,18 @@ class Stepper:
         return ""
 
 
-def _run_of(result: Result) -> tuple[Arguments | Fields, tuple[Call, ...]]:
+def _outdated() -> ModelError:
+    return ModelError("the run no longer replays", None, "The model has changed, so check it again.")
+
+
+def _run_of(result: Result, model: Model) -> tuple[Arguments | Fields, tuple[Call, ...]]:
     found = result.counterexample
-    if found is not None and found.origin is not None:
+    if found is None or any(law.name == found.failure.claim for law in model.laws):
+        _no_run(result)
+    if found.origin is not None:
         return found.origin[0], (found.origin[1],)
-    return found.run if found is not None and found.run is not None else _no_run(result)
+    return found.run or _no_run(result)
 
 
-def _no_run(result: Any) -> Any:
+def _no_run(result: Any) -> NoReturn:
     raise ModelError(f"this `{result.verdict}` result has no run to step through", None, "Pass the machine's class.")

@@ -176,6 +176,7 @@ def follow(pair, n): pair.abstract.double(n)
     assert kernel.verdicts("Pair") == RIGHT
     kernel.define(law.format(">"))
     assert kernel.verdicts("Pair") == {"violated"}
+    assert "has no run" in kernel.run("geeg.Stepper(geeg.test(Pair))")[-1]["evalue"]
     kernel.define("del grows\ndef follow(pair, n): pass")
     assert kernel.verdicts("Pair") == {"vacuous"}
 

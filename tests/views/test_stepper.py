@@ -126,8 +126,17 @@ def test_it_starts_from_the_state_of_a_failed_proof_which_pickles():
     assert (stepper.violation.verdict, stepper.start) == ("not-inductive", None)
     stepper.back()
     assert stepper.state.number == 3
+    stepper.take(0)
+    assert stepper.violation.counterexample.start == {"number": "3"}
     stepper.restart()
     assert stepper.state.number == 0
+
+
+def test_a_deadlock_is_a_violation_only_in_the_run_of_one():
+    stepper = Stepper(geeg.explore(Line, deadlock=True))
+    assert stepper.violation.message.startswith("deadlock")
+    stepper.back()
+    assert stepper.violation is None
 
 
 def test_a_result_without_a_run_is_refused():

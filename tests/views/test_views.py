@@ -135,7 +135,7 @@ def test_large_things_are_summarised():
         (geeg.explore(Far), "960 steps not shown"),
         (geeg.state_graph(Far), "The nearest 16 states are drawn"),
         (Matrix(standings), "✗" + "\N{CHECK MARK} proved"),
-        (crowd, "1,000 members. The first 16"),
+        (crowd, "1,000 members. At most 16"),
         (stepper.trace, "Not drawn: 20 earlier steps, 20 nodes"),
     ]
     for thing, words in expected:

@@ -1,14 +1,16 @@
 """A gateway's members and channels, at any of its three levels or live."""
 
+import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from heapq import nsmallest
 from typing import Any, NamedTuple
 
 from geeg.core.protocol import Administrator, Core, MemberNode
 from geeg.refine.engines.traffic import brief
 from geeg.spec.gateway import Channel, Channels, Gates, Member
-from geeg.views.drawing import LINE, Drawing, arrow, box, label, line, text, width_of
+from geeg.views.drawing import HUES, LINE, Drawing, arrow, box, label, line, text, width_of
 from geeg.views.markup import Content, Markup, many, note
 
 _MOST = 16
@@ -29,8 +31,8 @@ class Layout(NamedTuple):
     members: dict[Member, Party]
     channels: dict[Channel | None, Party]
     """At the gates level, None stands for the gateway itself."""
-    subscribers: dict[Channel | None, Iterable[Member]]
-    owners: dict[Channel, Member]
+    subscribers: dict[Channel | None, Collection[Member]]
+    owners: Mapping[Any, Member]
 
     @property
     def summary(self) -> str:
@@ -103,13 +105,13 @@ def gateway_view(layout: Layout) -> Content:
         return note("It has no members yet.")
     is_cut = max(len(layout.members), len(layout.channels)) > _MOST
     key = "" if None in layout.channels else " A line is a subscription, and an arrow leads from an owner."
-    cut = f" The first {_MOST} of each are drawn." if is_cut else ""
+    cut = f" At most {_MOST} of each are drawn, the most connected." if is_cut else ""
     return members_drawing(layout).view(), note(f"{layout.summary}.{cut}{key if layout.channels else ''}")
 
 
 def members_drawing(layout: Layout) -> Drawing:
     """Members on the left, and channels on the right."""
-    sides: list[dict[Any, Party]] = [_first(layout.members), _first(layout.channels)]
+    sides = _chosen(layout)
     widths = [max([80.0, *(width_of(words) + 20 for p in side.values() for words in p[:2])]) for side in sides]
     height = _ROW * max(*map(len, sides), 1) + 12
     left, right = 10 + widths[0], 10 + widths[0] + _GAP
@@ -120,7 +122,7 @@ def members_drawing(layout: Layout) -> Drawing:
         for member, start in ys[0].items():
             points = [(left, start), (middle, start), (middle, y), (right, y)]
             if member in subscribers:
-                shapes.append(line(points, f"h{hue % 8}"))
+                shapes.append(line(points, f"h{hue % HUES}"))
             if layout.owners.get(channel) == member:
                 shapes.append(arrow([(x, level - 10) for x, level in points], "soft dashed"))
     for side, places, x, width in zip(sides, ys, (10, right), widths, strict=True):
@@ -132,6 +134,25 @@ def members_drawing(layout: Layout) -> Drawing:
     return Drawing((right + widths[1] if sides[1] else left) + 10, height, f"A gateway with {layout.summary}", shapes)
 
 
-def _first(parties: dict[Any, Party]) -> dict[Any, Party]:
-    chosen = sorted(parties.items(), key=lambda pair: pair[1].name)[:_MOST]
-    return {key: p._replace(name=label(p.name, _COLUMNS), details=label(p.details, _COLUMNS)) for key, p in chosen}
+def _chosen(layout: Layout) -> list[dict[Any, Party]]:
+    """The channels with the most subscribers, and the members who have most to do with those."""
+    subscribers = {channel: layout.subscribers.get(channel, ()) for channel in layout.channels}
+    channels = _greatest(layout.channels, {channel: len(linked) for channel, linked in subscribers.items()})
+    ties = Counter(member for channel in channels for member in [*subscribers[channel], layout.owners.get(channel)])
+    members = _greatest(layout.members, ties)
+    for channel, party in channels.items():
+        if channel is not None and any(member not in members for member in subscribers[channel]):
+            channels[channel] = party._replace(
+                details=f"{many(len(subscribers[channel]), 'subscriber')}, {party.details}"
+            )
+    return [
+        {key: p._replace(name=label(p.name, _COLUMNS), details=label(p.details, _COLUMNS)) for key, p in side.items()}
+        for side in (members, channels)
+    ]
+
+
+def _greatest(parties: dict[Any, Party], weights: Mapping[Any, int]) -> dict[Any, Party]:
+    """In the order of their names, with 2 before 10."""
+    keys = nsmallest(_MOST, parties, key=lambda key: (-weights[key], len(parties[key].name), parties[key].name))
+    keys.sort(key=lambda key: re.sub(r"\d+", lambda digits: digits[0].zfill(20), parties[key].name))
+    return {key: parties[key] for key in keys}

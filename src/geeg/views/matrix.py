@@ -8,6 +8,7 @@ from geeg.views.markup import Content, Markup, code, many, note, table, tag
 
 Cells = Mapping[str, Mapping[str, Standing]]
 
+_NONE = "No goals were put to the solver."
 _SIGNS = {Standing.PROVED: "✓", Standing.BROKEN: "✗", Standing.OPEN: "?"}
 _CLAIMS, _ACTIONS = 80, 40
 
@@ -17,7 +18,9 @@ def matrix_title(matrix: Cells) -> str:
     claims = {claim for row in matrix.values() for claim in row}
     tally = ", ".join(f"{counts[standing]:,} {standing}" for standing in Standing if counts[standing])
     return (
-        f"{many(len(claims), 'claim')} against {many(len(matrix) - 1, 'action')} and the start: {tally or 'no goals'}"
+        f"Induction, {many(len(claims), 'claim')} against {many(len(matrix) - 1, 'action')}: {tally}"
+        if tally
+        else _NONE
     )
 
 
@@ -28,7 +31,7 @@ def matrix_view(matrix: Cells) -> Content:
         for claim, standing in row.items():
             by_claim.setdefault(claim, []).append(standing)
     if not by_claim:
-        return note("No goals were put to the solver.")
+        return note(_NONE)
     claims = _worst(by_claim, _CLAIMS)
     actions = _worst({action: list(row.values()) for action, row in matrix.items()}, _ACTIONS)
     rows = ([tag("td", code(claim, 70)), *(_cell(matrix[action].get(claim)) for action in actions)] for claim in claims)

@@ -32,7 +32,8 @@ def words(message: str) -> Markup:
 def result_view(result: Result, most: int = ROWS) -> Content:
     found = result.counterexample
     claims = {claim for row in result.matrix.values() for claim in row}
-    is_telling = result.verdict is not Verdict.VIOLATED and len(claims) <= _SMALL
+    is_by_induction = result.obligations is not None or result.verdict in (Verdict.NOT_INDUCTIVE, Verdict.UNKNOWN)
+    is_telling = is_by_induction and len(claims) <= _SMALL
     return [
         tag("p", tag("b", result.machine), " ", badge(result.verdict), " ", words(result.message), class_="head"),
         _excerpt(result.span),

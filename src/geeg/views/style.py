@@ -27,7 +27,6 @@ border:0;border-bottom:1px solid var(--line)}
 div.geeg div.wide table th{font-weight:600;vertical-align:bottom}
 div.geeg div.wide table tr.failing{background:#f0504a1c}
 div.geeg :is(mark,.badge){color:inherit;border-radius:4px;padding:1px 3px;background:#e3b34145}
-div.geeg pre mark{background:#f0504a40;padding:1px 0}
 div.geeg .badge{padding:1px 8px;border:1px solid var(--odd);border-radius:1em;white-space:nowrap}
 div.geeg .badge.good{background:#2da44e30;border-color:var(--good)}
 div.geeg .badge.bad{background:#f0504a30;border-color:var(--bad)}
@@ -41,7 +40,7 @@ div.geeg .broken{color:var(--bad);background:#f0504a30}
 div.geeg .pair{display:flex;gap:0 2em;flex-wrap:wrap}
 div.geeg .pair>div{flex:1 1 20em;min-width:0;max-width:max-content}
 div.geeg summary{cursor:pointer;display:list-item;margin-bottom:.3em}
-div.geeg img{max-width:none;margin:0}
+div.geeg img{max-width:100%;margin:0}
 [data-jp-theme-light=true] div.geeg img{color-scheme:light}
 [data-jp-theme-light=false] div.geeg img{color-scheme:dark}
 """.replace("\n", "")
