@@ -100,6 +100,22 @@ def test_a_gateway_looks_the_same_at_the_channel_level_at_the_core_and_live():
     assert texts(drawings(page_of(gates))[0])[:2] == ["firm", "gate-in 1, gate-out 0"]
 
 
+def test_each_organisation_shows_what_it_knows(broker, tmp_path):
+    addresses = broker.addresses("tax", "firm")
+
+    async def shown():
+        here, there = (geeg.Gateway.open(addresses[n], file=tmp_path / n, administrator="tax") for n in ("tax", "firm"))
+        async with here as office, there as company:
+            tax, firm = await office.register("tax"), await company.register("firm")
+            await tax.create("filings")
+            await firm.subscribe("filings")
+            return [texts(drawings(page_of(gateway))[0]) for gateway in (office, company)]
+
+    at_the_office, at_the_company = asyncio.run(asyncio.wait_for(shown(), 120))
+    assert at_the_office == ["firm", "elsewhere", "tax", "0 unread", "filings", "owner tax"]
+    assert at_the_company == ["firm", "0 unread", "filings", "owner tax"]
+
+
 def test_what_has_no_drawing_is_refused():
     with pytest.raises(TypeError, match="no drawing"):
         geeg.as_svg(geeg.explore(Tally))

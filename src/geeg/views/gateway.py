@@ -8,6 +8,8 @@ from heapq import nsmallest
 from typing import Any, NamedTuple
 
 from geeg.core.protocol import Administrator, Core, MemberNode
+from geeg.core.protocol.member import Status
+from geeg.core.protocol.owner import Phase
 from geeg.refine.engines.traffic import brief
 from geeg.spec.gateway import Channel, Channels, Gates, Member
 from geeg.views.drawing import HUES, LINE, Drawing, arrow, box, label, line, text, width_of
@@ -82,18 +84,26 @@ def _of_channels(spec: Channels) -> Layout:
 
 
 def _of_nodes(administrator: Administrator, nodes: Iterable[MemberNode]) -> Layout:
-    layout = Layout({member: Party(brief(member), "") for member in administrator.members}, {}, {}, administrator.owner)
-    layout.channels.update({channel: _channel(channel, owner, [], True) for channel, owner in layout.owners.items()})
+    """An organisation has only its own nodes, and perhaps no administrator, so each node adds what it knows."""
+    members = {member: Party(brief(member), "elsewhere") for member in administrator.members}
+    owners, phases = dict(administrator.owner), dict[Channel, Phase]()
+    linked: dict[Channel | None, Collection[Member]] = {}
+    joined: dict[Channel | None, set[Member]] = {}
     for node in nodes:
-        if (status := node.status.name.lower()) != "out":
-            details = f"{len(node.inbox):,} unread" + ("" if status == "in" else f", {status}")
-            layout.members[node.me] = Party(brief(node.me), details, status == "in")
+        if node.status is not Status.OUT:
+            details = f"{len(node.inbox):,} unread" + f", {node.status.name.lower()}" * (node.status is not Status.IN)
+            members[node.me] = Party(brief(node.me), details, node.status is Status.IN)
         for channel, hosted in node.owned.items():
-            if layout.owners.get(channel) == node.me:
-                phase = hosted.phase.name.lower()
-                layout.channels[channel] = _channel(channel, node.me, [phase] * (phase != "open"), phase == "open")
-                layout.subscribers[channel] = hosted.linked
-    return layout
+            if hosted.phase in (Phase.OPEN, Phase.CLOSING) or owners.get(channel) == node.me:
+                owners[channel], phases[channel], linked[channel] = node.me, hosted.phase, hosted.linked
+        for channel, owner in node.joined.items():
+            owners.setdefault(channel, owner)
+            joined.setdefault(channel, set()).add(node.me)
+    channels: dict[Channel | None, Party] = {}
+    for channel, owner in owners.items():
+        is_open = (phase := phases.get(channel, Phase.OPEN)) is Phase.OPEN
+        channels[channel] = _channel(channel, owner, [] if is_open else [phase.name.lower()], is_open)
+    return Layout(members, channels, {**joined, **linked}, owners)
 
 
 def _channel(channel: Channel, owner: Member, remarks: list[str], is_settled: bool) -> Party:
