@@ -1,6 +1,7 @@
 """One connection to one broker, from its opening to its first fault. This is all that knows pika."""
 
 import asyncio
+import logging
 import re
 import ssl
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from geeg.core.runtime.amqp.queues import INBOX_ARGUMENTS, LOCK_ARGUMENTS, inbox
 PREFETCH = 128
 OPENING, CONSUMING, CLOSING, RENEWAL = 30.0, 5.0, 1.0, 1.0
 """Seconds: to open a connection, for its queue to answer, to close it, and from a refused frame to a new channel."""
+
+log = logging.getLogger("geeg.broker")
 
 
 class Cause(Enum):
@@ -65,6 +68,8 @@ class Connection:
                 await self._set_up(self._address.organisation, new_queue)
         except TimeoutError:
             raise Lost(f"it did not answer within {OPENING:.0f} s") from None
+        except pika.exceptions.AMQPError as error:
+            raise _explained(error) from None
 
     def _connect(self, host: Host, tls: ssl.SSLContext | None, on_open_callback: Callable[[Any], None]) -> None:
         address = self._address
@@ -82,6 +87,9 @@ class Connection:
         # Past this limit pika drops the connection, and the same message would come again for ever.
         parameters.max_inbound_message_body_size = parameters.MAX_INBOUND_MESSAGE_BODY_SIZE_LIMIT
         self._pika = AsyncioConnection(parameters, on_open_callback, self._on_closed, self._on_closed, self._loop)
+        self._pika.add_on_connection_blocked_callback(
+            lambda _, frame: log.warning("%s takes no frames for now: %s", host, frame.method.reason)
+        )
 
     async def _set_up(self, me: str, new_queue: bool) -> None:
         channel = self._in = await self._channel()
@@ -125,7 +133,7 @@ class Connection:
         return answer.result()
 
     def publish(self, to: str, body: bytes, *, fleeting: bool) -> None:
-        if not self.lost.done():
+        if self._out.is_open:
             self._out.basic_publish("", inbox_of(to), body, self._fleeting if fleeting else self._lasting)
             self._published += 1
             self._unconfirmed[self._published] = None
@@ -144,7 +152,7 @@ class Connection:
 
     async def _renew(self) -> None:
         """After a queue's leader has failed over, RabbitMQ 3.10 refuses all that the old channel sends to it."""
-        with suppress(Lost):
+        with suppress(Lost, pika.exceptions.AMQPError):
             await asyncio.sleep(RENEWAL)
             await self._open_way_out()
 
@@ -153,7 +161,7 @@ class Connection:
         self._arrived(Arrival(user, body, partial(self._acknowledge, method.delivery_tag)))
 
     def _acknowledge(self, tag: int) -> None:
-        if tag > self._acknowledged and not self.lost.done():  # A second acknowledgement would close the channel.
+        if tag > self._acknowledged and self._in.is_open:  # A second acknowledgement would close the channel.
             self._acknowledged = tag
             self._in.basic_ack(tag, multiple=True)
 

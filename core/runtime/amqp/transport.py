@@ -117,6 +117,11 @@ class Transport:
             return lost
         except BrokerError as error:
             return Lost(str(error), Cause.REFUSED)
+        except Exception:
+            if not opened.done():
+                raise
+            log.exception("the connection to %s failed", host)  # Nobody awaits this task, so it must go on.
+            return Lost("see the error above")
         finally:
             self._connection = None
             await connection.close()
