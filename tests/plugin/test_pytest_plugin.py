@@ -233,3 +233,9 @@ def test_it():
     marking = "import pytest\npytest.register_assert_rewrite('geeg.spec')"  # As pytest does for an installed wheel.
     write({"conftest.py": marking, "test_it.py": test, "proofs/script.py": "print(1)"})
     assert pytest_()[0] == {"test_it.py::test_it": "passed"}
+
+
+def test_an_object_that_poses_as_a_module_is_not_the_users():
+    from geeg.plugin.isolation import source_of
+
+    assert source_of(type("Lib", (), {"__class__": type(pytest), "__slots__": ()})()) is None

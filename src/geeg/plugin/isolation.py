@@ -48,7 +48,8 @@ def is_rewriter(loader: object) -> bool:
 
 def source_of(module: object) -> str | None:
     """The file of a module that is the user's own. This runs none of a lazy module's code."""
-    file = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, ModuleType) else None
+    is_module = issubclass(type(module), ModuleType)  # `isinstance` believes a proxy's `__class__`, as of cffi's `Lib`.
+    file = object.__getattribute__(module, "__dict__").get("__file__") if is_module else None
     return file if isinstance(file, str) and file.endswith(".py") and not _is_library(file) else None
 
 
