@@ -14,7 +14,17 @@ MAX_TOKENS: Final = 10**18
 
 
 class NetError(ValueError):
-    """A net is not well formed, or a file does not hold one. The text names the cause and the place."""
+    """A net is not well formed, or a file does not hold one."""
+
+    def __init__(self, reason: str, line: int | None = None, file: str = "") -> None:
+        super().__init__(reason, line, file)
+        self.reason, self.line, self.file = reason, line, file
+
+    def __str__(self) -> str:
+        where = (
+            f"{self.file}:{self.line}" if self.file and self.line else f"line {self.line}" if self.line else self.file
+        )
+        return f"{where}: {self.reason}" if where else self.reason
 
 
 class Table(dict[str, V]):

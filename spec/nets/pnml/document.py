@@ -1,0 +1,85 @@
+"""From a file or its contents to nets."""
+
+import os
+from pathlib import Path
+from typing import Final
+
+from lxml import etree
+
+from geeg.spec.nets.net import Net
+from geeg.spec.nets.pnml.elements import Element, kind_of, refuse, shown
+from geeg.spec.nets.pnml.reading import net_of
+from geeg.spec.nets.tokens import NetError
+
+MAX_BYTES: Final = 128 * 1024 * 1024
+
+_ENTITIES = "entities are never expanded"
+_TOO_LARGE = f"it has more than {MAX_BYTES:,} bytes"
+
+
+def read_pnml(path: str | os.PathLike[str]) -> Net:
+    """The one net in a file. Raises `NetError` for what it holds, and `OSError` if it cannot be read."""
+    return _only(read_nets(path), os.fspath(path))
+
+
+def parse_pnml(data: bytes | str) -> Net:
+    """Text is already decoded, so its declared encoding is ignored."""
+    return _only(_nets(data, "net"), "")
+
+
+def read_nets(path: str | os.PathLike[str]) -> tuple[Net, ...]:
+    """Every net in a file. One with no name and no id is named after the file."""
+    try:
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_BYTES:
+                raise NetError(_TOO_LARGE)
+            stem = "".join(char for char in Path(path).stem if char.isprintable())
+            return _nets(file.read(MAX_BYTES + 1), stem)
+    except NetError as error:
+        raise NetError(error.reason, error.line, os.fspath(path)) from None
+
+
+def _only(nets: tuple[Net, ...], file: str) -> Net:
+    if len(nets) > 1:
+        raise NetError(f"it holds {len(nets):,} nets, and `read_nets` gives them all", None, file)
+    return nets[0]
+
+
+def _nets(data: bytes | str, name: str) -> tuple[Net, ...]:
+    root = _root(data)
+    if kind_of(root) != "pnml":
+        refuse(root, f"it is not PNML: it starts with {shown(root)}")
+    nets = tuple(net_of(each, name) for each in root.iterchildren("{*}net"))
+    if not nets:
+        refuse(root, "it holds no net")
+    for module in root.iterchildren("{*}module"):
+        refuse(module, "modules are not supported")
+    return nets
+
+
+def _root(data: bytes | str) -> Element:
+    encoding = None
+    if isinstance(data, str):
+        data, encoding = data.encode(errors="surrogatepass"), "utf-8"
+    if len(data) > MAX_BYTES:
+        raise NetError(_TOO_LARGE)
+    parser = etree.XMLParser(
+        encoding=encoding,
+        resolve_entities=False,
+        load_dtd=False,
+        no_network=True,
+        collect_ids=False,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    try:
+        root = etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        reason = _ENTITIES if "amplification" in error.msg else "it is not XML"
+        raise NetError(f"{reason}: {' '.join(error.msg.split(', line ')[0].split())}", error.lineno or 1) from None
+    declarations = root.getroottree().docinfo.internalDTD
+    for entity in declarations.iterentities() if declarations is not None else ():
+        refuse(root, f"its DOCTYPE declares the entity {entity.name!r}, and {_ENTITIES}")
+    for entry in parser.error_log.filter_types([etree.ErrorTypes.WAR_UNDECLARED_ENTITY]):
+        raise NetError(f"{_ENTITIES}: {entry.message}", entry.line)
+    return root
