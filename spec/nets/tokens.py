@@ -53,7 +53,7 @@ class Marking(Table[int]):
         if isinstance(tokens, str):
             tokens = {tokens: 1}
         elif not isinstance(tokens, dict | Mapping):
-            tokens = Counter(tokens)
+            tokens = Counter(iter(tokens))
         for place, count in tokens.items():
             if type(count) is not int or count < 0:
                 raise NetError(f"{place!r} has {count!r} tokens, which is not a whole number from 0 up")

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from lxml import etree
 
@@ -15,6 +15,13 @@ MAX_BYTES: Final = 128 * 1024 * 1024
 
 _ENTITIES = "entities are never expanded"
 _TOO_LARGE = f"it has more than {MAX_BYTES:,} bytes"
+
+
+class _Nothing(etree.Resolver):
+    """Whatever other document a file refers to is empty, so none is ever opened."""
+
+    def resolve(self, url: Any, public: Any, context: Any, /) -> Any:
+        return self.resolve_string("", context)
 
 
 def read_pnml(path: str | os.PathLike[str]) -> Net:
@@ -68,10 +75,10 @@ def _root(data: bytes | str) -> Element:
         resolve_entities=False,
         load_dtd=False,
         no_network=True,
-        collect_ids=False,
         remove_comments=True,
         remove_pis=True,
     )
+    parser.resolvers.add(_Nothing())
     try:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:

@@ -91,13 +91,28 @@ class _Search:
         needed: set[str] = set()
         self._spend(len(members) / 8)
         for place in members:
-            if place in siphon and (smaller := self._without(siphon, [place], needed)):
-                siphon = smaller
-                if once:
-                    break
+            if place in needed or place not in siphon:
+                continue
+            if not (smaller := self._without(siphon, [place], needed)):
+                self._need(place, siphon, needed)
+            elif once:
+                return smaller
             else:
-                needed.add(place)
+                siphon = smaller
         return siphon
+
+    def _need(self, first: str, siphon: set[str], needed: set[str]) -> None:
+        """No siphon within this one lacks the place, or the only input left to a transition that puts on it."""
+        needed.add(first)
+        waiting = [first]
+        while waiting:
+            givers = self._givers[waiting.pop()]
+            self._spend(1 + len(givers))
+            for giver in givers:
+                inputs = siphon.intersection(self._takes[giver])
+                if len(inputs) == 1 and not inputs <= needed:
+                    needed |= inputs
+                    waiting += inputs
 
     def largest(self, places: set[str]) -> set[str]:
         """The union of all the siphons among these places."""
