@@ -5,7 +5,8 @@ Both directions check the type: what is written can be read, and what is read is
 
 from collections import deque
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from operator import call
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -154,7 +155,7 @@ def _union(kind: t.Union, parts: list[Codec]) -> Codec:
     def unpack(tagged: Any) -> Any:
         if tagged is None and is_optional:
             return None
-        tag, value = _only(tagged, list)
+        tag, value = tagged if type(tagged) is list else _only(tagged, list)
         return options[tag][1].unpack(value)
 
     return Codec(pack, unpack)
@@ -173,17 +174,25 @@ def _record(kind: t.Record, parts: list[Codec]) -> Codec:
             lambda items: tuple(part.unpack(item) for part, item in zip(parts, _only(items, list), strict=True)),
         )
     packers = [(name, part.pack) for name, part in zip(kind.names, parts, strict=True)]
-    unpackers = [(name, part.unpack) for name, part in zip(kind.names, parts, strict=True)]
+    unpackers, make = [part.unpack for part in parts], cls
+    if isinstance(kind, t.Object) or getattr(cls, "__match_args__", None) != kind.names:
+
+        def make(*values: Any) -> Any:
+            fields = dict(zip(kind.names, values, strict=False))
+            return restore(cls, fields) if isinstance(kind, t.Object) else cls(**fields)
 
     def pack(record: Any) -> Any:
-        _only(record, cls)
-        return [convert(getattr(record, name)) for name, convert in packers]
+        if type(record) is not cls:
+            _only(record, cls)
+        items = []
+        for name, convert in packers:  # Not a comprehension, which costs a call for every signal.
+            items.append(convert(getattr(record, name)))
+        return items
 
     def unpack(items: Any) -> Any:
-        if len(_only(items, list)) > len(unpackers):
-            raise Misfit(f"it has more fields than {kind}")
-        fields = {name: convert(item) for (name, convert), item in zip(unpackers, items, strict=False)}
-        return restore(cls, fields) if isinstance(kind, t.Object) else cls(**fields)
+        if type(items) is not list or len(items) > len(unpackers):
+            raise Misfit(f"it does not have the fields of {kind}")
+        return make(*map(call, unpackers, items))
 
     return Codec(pack, unpack)
 
@@ -222,7 +231,13 @@ def _unpack_message(fields: Any) -> Message:
         None if epoch is None else Epoch(_only(epoch, str)),
         () if flags is None else tuple(map(_SPECIAL[str].unpack, _only(flags, list))),
     )
-    return Message(Id(id), Member(sender), Channel(channel), Content(payload))
+    names = _names if len(sender) + len(channel) < 1000 else _names.__wrapped__
+    return Message(Id(id), *names(sender, channel), Content(payload))
+
+
+@lru_cache(256)
+def _names(sender: str, channel: str) -> tuple[Member, Channel]:
+    return Member(sender), Channel(channel)
 
 
 _SPECIAL: dict[type, Codec] = {

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
@@ -105,7 +106,7 @@ class Host:
         assert isinstance(self.store, Durable)
         self._stop()
         if self.ended:
-            return
+            return self.store.close()
         if self._postponed is None:
             asyncio.get_running_loop().call_later(REST, self.resume)
         self._postponed = []
@@ -289,6 +290,7 @@ class Host:
 
     def _offer(self, lanes: list[Lane]) -> None:
         for lane in lanes:
-            self.post.retry(lane)
+            if lane in self.post.held and self.post.retry(lane):
+                self.store.then(partial(self.wake, partial(self._offer, [lane])))
             if (sender := lane[0]) is not None and sender in self.seats:
                 self.seats[sender].for_lane.wake_all()

@@ -156,7 +156,7 @@ class Member:
         seat, item = self._seat, self._seat.unacknowledged[position]
         if must_wait and seat.queue is not None:
             standing = seat.standing
-            seat.store.then(None, lambda _: seat.unacknowledged.pop(position))
+            seat.store.then(None, lambda _: seat.unacknowledged.pop(position, None))
             try:
                 await seat.store.saved()
             except BaseException as error:

@@ -32,6 +32,9 @@ class Holds(Machine):
     """The number of the queue in which each held lane's signals wait."""
 
 
+RETRIED = 1000
+"""The most signals of a held lane to read from a file for one group of steps."""
+
 _TRAFFIC = type_of(Traffic)
 
 
@@ -104,15 +107,18 @@ class Post:
             self.held[lane] = self._store.queue(number, _TRAFFIC)
             self.held[lane].append(signal)
 
-    def retry(self, lane: Lane) -> None:
-        """Offer a held lane's signals again, from its head."""
+    def retry(self, lane: Lane) -> bool:
+        """Offer a held lane's signals again, from its head. Gives whether some are left for the next group."""
         source, to, _ = lane
         signals = self.held[lane]
         with suppress(Held):
-            while signals:
+            for _ in range(min(len(signals), RETRIED) if self._store.is_durable else len(signals)):
                 self.hand_over(source, to, signals[0])
                 signals.popleft()
+            if signals:
+                return True
             del self.held[lane], self._holds.queues[lane]
+        return False
 
     def hand_over(self, source: Address, to: Address, signal: Signal) -> None:
         node, routes, observe = self._stations[to]

@@ -56,7 +56,7 @@ class Seat:
         self._acknowledged: dict[int, Item] = {}
         """Those whose acknowledgements are not yet saved."""
         self.aside: deque[int] = deque()
-        """Of the unacknowledged, those that wait for `receive`: an agent could not deal with them, or the gateway has restarted."""
+        """Unacknowledged, and waiting for `receive`: an agent could not deal with them, or the gateway restarted."""
         self.ended: str | None = None
         """Why it takes no more calls."""
         self.standing = Standing()

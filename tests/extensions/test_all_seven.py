@@ -2,16 +2,17 @@
 
 import asyncio
 import json
-from contextlib import suppress
+import random
 
 import pytest
 from hypothesis import Phase, example, given, seed, settings
 from hypothesis import strategies as st
-from runtime.hosting import settle
+from runtime.hosting import drain, everywhere, hosted, only, settle
 
-from geeg import Bounce, Gateway, ManualClock, Refusal
+from geeg import Bounce, ManualClock, Refusal
 from geeg.core.protocol.epochs import Switchboard
 from geeg.core.protocol.signals import Data, Deliver
+from geeg.core.runtime.post import Post
 from geeg.extensions import Extension, Hold, Id, Member, command
 from geeg.extensions.alliance import Alliance, Ally, Letter, found
 from geeg.extensions.authentication import Signer, SigningKey
@@ -50,7 +51,7 @@ class Brake(Extension):
 
 
 class World:
-    async def open(self, gateway, clock):
+    async def open(self, gateway, clock, patch):
         self.gateway, self.clock, self.tasks, self.busy = gateway, clock, [], {}
         self.sent, self.decided, self.wire, self.is_on, self.tags = {}, [], [], set(), iter(range(1, 1000))
         keys = {name: (PrivateKey.generate(), SigningKey.generate()) for name in NAMES}
@@ -64,8 +65,7 @@ class World:
         await self.ally.join()
         Brake.note = lambda _, message, reason: self.note(message, reason)
         self.brake = await self.tax.enable(Brake, on=CHANNEL)
-        post = gateway._host.post
-        post.send = lambda *signal, send=post.send: (self.wire.append(signal[2]), send(*signal))
+        patch.setattr(Post, "send", lambda *signal, send=Post.send: (self.wire.append(signal[3]), send(*signal)))
         for name in ON_CHANNEL:
             await self.toggle(name)
         await self.toggle_discovery()
@@ -156,14 +156,11 @@ class World:
     async def inbox(self, member):
         """Each message's content, or for a bounce its content and its reason."""
         got = []
-        with suppress(TimeoutError):
-            while True:
-                async with asyncio.timeout(0):
-                    message = await member.receive()
-                assert not message.flags
-                letter = self.ally.read(message) if member is self.ally.member else message
-                is_bounce = isinstance(message, Bounce) or not isinstance(letter, Letter | type(message))
-                got.append((json.loads(letter.body), letter.reason if is_bounce else None))
+        for message in await drain(member):
+            assert not message.flags
+            letter = self.ally.read(message) if member is self.ally.member else message
+            is_bounce = isinstance(message, Bounce) or not isinstance(letter, Letter | type(message))
+            got.append((json.loads(letter.body), letter.reason if is_bounce else None))
         return got
 
     async def check(self):
@@ -199,12 +196,13 @@ class World:
 
 async def play(steps):
     clock, world = ManualClock(), World()
-    async with Gateway.open(":memory:", clock=clock) as gateway:
-        await world.open(gateway, clock)
-        for step in steps:
-            await world.take(*step)
-        await world.finish()
-        await world.check()
+    with pytest.MonkeyPatch.context() as patch:
+        async with hosted(clock=clock) as gateway:
+            await world.open(gateway, clock, patch)
+            for step in steps:
+                await world.take(*step)
+            await world.finish()
+            await world.check()
 
 
 OVERLAP = [("send", "firm", True, True), ("toggle", "encryption"), ("send", "tax", True, False), ("release",)]
@@ -216,6 +214,17 @@ OVERLAP = [("send", "firm", True, True), ("toggle", "encryption"), ("send", "tax
 @example(OVERLAP)
 def test_switching_under_traffic(steps):
     asyncio.run(play(steps))
+
+
+@everywhere
+@only("reloaded", "broker", why="the test above has many more runs")
+@pytest.mark.parametrize("number", range(2))
+async def test_switching_under_traffic_with_a_file_or_a_broker(number):
+    dice = random.Random(number)
+    sends = [("send", name, dice.random() < 0.7, dice.random() < 0.3) for name in ["tax", "firm", "bank", "mason"] * 5]
+    switches = [(verb, name) for verb in ("toggle", "toggle", "configure") for name in ON_CHANNEL]
+    others = [(verb,) for verb in ["release", "expire", "come_or_go", "toggle_discovery", "toggle_alliance"] * 2]
+    await play(dice.sample([*sends, *switches, *others], 45))
 
 
 def test_a_switch_that_waits_for_nobody_is_caught(monkeypatch):

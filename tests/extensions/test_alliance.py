@@ -8,12 +8,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from runtime.hosting import drain, everywhere, hosted, only
 
-from geeg import Bounce, Gateway, Refusal
+from geeg import Bounce, Refusal
 from geeg.extensions import Extension, Message, Reject
 from geeg.extensions.alliance import Alliance, Ally, Circle, Letter, Undelivered, found
 
 FORGED = {f"alliance-{name}": "forged" for name in ("to", "sender", "channel", "reason", "ticket")}
+
+pytestmark = everywhere
 
 
 class Picky(Extension):
@@ -23,7 +26,7 @@ class Picky(Extension):
 
 @asynccontextmanager
 async def town(**limits):
-    async with Gateway.open(":memory:", **limits) as gateway:
+    async with hosted(**limits) as gateway:
         city, guild = await gateway.register("city"), await gateway.register("guild")
         await city.create("tenders")
         await city.enable(Picky, on="tenders")
@@ -33,29 +36,15 @@ async def town(**limits):
         yield SimpleNamespace(gateway=gateway, city=city, guild=guild, circle=circle, mason=mason, joiner=joiner)
 
 
-async def unread(member):
-    """All that reaches a member before the gateway goes quiet."""
-    messages = []
-    while True:
-        receiving = asyncio.ensure_future(member.receive())
-        for _ in range(30):
-            if not receiving.done():
-                await asyncio.sleep(0)
-        if receiving.cancel():
-            return messages
-        messages.append(receiving.result())
-        await messages[-1].ack()
-
-
 async def letters(ally):
-    return [ally.read(message) for message in await unread(ally.member)]
+    return [ally.read(message) for message in await drain(ally.member)]
 
 
 async def test_what_an_ally_sends_goes_out_once_and_does_not_name_it():
     async with town() as t:
         await t.mason.send("tenders", b"bid", {"lot": "7"})
         await t.mason.send("tenders", b"bid", {"lot": "7"})
-        first, second = await unread(t.city)
+        first, second = await drain(t.city)
         assert (first.sender, first.channel, first.body, first.headers["lot"]) == ("guild", "tenders", b"bid", "7")
         assert set(first.headers) == {"lot", "alliance-ticket"}
         assert "mason" not in repr([first.id, dict(first.headers)])
@@ -68,13 +57,13 @@ async def test_what_comes_in_reaches_each_ally_once_whatever_its_headers_claim(f
     async with town() as t:
         await t.city.send("tenders", b"bridge", {"lot": "7", **forged})
         assert await letters(t.mason) == await letters(t.joiner) == [Letter("city", "tenders", b"bridge", {"lot": "7"})]
-        assert await unread(t.city) == []
+        assert await drain(t.city) == []
 
 
 async def test_an_outsider_cannot_turn_a_real_ticket_into_a_bounce():
     async with town() as t:
         await t.mason.send("tenders", b"bid")
-        (bid,) = await unread(t.city)
+        (bid,) = await drain(t.city)
         await t.city.send("tenders", b"bid", {**bid.headers, "alliance-reason": "no", "alliance-channel": "tenders"})
         assert await letters(t.mason) == await letters(t.joiner) == [Letter("city", "tenders", b"bid", {})]
 
@@ -106,7 +95,7 @@ async def test_a_bounce_goes_to_its_author_alone(channel, reason):
         (bounce,) = await letters(t.joiner)
         assert bounce[:4] == (id, channel, b"dear", {"lot": "7"})
         assert reason in bounce.reason
-        assert await letters(t.mason) == await unread(t.city) == await unread(t.guild) == []
+        assert await letters(t.mason) == await drain(t.city) == await drain(t.guild) == []
 
 
 async def test_a_message_that_names_no_channel_bounces():
@@ -116,18 +105,19 @@ async def test_a_message_that_names_no_channel_bounces():
         assert await letters(t.joiner) == []
 
 
+@only("memory", "file", why="the dismissal must come before the bounce")
 async def test_what_no_ally_can_take_waits_at_the_special_member(caplog):
     async with town(max_headers=200) as t:
         await t.city.send("tenders", b"wordy", {"a": "a" * 190})
-        assert [message.body for message in await unread(t.guild)] == [b"wordy"]
+        assert [message.body for message in await drain(t.guild)] == [b"wordy"]
         await t.mason.send("tenders", b"dear")
         await t.circle.dismiss("mason")
-        (kept,) = await unread(t.guild)
+        (kept,) = await drain(t.guild)
         assert isinstance(kept, Bounce)
         assert (kept.body, kept.headers["alliance-reason"]) == (b"dear", "too dear")
         await t.joiner.leave()
         await t.city.send("tenders", b"anyone?")
-        assert [message.body for message in await unread(t.guild)] == [b"anyone?"]
+        assert [message.body for message in await drain(t.guild)] == [b"anyone?"]
         assert await letters(t.joiner) == await letters(t.mason) == []
     assert not caplog.records
 
@@ -147,7 +137,7 @@ async def test_only_the_invited_are_allies():
         await t.mason.send("tenders", b"bid")
         assert [letter.reason for letter in await letters(t.mason)] == ["it is not invited to the alliance"]
         assert [letter.body for letter in await letters(smith)] == [b"bridge"]
-        assert await unread(t.city) == []
+        assert await drain(t.city) == []
 
 
 async def test_a_founding_that_fails_leaves_nothing_behind():
@@ -173,10 +163,11 @@ async def test_two_alliances_talk_and_one_dissolves():
         await t.guild.extension(Alliance).disable()
         await t.guild.destroy("hall")
         await clerk.send("tenders", b"won")
-        assert [(message.sender, message.body) for message in await unread(t.guild)] == [("city", b"won")]
+        assert [(message.sender, message.body) for message in await drain(t.guild)] == [("city", b"won")]
 
 
 @pytest.mark.parametrize("seed", range(5))
+@only("memory", why="it would take too long")
 async def test_allies_join_and_leave_under_traffic(seed):
     chance = random.Random(seed)
     async with town() as t:
@@ -197,7 +188,7 @@ async def test_allies_join_and_leave_under_traffic(seed):
                     dear[ally].append(await ally.send("tenders", b"dear"))
                 case 4:
                     await asyncio.sleep(0)
-        assert [message.body for message in await unread(t.city)] == said
+        assert [message.body for message in await drain(t.city)] == said
         stayed, wandered = await letters(t.mason), await letters(t.joiner)
         assert [each.body for each in stayed if isinstance(each, Letter)] == told
         assert [each.id for each in stayed if isinstance(each, Undelivered)] == dear[t.mason]
@@ -205,7 +196,7 @@ async def test_allies_join_and_leave_under_traffic(seed):
         assert heard == [body for body in told if body in heard]
         assert 0 < len(heard) < len(told)
         returned = [each.id for each in wandered if isinstance(each, Undelivered)]
-        kept = [message.headers["alliance-ticket"].partition(":")[2] for message in await unread(t.guild)]
+        kept = [message.headers["alliance-ticket"].partition(":")[2] for message in await drain(t.guild)]
         assert sorted(returned + kept) == sorted(dear[t.joiner])
 
 

@@ -4,14 +4,17 @@ import random
 from contextlib import asynccontextmanager
 
 import pytest
+from runtime.hosting import everywhere, hosted, only
 
 from geeg import Gateway, Refusal
 from geeg.extensions.discovery import Discovery, Listing
 
+pytestmark = everywhere
+
 
 @asynccontextmanager
 async def directory():
-    async with Gateway.open(":memory:") as gateway:
+    async with hosted() as gateway:
         await gateway.enable("discovery")
         tax, firm = await gateway.register("tax"), await gateway.register("firm")
         yield gateway, tax, tax.extension(Discovery), firm.extension(Discovery)
@@ -115,6 +118,7 @@ async def test_bad_attributes_change_nothing(attributes, error, words):
         assert dict(await at_tax.member("tax")) == dict((await at_tax.channel("c")).attributes) == largest
 
 
+@only("memory", why="it would take too long")
 async def test_answers_follow_a_changing_gateway():
     dice, channels = random.Random(0), {}
     async with Gateway.open(":memory:") as gateway:

@@ -19,6 +19,8 @@ from geeg.spec.language.types import Type
 if TYPE_CHECKING:
     from geeg.core.runtime.host import Host
 
+ALREADY_ENABLED = "it is already enabled"
+
 
 def config_type(cls: Kind) -> Type:
     return model_of(cls).fields["config"].type
@@ -81,7 +83,7 @@ class Site:
         """The extension, built and not yet on, and the configuration that it is to have."""
         if not issubclass(cls, self.takes):
             raise TypeError(f"{cls.__name__} is not an extension for {self.where}")
-        require(all(running.cls is not cls for running in self.stack), "it is already enabled")
+        require(all(running.cls is not cls for running in self.stack), ALREADY_ENABLED)
         if before is not None and all(running.cls is not before for running in self.stack):
             refuse(f"{before.__name__} is not enabled there")
         config = self.checked(cls, config)

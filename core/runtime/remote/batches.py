@@ -1,7 +1,8 @@
 """What one organisation sends another in one payload of their link: a batch of signals."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
 from msgspec import Raw
@@ -60,11 +61,17 @@ Crossing: TypeAlias = Traffic | Referral | Invoke | Probe | Return
 SIGNAL, _ADDRESS = codec_of(type_of(Crossing)), codec_of(type_of(Address))
 
 
-def _unpack_entry(entry: Any) -> tuple[Address, list[Address], Crossing]:
-    source, addresses, signal = entry
-    if type(addresses) is not list:
-        raise Misfit("it has no list of addresses")
-    return _ADDRESS.unpack(source), [*map(_ADDRESS.unpack, addresses)], SIGNAL.unpack(signal)
+def entry_reader() -> Callable[[Any], tuple[Address, list[Address], Crossing]]:
+    """For one batch, whose entries mostly have the same addresses. It raises `Misfit`."""
+    address = cache(_ADDRESS.unpack)
+
+    def unpack(entry: Any) -> Any:
+        source, addresses, signal = entry
+        if type(addresses) is not list:
+            raise Misfit("it has no list of addresses")
+        return address(source), [*map(address, addresses)], SIGNAL.unpack(signal)
+
+    return Codec(list, unpack).read
 
 
 def _unpack_batch(batch: Any) -> list[Any]:
@@ -74,7 +81,7 @@ def _unpack_batch(batch: Any) -> list[Any]:
     return entries
 
 
-ENTRY, BATCH = Codec(list, _unpack_entry), Codec(list, _unpack_batch)
+BATCH = Codec(list, _unpack_batch)
 
 
 class Outbox:

@@ -11,7 +11,17 @@ from geeg.core.runtime import amqp
 from geeg.core.runtime.codec import Misfit
 from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.remote import rules
-from geeg.core.runtime.remote.batches import BATCH, ENTRY, SIGNAL, Crossing, Invoke, Outbox, Probe, Referral, Return
+from geeg.core.runtime.remote.batches import (
+    BATCH,
+    SIGNAL,
+    Crossing,
+    Invoke,
+    Outbox,
+    Probe,
+    Referral,
+    Return,
+    entry_reader,
+)
 from geeg.core.runtime.remote.calls import Calls
 from geeg.core.runtime.remote.directory import Directory, prefix_of
 from geeg.core.runtime.remote.ledger import FileLedger
@@ -29,6 +39,7 @@ LOG = logging.getLogger("geeg.broker")
 LINGER = 1.0
 """On closing, the seconds to wait for a peer to take one more batch. What is left goes after the next opening."""
 
+_CALLS = (Invoke, Probe, Return)
 _EARLY = type_of(tuple[str, Member, Crossing])
 
 
@@ -156,9 +167,10 @@ class Border:
             entries = BATCH.loads(payload)
         except Misfit as misfit:
             return self._set_aside(home, str(misfit), payload)
+        read = entry_reader()
         for entry in entries:
             try:
-                source, addresses, signal = ENTRY.read(entry)
+                source, addresses, signal = read(entry)
             except Misfit as misfit:
                 self._set_aside(home, str(misfit), payload)
                 continue
@@ -171,7 +183,7 @@ class Border:
                 self.directory.early[key] = number = next(self.store.numbers)
                 self._early[key] = self.store.queue(number, _EARLY)
             self._early[key].append((home, source, signal))
-        elif isinstance(signal, Invoke | Probe | Return):
+        elif type(signal) in _CALLS:
             self.calls.take(home, source, to, signal)
         elif fault := rules.fault(self, home, source, to, signal):
             names = [None if each is None else each.value[:255] for each in (source, to)]
@@ -218,8 +230,8 @@ class Border:
             return sum(position.sent - position.acknowledged for position in self._ledger.positions().values())
 
         with suppress(TimeoutError):
-            while (left := backlog()) and self.links.connected and not self.host.ended:
+            while not self.host.ended and self.links.connected and (left := backlog()):
                 async with asyncio.timeout(LINGER):
-                    while backlog() >= left and not self.host.ended:
+                    while not self.host.ended and backlog() >= left:
                         self._exchanged.clear()
                         await self._exchanged.wait()

@@ -5,7 +5,7 @@ from zlib import crc32
 
 from geeg.core.runtime.amqp import Position
 from geeg.core.runtime.extend.clock import Clock
-from geeg.core.runtime.store.file import Damaged, File
+from geeg.core.runtime.store.file import File, checked
 
 KEPT, KEPT_BYTES = 1000, 64 * 1024
 """How many of the latest things that were set aside are kept, and how much of each."""
@@ -25,10 +25,8 @@ class FileLedger:
         self._file.write("INSERT INTO backlog VALUES (?, ?, ?, ?)", [(peer, number, crc32(entry), entry)])
 
     def get(self, peer: str, number: int) -> bytes:
-        for checksum, entry in self._file.read("SELECT sum, data FROM backlog WHERE peer=? AND number=?", peer, number):
-            if type(entry) is bytes and crc32(entry) == checksum:
-                return entry
-        raise Damaged(f"a batch for {peer!r} fails its checksum")
+        rows = self._file.read("SELECT sum, data FROM backlog WHERE peer = ? AND number = ?", peer, number)
+        return checked(*rows[0] if rows else (None, None))
 
     def drop(self, peer: str, number: int) -> None:
         self._file.write("DELETE FROM backlog WHERE peer = ? AND number = ?", [(peer, number)])

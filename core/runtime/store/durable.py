@@ -194,6 +194,7 @@ class Durable(Store):
         connection.commit()
 
     def close(self) -> None:
-        self._is_closed = True
-        self._group.end(Unsaved("the gateway is closed"))
-        self.file.close()
+        if not self._is_closed:
+            self._is_closed = True
+            self._group.end(Unsaved("the gateway is closed"))
+            self.file.close()

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
+from zlib import crc32
 
 from geeg.spec.language import Refused, refuse
 
 APPLICATION = int.from_bytes(b"geeg")
 VERSION = 1
 CHECKED_WHOLE = 64 * 1024 * 1024
-"""The largest file whose every page is checked on opening. In a larger one, damage is found when it is read."""
+"""The largest file that is all checked on opening. In a larger one, damage is found when it is read."""
 
 KEYS = """
 CREATE TABLE keys (member INTEGER, key TEXT, digest BLOB, id TEXT, time INTEGER, UNIQUE (member, key));
@@ -45,6 +46,12 @@ class Damaged(Refused):
         super().__init__(f"the file is damaged: {how}")
 
 
+def checked(checksum: int | None, data: bytes | None) -> bytes:
+    if type(data) is not bytes or crc32(data) != checksum:
+        raise Damaged("a message fails its checksum")
+    return data
+
+
 class File:
     """No other connection can read or write it until it is closed."""
 
@@ -73,8 +80,11 @@ class File:
             if not run("SELECT * FROM sqlite_master").fetchall():
                 self.connection.executescript(_SCHEMA)
             _check_version(*run("PRAGMA user_version").fetchone())
-            if path.stat().st_size <= CHECKED_WHOLE and (fault := run("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise Damaged(fault.splitlines()[-1])
+            if path.stat().st_size <= CHECKED_WHOLE:
+                if (fault := run("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                    raise Damaged(fault.splitlines()[-1])
+                for row in run("SELECT sum, data FROM items"):
+                    checked(*row)
             run("PRAGMA journal_mode = WAL")
             run(f"PRAGMA journal_size_limit = {16 * 1024 * 1024}")
 

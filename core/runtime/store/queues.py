@@ -9,7 +9,7 @@ from zlib import crc32
 from msgspec import json
 
 from geeg.core.runtime.codec import Codec, Misfit
-from geeg.core.runtime.store.file import Damaged, File, reading
+from geeg.core.runtime.store.file import Damaged, File, checked, reading
 
 FRONT = 1024 * 1024
 """About how many bytes of a queue are in memory."""
@@ -132,10 +132,16 @@ class Queue:
         entries, weight = [], 0
         with reading():
             for position, checksum, data in self._queues.file.connection.execute(query, (self.number, self._reached)):
-                if position not in self._taken:
+                if position in self._taken:
+                    continue
+                try:
                     entries.append((position, self._item(checksum, data), len(data) + _OVERHEAD))
-                    if (weight := weight + entries[-1][2]) >= FRONT:
-                        break
+                except Damaged:
+                    if not entries:
+                        raise
+                    break
+                if (weight := weight + entries[-1][2]) >= FRONT:
+                    break
         if not entries:
             entries, self._unsaved = self._unsaved, []
         self._front.extend(entries)
@@ -143,9 +149,7 @@ class Queue:
         return self._front
 
     def _item(self, checksum: int | None, data: bytes | None) -> Any:
-        if type(data) is not bytes or crc32(data) != checksum:
-            raise Damaged("a message fails its checksum")
         try:
-            return self._codec.loads(data)
+            return self._codec.loads(checked(checksum, data))
         except Misfit as misfit:
             raise Damaged(f"a message cannot be read: {misfit}") from None

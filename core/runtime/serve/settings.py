@@ -1,0 +1,125 @@
+"""Reads the TOML file of `geeg serve`. Its paths are relative to its own folder, and no error repeats a value."""
+
+import sys
+import tomllib
+from base64 import b64decode
+from dataclasses import fields
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import msgspec
+
+from geeg.core.runtime.extend.catalogue import Kind, class_of
+from geeg.core.runtime.extend.site import config_type
+from geeg.core.runtime.limits import Limits
+from geeg.spec.language import Refused
+from geeg.spec.language import types as t
+
+
+class BadSettings(Exception):
+    pass
+
+
+class _Table(msgspec.Struct, forbid_unknown_fields=True): ...
+
+
+class Enabling(_Table):
+    name: str
+    config: Any = None
+    on: str | None = None
+
+    @property
+    def cls(self) -> Kind:
+        """Whoever writes the file may name any module, as they could in a program."""
+        return class_of(resolve_name(self.name) if ":" in self.name else self.name)
+
+
+class MemberSettings(_Table):
+    owns: list[str] = []
+    subscribes: list[str] = []
+    extensions: list[Enabling] = []
+
+
+class _File(_Table):
+    address: str | None = None
+    address_file: str | None = None
+    file: str | None = None
+    administrator: str | None = None
+    limits: dict[str, int] = {}
+    extensions: list[Enabling] = []
+    members: dict[str, Any] = {}
+
+
+class Settings(NamedTuple):
+    address: str | Path
+    options: dict[str, Any]
+    """For `Gateway.open`."""
+    extensions: list[Enabling]
+    members: dict[str, MemberSettings]
+
+
+def read(path: Path) -> Settings:
+    folder = path.absolute().parent
+    try:
+        given = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), _File)
+        address = _address(given, folder)
+    except OSError as error:
+        raise BadSettings(f"cannot read {error.filename}: {error.strerror}") from None
+    except UnicodeError:
+        raise BadSettings("it, or its address_file, is not in UTF-8") from None
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise BadSettings(str(error).replace("`$.", "`")) from None
+    if unknown := given.limits.keys() - (limits := [field.name for field in fields(Limits)]):
+        raise BadSettings(f"there is no limit `{min(unknown)}`; there are: {', '.join(limits)}")
+    if any(each.on is not None for each in given.extensions):
+        raise BadSettings("`on` belongs in the extensions of the member that owns the channel")
+    members = {name: _member(name, table) for name, table in given.members.items()}
+    sys.path.append(str(folder))
+    for enabling in (*given.extensions, *(each for member in members.values() for each in member.extensions)):
+        try:
+            enabling.config = _with_bytes(enabling.config, config_type(enabling.cls), folder)
+        except (AttributeError, ImportError, OSError, Refused, TypeError, ValueError) as error:
+            raise BadSettings(f"the extension {enabling.name!r}: {error}") from None
+    file = folder / given.file if given.file else None
+    options = {"file": file, "administrator": given.administrator, "patience": None, **given.limits}
+    return Settings(address, options, given.extensions, members)
+
+
+def _address(given: _File, folder: Path) -> str | Path:
+    if (given.address is None) == (given.address_file is None):
+        raise BadSettings("it needs one of `address` and `address_file`")
+    address = given.address or ""
+    if given.address_file is not None:
+        address = (folder / given.address_file).read_text(encoding="utf-8-sig").strip()
+    return address if not address or ":" in address or given.address_file else folder / address
+
+
+def _member(name: str, table: Any) -> MemberSettings:
+    try:
+        return msgspec.convert(table, MemberSettings)
+    except msgspec.ValidationError as error:
+        raise BadSettings(f"the member {name!r}: {str(error).replace('`$.', '`')}") from None
+
+
+def _with_bytes(value: Any, kind: t.Type, folder: Path) -> Any:
+    """TOML has no bytes. Where they belong it takes a text, `{file = PATH}` or `{base64 = TEXT}`."""
+    variants = t.variants(kind)
+    if t.BYTES in variants:
+        match value:
+            case str() if t.STR not in variants:
+                return value.encode()
+            case {"file": str(path)} if len(value) == 1:
+                return (folder / path).read_bytes()
+            case {"base64": str(text)} if len(value) == 1:
+                return b64decode(text, validate=True)
+    kind = next((each for each in variants if each.parts), kind)
+    if isinstance(kind, t.Record) and kind.cls is not tuple and isinstance(value, dict):
+        return {k: _with_bytes(v, kind.type_of(k), folder) if k in kind.names else v for k, v in value.items()}
+    if isinstance(kind, t.Record) and isinstance(value, list | tuple) and len(value) == len(kind.parts):
+        return [_with_bytes(item, part, folder) for item, part in zip(value, kind.parts, strict=True)]
+    if isinstance(kind, t.Map) and isinstance(value, dict):
+        return {key: _with_bytes(item, kind.value, folder) for key, item in value.items()}
+    if isinstance(kind, t.Set | t.Seq) and isinstance(value, list | dict):
+        return [_with_bytes(item, kind.item, folder) for item in (value.items() if isinstance(value, dict) else value)]
+    return value
