@@ -1,5 +1,6 @@
 """What an engine found, as data. Text and JSON are renderings of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -178,6 +179,14 @@ class Result:
     def steps(self) -> int | None:
         """How many actions the counterexample takes."""
         return None if self.counterexample is None else len(self.counterexample.steps)
+
+    def own_lines(self) -> Iterable[str]:
+        """What a subclass says in place of the usual figures."""
+        return ()
+
+    def own_data(self) -> dict[str, Any]:
+        """What a subclass adds to the JSON."""
+        return {}
 
     @classmethod
     def refusal(cls, machine: str, error: ModelError) -> "Result":

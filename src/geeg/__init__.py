@@ -21,6 +21,8 @@ _HOMES = {
     **dict.fromkeys(["save_trace", "replay", "as_itf"], "geeg.traces"),
     "Stepper": "geeg.refine.engines.stepper",
     **dict.fromkeys(["state_graph", "shortest_run"], "geeg.refine.engines.graph"),
+    **dict.fromkeys(["Net", "read_pnml"], "geeg.spec.nets"),
+    "check_net": "geeg.nets.checking",
     "as_html": "geeg.views.page",
     "as_svg": "geeg.views.things",
     **dict.fromkeys(["Gateway", "Refusal", "Gone", "Message", "Bounce", "ManualClock"], "geeg.core.runtime"),
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from geeg.core.runtime import Refusal as Refusal
     from geeg.expectations import assert_verdict as assert_verdict
     from geeg.expectations import expect as expect
+    from geeg.nets.checking import check_net as check_net
     from geeg.refine.engines.explore import explore as explore
     from geeg.refine.engines.graph import shortest_run as shortest_run
     from geeg.refine.engines.graph import state_graph as state_graph
@@ -49,6 +52,8 @@ if TYPE_CHECKING:
     from geeg.report import as_json as as_json
     from geeg.report import as_text as as_text
     from geeg.spec.language import *  # noqa: F403
+    from geeg.spec.nets import Net as Net
+    from geeg.spec.nets import read_pnml as read_pnml
     from geeg.traces import as_itf as as_itf
     from geeg.traces import replay as replay
     from geeg.traces import save_trace as save_trace

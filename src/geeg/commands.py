@@ -39,6 +39,10 @@ def run(arguments: Sequence[str], out: TextIO) -> int:
         from geeg.watching import watch
 
         return watch([argument for argument in arguments if argument != "--watch"], line.targets, out)
+    if line.command == "workflow check":
+        from geeg.nets.checking import check_files
+
+        return report.of(check_files(line.targets, line.options), line.outputs)
     if line.command == "replay":
         from geeg.traces.replaying import replay_all
 

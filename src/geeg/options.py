@@ -54,6 +54,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"type": _natural, "metavar": "N", "help": "the seed of the random runs (default: 0)"},
     "runs": {"type": _count, "metavar": "N", "help": "how many random runs to make"},
     "steps": {"type": _count, "metavar": "N", "help": "the most steps in a run"},
+    "effort": {"type": _natural, "metavar": "N", "help": "scale each structural analysis's limit; 0 skips them"},
     "watch": {"action": "store_true", "help": "run again whenever a file that it read is saved"},
     "machine": {"metavar": "TARGET", "help": "the file.py::Class to replay on (default: the one in each trace)"},
 }
@@ -83,6 +84,10 @@ _COMMANDS = {
     ),
     "prove": ("induction with Z3, for all sizes", ["jobs", "scheduler", "no-cache"]),
     "replay": ("run saved counterexamples again, as regression tests", []),
+    "workflow": (
+        "check FILE.pnml: analyse a Petri net's states and structure",
+        ["timeout", "memory", "jobs", "effort"],
+    ),
     "new": ("start an extension: a package with a spec, an implementation, a proof and a CI workflow", []),
 }
 """Each command's summary, and the options that an engine has besides those that all of them have."""
@@ -133,6 +138,8 @@ def parse(arguments: Sequence[str]) -> Line:
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     command = top.parse_args(arguments[:1]).command
     summary, own = _COMMANDS[command]
+    if command == "workflow":
+        return _workflow(arguments[1:], own)
     parser = _Parser(f"geeg {command}", summary, argument_default=argparse.SUPPRESS)
     parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
     if command == "new":
@@ -153,6 +160,22 @@ def parse(arguments: Sequence[str]) -> Line:
     return Line(command, targets or ["geeg.proofs"], options, outputs, watch)
 
 
+def _workflow(arguments: Sequence[str], own: list[str]) -> Line:
+    top = _Parser("geeg workflow", "Works on business processes.")
+    top.add_argument("verb", choices=["check"], help="analyse a Petri net; it has a --help")
+    top.parse_args(arguments[:1])
+    summary = "a Petri net's states, bounds, deadlocks, liveness, soundness and structure"
+    parser = _Parser("geeg workflow check", summary, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a PNML file")
+    for name in own:
+        parser.add_argument(f"--{name}", **_OPTIONS[name])
+    _add_outputs(parser, leaving=("traces", "itf"))
+    options = vars(parser.parse_intermixed_args(arguments[1:]))
+    files, outputs = options.pop("files"), {name: options.pop(name) for name in _OUTPUTS if name in options}
+    return Line("workflow check", files, options, outputs)
+
+
 def outputs_in(arguments: Sequence[str]) -> dict[str, Any]:
     """Where a wrong command line still says that its results go, so that no older report is left standing there."""
     parser = _Parser("geeg", "", argument_default=argparse.SUPPRESS, add_help=False)
@@ -163,7 +186,8 @@ def outputs_in(arguments: Sequence[str]) -> dict[str, Any]:
         return {}
 
 
-def _add_outputs(parser: _Parser) -> None:
+def _add_outputs(parser: _Parser, leaving: Sequence[str] = ()) -> None:
     group = parser.add_argument_group("reports")
     for name, settings in _OUTPUTS.items():
-        group.add_argument(f"--{name}", **settings)
+        if name not in leaving:
+            group.add_argument(f"--{name}", **settings)

@@ -14,6 +14,9 @@ from geeg.spec.language.model import Pairing
 VERSION = 1
 """That of the JSON report. It changes only if a key goes, or changes its meaning."""
 
+LONGEST_LINE = 1000
+"""A longer line of source is not quoted. Some tools save a whole net on one."""
+
 
 def as_text(result: Result) -> str:
     """The report that the command line prints."""
@@ -22,7 +25,7 @@ def as_text(result: Result) -> str:
     found = result.counterexample
     if found is not None:
         lines += _story(found, result.shortest)
-    lines += _grounds(result)
+    lines += [*own, *result.notes] if (own := list(result.own_lines())) else _grounds(result)
     if found is not None:
         lines += ["", "As a test:", *_indented(found.python.splitlines())]
     return inert("\n".join([head, *_indented(lines)]))
@@ -62,7 +65,7 @@ def as_json(result: Result) -> dict[str, Any]:
     if found is not None:
         data |= {"claim": found.failure.claim, "conjunct": found.failure.conjunct, "start": found.start}
         data |= {"trace": [step._asdict() for step in found.steps], "end": found.end, "python": found.python}
-    return data
+    return data | result.own_data()
 
 
 def as_document(results: Sequence[Result], code: int) -> str:
@@ -91,7 +94,7 @@ def _excerpt(span: Span | None) -> Iterator[str]:
         return
     yield _where(span)
     line = linecache.getline(span.file, span.line).rstrip()
-    if text := line.lstrip():
+    if 0 < len(text := line.lstrip()) <= LONGEST_LINE:
         yield f"  {text}"
         if span.end_column > span.column:
             yield "  " + " " * (span.column - len(line) + len(text)) + "^" * (span.end_column - span.column)

@@ -6,10 +6,10 @@ from nets.random_nets import graph_of, is_live, minimal_sets, random_net, some_m
 from sympy import Matrix
 
 from geeg.nets import algebra
-from geeg.nets.classes import classes
 from geeg.nets.invariants import place_invariants, transition_invariants
+from geeg.nets.place_sets import has_marked_trap, siphons, traps
 from geeg.nets.reductions import Rule, reduced
-from geeg.nets.siphons import has_marked_trap, siphons, traps
+from geeg.nets.shapes import classes
 from geeg.nets.structure import structure
 from geeg.spec.nets import Net
 

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
-NOTEBOOKS = [FOLDER / f"{name}.ipynb" for name in ("tour", "protocol-bug", "extension")]
+NOTEBOOKS = [FOLDER / f"{name}.ipynb" for name in ("tour", "protocol-bug", "extension", "nets")]
 
 
 def outputs(notebook):

@@ -3,11 +3,11 @@
 from time import monotonic
 from typing import NamedTuple
 
-from geeg.nets.classes import Classes, classes
 from geeg.nets.effort import Found
 from geeg.nets.invariants import PlaceInvariant, TransitionInvariant, place_invariants, transition_invariants
+from geeg.nets.place_sets import Places, has_marked_trap, siphons, traps
 from geeg.nets.reductions import Reduction, reduced
-from geeg.nets.siphons import Places, has_marked_trap, siphons, traps
+from geeg.nets.shapes import Classes, classes
 from geeg.spec.nets import Net
 
 

@@ -27,7 +27,7 @@ def _html(results: Sequence[Result], code: int) -> str:
 _RENDERERS: dict[str, Callable[[Sequence[Result], int], str]] = {"html": _html, "junit": _junit, "report": as_document}
 """The likeliest to fail comes first, so that the others can say so."""
 
-_PRECIOUS = (".py", ".geeg-trace.json")
+_PRECIOUS = (".py", ".pnml", ".geeg-trace.json")
 
 
 class Outputs:

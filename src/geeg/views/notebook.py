@@ -13,10 +13,11 @@ _SHOWN = {
     "geeg.refine.results": ["Result", "Counterexample", "Trace", "Matrix"],
     "geeg.refine.engines.stepper": ["Stepper"],
     "geeg.refine.engines.graph": ["StateGraph"],
+    "geeg.spec.nets.net": ["Net"],
     "geeg.core.runtime.gateway": ["Gateway"],
 }
 
-_LONG = {"test", "explore", "prove", "verify", "state_graph", "shortest_run"}
+_LONG = {"test", "explore", "prove", "verify", "state_graph", "shortest_run", "check_net"}
 
 _OWN_DISPLAYS = ("_repr_html_", "_repr_svg_", "_repr_png_", "_repr_markdown_", "_repr_pretty_", "_repr_mimebundle_")
 
@@ -63,7 +64,7 @@ def _watched(engine: Callable[..., Any]) -> Callable[..., Any]:
 
         from geeg.progress import CellProgress, Progress
 
-        name, has_cells = getattr(cls, "__name__", ""), hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+        name, has_cells = getattr(cls, "__name__", "net"), hasattr(sys.modules["IPython"].get_ipython(), "kernel")
         try:
             line = CellProgress(name) if has_cells else Progress(sys.stderr, name)
             with line, _interruptible(options.pop("progress", line)) as progress:

@@ -2,11 +2,13 @@
 
 import linecache
 import os
+import sys
 from dataclasses import replace
+from typing import Any, cast
 
 from geeg.refine.engines.facts import Facts
 from geeg.refine.results import Counterexample, Failure, Result, Trace, Traffic, Verdict
-from geeg.report import _grounds
+from geeg.report import LONGEST_LINE, _grounds
 from geeg.spec.language.errors import Span
 from geeg.views.chart import chart_view
 from geeg.views.markup import Content, Markup, cells, clipped, code, folded, many, note, table, tag
@@ -30,12 +32,17 @@ def words(message: str) -> Markup:
 
 
 def result_view(result: Result, most: int = ROWS) -> Content:
+    head = tag("p", tag("b", result.machine), " ", badge(result.verdict), " ", words(result.message), class_="head")
+    if isinstance(result, getattr(sys.modules.get("geeg.nets.results"), "NetResult", ())):
+        from geeg.views.net_results import net_result_view
+
+        return head, net_result_view(cast(Any, result))
     found = result.counterexample
     claims = {claim for row in result.matrix.values() for claim in row}
     is_by_induction = result.obligations is not None or result.verdict in (Verdict.NOT_INDUCTIVE, Verdict.UNKNOWN)
     is_telling = is_by_induction and len(claims) <= _SMALL
     return [
-        tag("p", tag("b", result.machine), " ", badge(result.verdict), " ", words(result.message), class_="head"),
+        head,
         _excerpt(result.span),
         _conjunct(found.failure) if found else None,
         tag("p", words(result.hint)) if result.hint else None,
@@ -92,7 +99,7 @@ def _excerpt(span: Span | None) -> Content:
     start, end = max(span.column, indent), max(span.end_column, span.column, indent)
     source = ["\n", line[indent:start], tag("mark", line[start:end]) if end > start else None, line[end:]]
     place = tag("span", str(span).removeprefix(os.getcwd() + os.sep), class_="same")
-    return tag("pre", place, source if line else None)
+    return tag("pre", place, source if 0 < len(line) - indent <= LONGEST_LINE else None)
 
 
 def _story(found: Counterexample, shortest: bool | None, most: int) -> Content:

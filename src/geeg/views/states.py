@@ -7,8 +7,10 @@ from geeg.refine.engines.facts import REMOVED, Facts, changes, glimpse, nested, 
 from geeg.spec.language import Refinement
 from geeg.spec.language.model import ISSUED
 from geeg.spec.language.state import State, state_of
+from geeg.spec.nets.machine import TokenGame
 from geeg.views.gateway import gateway_view, layout_of
 from geeg.views.markup import Content, cells, clipped, folded, note, table, tag, wrapping
+from geeg.views.nets import game_view
 from geeg.views.steps import ROWS, marked
 
 _FEW = 12
@@ -17,6 +19,8 @@ _FEW = 12
 
 def state_view(machine: State, before: Any = None) -> Content:
     """`before` is the machine one step earlier."""
+    if isinstance(machine, TokenGame):
+        return game_view(machine)
     if isinstance(machine, Refinement):
         sides = [
             tag(

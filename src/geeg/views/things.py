@@ -7,10 +7,13 @@ from typing import Any
 from geeg.refine.results import Counterexample, Matrix, Result, Trace
 from geeg.report import as_text
 from geeg.spec.language.state import State
+from geeg.spec.nets import Net
+from geeg.spec.nets.machine import TokenGame, machine_of
 from geeg.views.chart import chart_of
 from geeg.views.gateway import gateway_view, layout_of, members_drawing
 from geeg.views.markup import Content, many, tag, visible
 from geeg.views.matrix import matrix_title, matrix_view
+from geeg.views.nets import is_drawn, net_drawing, net_title, net_view
 from geeg.views.results import counterexample_view, result_view, trace_view
 from geeg.views.states import state_text, state_view
 from geeg.views.style import styled
@@ -39,6 +42,8 @@ def _view(thing: Any) -> tuple[Content, str]:
             return trace_view(thing), repr(thing)
         case Matrix():
             return [tag("p", matrix_title(thing)) if thing else None, matrix_view(thing)], matrix_title(thing)
+        case Net():
+            return net_view(thing), net_title(thing)
         case State():
             return [tag("p", tag("b", type(thing).__name__), class_="head"), state_view(thing)], state_text(thing)
     if _is(thing, "stepper", "Stepper"):
@@ -55,7 +60,12 @@ def _view(thing: Any) -> tuple[Content, str]:
 
 
 def as_svg(thing: Any) -> str:
-    """The drawing of a network's run, a gateway or a state graph, as an SVG file's text. Save it as UTF-8."""
+    """The drawing of a network's run, a gateway, a state graph or a net, as an SVG file's text. Save it as UTF-8."""
+    if isinstance(thing, Net | TokenGame):
+        game = machine_of(thing)() if isinstance(thing, Net) else thing
+        if not is_drawn(game.net):
+            raise ValueError(f"{game.net!r} is too large to draw")
+        return net_drawing(game).svg
     if _is(thing, "graph", "StateGraph") and thing:
         from geeg.views.graphs import graph_drawing
 
@@ -65,7 +75,9 @@ def as_svg(thing: Any) -> str:
     run = thing.counterexample if isinstance(thing, Result) else getattr(thing, "trace", thing)
     if isinstance(run, Counterexample | Trace) and run.traffic is not None:
         return chart_of(run.traffic, fails=run.failure is not None).svg
-    raise TypeError(f"this {type(thing).__name__} has no drawing: pass a network's run, a gateway or a state graph")
+    raise TypeError(
+        f"this {type(thing).__name__} has no drawing: pass a network's run, a gateway, a state graph or a net"
+    )
 
 
 def _is(thing: Any, module: str, name: str) -> bool:

@@ -1,0 +1,111 @@
+"""`geeg workflow check`: a net's behaviour, its structure, and one verdict."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+from geeg.nets.behaviour import Behaviour, behaviour
+from geeg.nets.results import Fault, NetResult
+from geeg.nets.structure import structure
+from geeg.progress import Progress
+from geeg.refine.engines.guard import Interrupted, crash
+from geeg.refine.results import Result, Verdict
+from geeg.spec.language.errors import Span
+from geeg.spec.nets import Net, NetError, read_nets
+
+_GRACE = 1.0
+"""Seconds that the structure gets even if the search took all the time."""
+
+
+def check_net(
+    net: Net,
+    /,
+    *,
+    timeout: float | None = None,
+    memory: int | None = None,
+    jobs: int | None = None,
+    effort: float = 1,
+    progress: Callable[[str], None] | None = None,
+) -> NetResult:
+    """`effort` scales the limit on each structural analysis, and 0 leaves them out. `memory` is in bytes."""
+    if not isinstance(net, Net):
+        raise TypeError(f"check_net takes a Net, not a {type(net).__name__}: `read_pnml` reads one from a file")
+    started = monotonic()
+    found = behaviour(net, timeout=timeout, memory=memory, jobs=jobs, progress=progress)
+    result = _judged(net, found)
+    try:
+        if found.stopped == "interrupted":
+            raise KeyboardInterrupt
+        if effort:
+            left = None if timeout is None else max(timeout - (monotonic() - started), _GRACE)
+            result.structure = structure(net, effort=effort, timeout=left)
+    except KeyboardInterrupt:
+        raise Interrupted(result) from None
+    except MemoryError:
+        result.notes.append("memory ran out while the structure was analysed")
+    finally:
+        result.seconds = monotonic() - started
+    return result
+
+
+def check_files(paths: Sequence[str], options: dict[str, Any]) -> Iterator[Result]:
+    """A result for each net, named after its file, and a refusal for each file that holds none."""
+    for path in paths:
+        try:
+            nets = read_nets(path)
+        except NetError as error:
+            yield Result(path, Verdict.REFUSED, error.reason, Span(path, error.line) if error.line else None)
+        except OSError as error:
+            yield Result(path, Verdict.REFUSED, f"it cannot be read: {error.strerror}", hint="Give a PNML file.")
+        else:
+            yield from (_checked(net, path if len(nets) == 1 else f"{path}::{net.name}", options) for net in nets)
+
+
+def _checked(net: Net, name: str, options: dict[str, Any]) -> Result:
+    try:
+        with Progress(sys.stderr, name) as progress:
+            return replace(check_net(net, progress=progress, **options), machine=name)
+    except Interrupted as stop:
+        stop.result.machine = name
+        raise
+    except Exception as error:
+        return crash(name, error)
+
+
+def _judged(net: Net, found: Behaviour) -> NetResult:
+    faults, notes = tuple(_faults(net, found)), [f"cut short: {found.stopped}"] if found.stopped else []
+    if faults:
+        verdict, message = Verdict.VIOLATED, f"{'it is unsound: ' * net.is_workflow}{faults[0].message}"
+    elif not found.bounded or (net.is_workflow and not found.sound):
+        verdict, message, notes = Verdict.UNKNOWN, found.stopped, []
+    else:
+        verdict, message = Verdict.EXHAUSTED, "it is sound" if found.sound else "it is bounded, and never deadlocks"
+    return NetResult(
+        net.name,
+        verdict,
+        message,
+        notes=notes,
+        states=found.states,
+        depth=found.depth,
+        net=net,
+        behaviour=found,
+        structure=None,
+        faults=faults,
+    )
+
+
+def _faults(net: Net, found: Behaviour) -> Iterator[Fault]:
+    if pump := found.pump:
+        yield Fault("unbounded", "tokens pile up without limit", pump.run, loop=pump.loop, nodes=pump.places)
+    if found.improper:
+        yield Fault("improper completion", "it can finish with tokens left over", *found.improper)
+    if found.deadlock:
+        where = " outside the final marking" if net.finals else ""
+        yield Fault("deadlock", f"it can get stuck{where}", *found.deadlock)
+    if found.cannot_complete not in (None, found.deadlock):
+        assert found.cannot_complete
+        yield Fault("no option to complete", "it can lose its way to the final marking", *found.cannot_complete)
+    if found.dead_transitions and net.is_workflow:
+        yield Fault("dead transitions", "some transitions can never fire", nodes=found.dead_transitions)
