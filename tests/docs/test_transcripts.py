@@ -48,7 +48,9 @@ def check(command, shown, folder):
     assert re.fullmatch(pattern, done.stdout) and not done.stderr, f"$ {command}\n{done.stdout}{done.stderr}"
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/extension-tutorial.md", "docs/ci.md", "docs/nets.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/tutorial.md", "docs/extension-tutorial.md", "docs/ci.md", "docs/nets.md"]
+)
 def test_a_page_shows_what_its_commands_print(name, tmp_path):
     page = (ROOT / name).read_text(encoding="utf-8")
     assert follow(page, tmp_path) == page.count("\n$ ") > 0

@@ -114,6 +114,9 @@ def test_what_is_written_is_read_back(tmp_path):
         ("UTF-16BE", "utf-16-be", "é"),
         ("UTF-32", "utf-32", "é"),
         ("Shift_JIS", "shift_jis", "申請"),
+        ("latin-1", "latin-1", "é"),
+        ("IBM437", "cp437", "é"),
+        ("IBM037", "cp037", "é"),
         ("KOI8-R", "koi8-r", "заявка"),
     ],
 )

@@ -1,6 +1,7 @@
 """From a file or its contents to nets."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Final
 
@@ -14,6 +15,7 @@ from geeg.spec.nets.tokens import NetError
 MAX_BYTES: Final = 128 * 1024 * 1024
 
 _ENTITIES = "entities are never expanded"
+_DECLARED = re.compile(r"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 _TOO_LARGE = f"it has more than {MAX_BYTES:,} bytes"
 
 
@@ -82,6 +84,8 @@ def _root(data: bytes | str) -> Element:
     try:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
+        if error.code == etree.ErrorTypes.ERR_UNSUPPORTED_ENCODING and not encoding:
+            return _root(_decoded(data))
         reason = _ENTITIES if "amplification" in error.msg else "it is not XML"
         raise NetError(f"{reason}: {' '.join(error.msg.split(', line ')[0].split())}", error.lineno or 1) from None
     declarations = root.getroottree().docinfo.internalDTD
@@ -90,3 +94,13 @@ def _root(data: bytes | str) -> Element:
     for entry in parser.error_log.filter_types([etree.ErrorTypes.WAR_UNDECLARED_ENTITY]):
         raise NetError(f"{_ENTITIES}: {entry.message}", entry.line)
     return root
+
+
+def _decoded(data: bytes) -> str:
+    """libxml2 knows fewer encodings than Python does, and which ones depends on its build."""
+    found = _DECLARED.match(data[:200].decode("latin-1" if data.startswith(b"<") else "cp037"))
+    name = found[1] if found else ""
+    try:
+        return data.decode(name)
+    except (LookupError, UnicodeError):
+        raise NetError(f"it cannot be read in the encoding that it declares, {name!r}", 1) from None

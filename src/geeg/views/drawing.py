@@ -30,7 +30,8 @@ _SHEET = Markup(
     ".box{fill:var(--box);stroke:var(--soft)}.box.tint{fill:var(--tint);stroke:var(--h0)}"
     ".box.bad{fill:var(--alarm);stroke:var(--bad)}.box.hollow{fill:var(--paper)}"
     ".line{fill:none;stroke:var(--hue);stroke-width:1.3}.tip{fill:var(--hue)}.dashed{stroke-dasharray:4 3}"
-    ".pale{opacity:.45}.thick{stroke-width:3}.faint{--hue:var(--faint)}.soft{--hue:var(--soft)}.bad{--hue:var(--bad)}"
+    ".pale{opacity:.45}.clear{paint-order:stroke;stroke:var(--paper);stroke-width:3;stroke-linejoin:round}"
+    ".thick{stroke-width:3}.faint{--hue:var(--faint)}.soft{--hue:var(--soft)}.bad{--hue:var(--bad)}"
     + "".join(f".h{n}{{--hue:var(--h{n})}}" for n in range(HUES))
 )
 

@@ -57,7 +57,8 @@ def _in_columns(net: Net, widths: Mapping[str, float]) -> dict[str, Point]:
     for column in [*columns, *reversed(columns), *columns]:
         column.sort(key=lambda node: fmean([rows[other] for other in _neighbours(net, node) if other in rows] or [0]))
         rows |= {node: row - (len(column) - 1) / 2 for row, node in enumerate(column)}
-    points, x, earlier = {}, 0.0, 0.0
+    points: dict[str, Point] = {}
+    x = earlier = 0.0
     for column in columns:
         width = max(widths[node] for node in column)
         x, earlier = x + max(_GAP, (earlier + width) / 2 + 10), width
