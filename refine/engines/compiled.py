@@ -60,12 +60,12 @@ class Compiled:
         self._codec = codec = Codec(judge.scope.sizes, zeros=program.sees_zero_counts)
         known = known or _some_starts(judge, packer)
         initial = judge.build(()) if known and program.rules and not judge.model.parameters else None
-        if program.rules:
-            self._measure(self._kind, (), packer.seen())  # The keys of a dict of counts get numbers with no gaps.
+        values = packer.seen()
+        if program.rules:  # The keys of a dict of counts get numbers with no gaps.
+            self._measure(self._kind, (), {path: seen[:1] for path, seen in values.items()})
         for kind in (t.STR, t.BYTES):
             codec.measure(kind, judge.scope.domain(kind))  # A parameter's texts get the first numbers.
-        values = packer.seen()
-        if len(program.rules) < len(program.actions):  # Rules are cheap to widen.
+        if not program.is_all_rules:  # Rules are cheap to widen.
             self._trails.wander(known, _TRIES, seconds)
             with suppress(Unfit):  # The search may end before it gets so far.
                 self._measure(self._kind, (), deeper := packer.seen())

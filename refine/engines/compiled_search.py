@@ -1,7 +1,7 @@
 """Breadth-first search in machine code, one level at a time, on every core."""
 
 from collections.abc import Callable
-from time import monotonic
+from time import monotonic, process_time
 from typing import TYPE_CHECKING
 
 from geeg.refine.engines.compiled import Compiled, Path
@@ -15,8 +15,8 @@ from geeg.refine.results import Run
 if TYPE_CHECKING:
     from geeg.refine.engines.states import States
 
-_CROWD = 1024
-"""A level of this many states is worth the start of more threads."""
+_CROWD, _WORTH = 1024, 0.001
+"""A level is worth the start of more threads if it has so many states, and takes so many seconds."""
 
 
 class CompiledSearch:
@@ -34,6 +34,8 @@ class CompiledSearch:
         self._longer: Run | None = None
         """A run whose last step fails. The rest of the level that it left may still hold a shorter one."""
         self._merged: tuple[int, int] | None = None
+        self._rate = 0.0
+        """How many states one worker has lately expanded in a second."""
 
     @property
     def blocked(self) -> bool:
@@ -92,10 +94,13 @@ class CompiledSearch:
             return self._begin(patiently)
         self._compiled.prime()
         is_open = any(worker.own[Own.PARENT] < worker.own[Own.END] for worker in crew.workers[1:])
-        is_crowded = is_open or (shared[Shared.END] - shared[Shared.NEXT] >= _CROWD and not crew.waits_for_python)
-        shared[Shared.ALONE] = 0 if is_crowded else _CROWD
+        crowd = max(_CROWD, int(self._rate * _WORTH))
+        is_crowded = is_open or (shared[Shared.END] - shared[Shared.NEXT] >= crowd and not crew.waits_for_python)
+        shared[Shared.ALONE] = 0 if is_crowded else crowd
         search = self._store.kernel.function("search", 1)
+        started, first = process_time(), shared[Shared.NEXT]
         workers = crew.run([search] * (len(crew.workers) if is_crowded else 1), look)
+        self._rate = (min(shared[Shared.NEXT], shared[Shared.END]) - first) / max(process_time() - started, 1e-6)
         if not any(worker.status for worker in workers):
             return self._finish_level(patiently)
         awaited, was_probing = len(self._compiled.sightings.awaited), self._longer is not None

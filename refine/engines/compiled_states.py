@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 from geeg.refine.engines.compiled import Compiled, Path
@@ -10,6 +11,7 @@ from geeg.refine.engines.states import States, Trap
 from geeg.refine.ir.rules import Count
 from geeg.refine.native import components, edges, tallies
 from geeg.refine.native.counts import Run
+from geeg.refine.native.memory import read_bits
 from geeg.refine.native.store import Store
 from geeg.refine.results import Call
 
@@ -32,7 +34,10 @@ class CompiledStates(States):
         return self._store.lineage(number)
 
     def calls_to(self, number: int) -> tuple[Call, ...]:
-        return self._compiled.run_along(Path((), list(map(self._store.address, self.lineage(number))))).calls
+        addresses, shape = list(map(self._store.address, self.lineage(number))), self._crew.shape
+        if shape != self._crew.steps.layout.state:
+            return self._compiled.run_along(Path((), addresses)).calls
+        return tuple(starmap(Call, self._rulebook.calls_along(read_bits(each, shape.width) for each in addresses)))
 
     def ends(self) -> tuple[int, Iterator[int]]:
         marks = int.from_bytes(self._store.ends.view("B", len(self) // 8 + 1), "little")
@@ -73,6 +78,8 @@ class CompiledStates(States):
             raise limits.no_memory
         graph = edges.Edges(self._crew, most, partial(limits.check, f"{count:,} states: finding their edges"))
         look = partial(limits.check, f"{count:,} states: finding their components")
+        if self._store.initial == 1 and components.all_reach_first(graph.spans, count, look):
+            return [Trap(0, range(count))]
         return (Trap(*closed) for closed in components.Components(graph.spans, count, look).closed())
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, partial
 from math import inf, prod
-from time import monotonic
+from time import thread_time
 from typing import TYPE_CHECKING
 
 from geeg.refine.engines.findings import Sightings
@@ -29,8 +29,8 @@ _MOST_CALLS = 50_000
 
 
 def compile_time(program: Program) -> float:
-    if len(program.rules) == len(program.actions) > 0:
-        return _FIXED / 3
+    if program.is_all_rules:
+        return _FIXED / 4
     return _FIXED + _EACH * sum(1 for _ in program.expressions())
 
 
@@ -64,7 +64,7 @@ class Explorer:
         self._credited: Counter[str] = Counter()
         """The firings that have been passed on. The two searches make the same calls."""
         self._spent = 0.0
-        """Seconds on CPython."""
+        """Seconds of processor time on CPython."""
         self.unfit = ""
         """Why machine code could not hold the model, if it could not."""
 
@@ -127,13 +127,13 @@ class Explorer:
     def _run(self, limits: Limits, most_steps: float) -> Run | None:
         while True:
             if self._compiled is None:
-                started = monotonic()
+                started = thread_time()
                 try:
                     failing = self._python.run(
                         limits, most_steps=most_steps, until=partial(self._should_compile, limits, started)
                     )
                 finally:
-                    self._spent += monotonic() - started
+                    self._spent += thread_time() - started
                 if failing or self.exhausted or self.cleared >= most_steps:
                     return failing
             try:
@@ -147,7 +147,7 @@ class Explorer:
         done, waiting = self._python.effort
         if self._native is not None:
             return bool(self._native and (self._calls > _MOST_CALLS or (waiting and self._python.latest)))
-        spent = self._spent + monotonic() - started
+        spent = self._spent + thread_time() - started
         is_slow = spent > _FIXED / 8 and waiting and spent * max(1.0, waiting / max(done, 1)) > self._cost / 2
         return bool(is_slow or self._calls > _MOST_CALLS) and limits.whole.remaining > 2 * self._cost
 
@@ -157,7 +157,7 @@ class Explorer:
 
         if self._compiled is None:
             python = self._python
-            if self._surveyed and len(self._program.rules) < len(self._program.actions):
+            if self._surveyed and not self._program.is_all_rules:
                 raise Unfit("an action has no rules")
             compiled = Compiled(
                 self._program,

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var, is_op, subexpressions
-from geeg.refine.ir.rules import Rules, rules_of, spelled_out
+from geeg.refine.ir.rules import Rules, spelled_out
 from geeg.refine.ir.statements import Block, Check, For, Gather, Let, Statement, operands, walk
+from geeg.refine.ir.tables import rules_of
 from geeg.spec.language import types as t
 from geeg.spec.language.model import Model
 
@@ -62,6 +63,10 @@ class Program:
         plain = (action for action in self.actions if isinstance(action.result, Const))
         found = {action.name: rules_of(action.body, self.state, action.parameters, action.domains) for action in plain}
         return {name: rules for name, rules in found.items() if rules and rules.counts}
+
+    @property
+    def is_all_rules(self) -> bool:
+        return len(self.rules) == len(self.actions) > 0
 
     def without_tables(self, action: Routine) -> Routine:
         """The action as a solver takes it best."""

@@ -323,7 +323,7 @@ def _container(b: Builder, known: Any) -> Expr:
     items = [read(b, constant(b, item)) for item in (sorted(known, key=repr) if cls in (set, frozenset) else known)]
     if cls not in (dict, Counter):
         return literal(b, cls, items)
-    values = [read(b, constant(b, value)) for value in known.values()]
+    values = [_container(b, v) if type(v) is dict else read(b, constant(b, v)) for v in known.values()]
     value_type = t.INT if cls is Counter else common(b, [value.type for value in values])
     var = b.variable(e.default(t.Map(cls, joined_all([key.type for key in items]), value_type)))
     for key, value in zip(items, values, strict=True):

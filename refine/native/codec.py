@@ -85,6 +85,8 @@ class Codec:
                 return Table(key, held, max([1, *map(len, values)]), total if values else None, counter, bag)
         if t.is_finite(kind) and not isinstance(kind, t.Int):
             return Scalar(0, len(self._table(kind)[0]) - 1)
+        if isinstance(kind, t.Int) and set(map(type, values)) == {int}:
+            values = min(values), max(values)
         distinct = values if isinstance(kind, t.Int) else sorted(set(values), key=repr)
         numbers = [self.number(kind, value) for value in distinct]
         return Scalar(min(numbers), max(numbers)) if numbers else VACANT

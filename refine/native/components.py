@@ -5,14 +5,20 @@ from enum import IntEnum, auto
 from functools import cache
 
 from geeg.refine.native.assembly import Cell, Function, Word, equal, smaller
-from geeg.refine.native.jit import Library
-from geeg.refine.native.memory import Words
+from geeg.refine.native.jit import Effort, Library
+from geeg.refine.native.memory import Words, slices
 
 _LAST = (1 << 32) - 1
 """The number of the first component. They count down, and so stay above the ranks of the nodes that are open."""
 
 _STEPS = 1 << 20
 """How much is done between two looks at the limits."""
+
+_FEW = 50_000
+"""For so many nodes, rough code will do."""
+
+_SWEEPS = 12
+"""So many sweeps over all the nodes take about as long as finding the components does."""
 
 
 class _At(IntEnum):
@@ -44,7 +50,7 @@ class Components:
         lists = [spans, *map(Words, (half, 3 * count, half, half, 3 * count))]
         for at, word in enumerate([*(words.address for words in lists), count]):
             search[at] = word
-        search[_At.COMPONENT], advance = _LAST, _library().function("advance", 1)
+        search[_At.COMPONENT], advance = _LAST, _compiled(_advance, count > _FEW).function("advance", 1)
         while advance(search.address):
             look()
         self._numbers, self._members = lists[_At.NUMBERS].view("I", count), lists[_At.MEMBERS].view("I", count)
@@ -60,9 +66,46 @@ class Components:
             yield least, self._members[start:end]
 
 
+def all_reach_first(spans: Words, count: int, look: Callable[[], None]) -> bool:
+    """A quick try, which reads memory in order: False only means that it has not shown it.
+
+    Sweeps go down and up the nodes, and mark each that has an edge to a marked one.
+    """
+    marks, sweep, left, work = Words(count // 2 + 1), _compiled(_sweep, count > _FEW).function("sweep", 5), count - 1, 0
+    marks[0], idle, step = 1, 0, -1
+    while left and idle < 2 and work < _SWEEPS * count:
+        found = 0
+        for start, length in slices(count)[::step]:
+            look()
+            found += sweep(spans.address, marks.address, start if step > 0 else start + length - 1, length, step)
+        work, left, idle, step = work + left + count // 16, left - found, 0 if found else idle + 1, -step
+    return not left
+
+
 @cache
-def _library() -> Library:
-    return Library([_Advance().code])
+def _compiled(write: Callable[[], Function], is_busy: bool) -> Library:
+    return Library([write()], Effort.QUICK if is_busy else Effort.ROUGH)
+
+
+def _advance() -> Function:
+    return _Advance().code
+
+
+def _sweep() -> Function:
+    """Takes the spans, the marks, a first node, a count and a step. Gives how many it has marked."""
+    code = Function("sweep", "rriii")
+    spans, marks, found = code.pointer(0), code.pointer(1), Cell(code, 0)
+    with code.counting(code.number(3)) as turn, code.block() as onward:
+        code.jump_if(code.load_half(marks, node := code.number(2) + turn * code.number(4)), onward)
+        start, end = (code.load(spans, 2 * node + side) for side in (0, 1))
+        with code.counting(end - start >> 2) as edge:
+            target = code.load_half(code.address(start), edge)
+            with code.when(code.load_half(marks, target)):
+                code.store_half(marks, node, 1)
+                found.set(found.get() + 1)
+                code.jump(onward)
+    code.give(found.get())
+    return code
 
 
 class _Advance:

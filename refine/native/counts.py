@@ -1,12 +1,14 @@
 """Where the counts that rules use lie in a state, and how many bits each of them gets."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from geeg.refine.ir.rules import Count, Rule
 from geeg.refine.native.codec import Codec
 from geeg.refine.native.layout import COUNT_BITS, STATE, Home, Lack, Layout
-from geeg.refine.native.shapes import Product, Scalar, Table, Unfit, spanning
+from geeg.refine.native.shapes import Product, Scalar, Table, Unfit, spanning, words_in
 from geeg.spec.language import types as t
 
 
@@ -29,6 +31,7 @@ class Run(NamedTuple):
 class Counts:
     def __init__(self, state: t.Type, codec: Codec, layout: Layout) -> None:
         self._state, self._codec, self._layout = state, codec, layout
+        self._settled: dict[Count, Run] = {}
 
     def _kind(self, fields: Sequence[int]) -> Any:
         kind = self._state
@@ -68,7 +71,7 @@ class Counts:
         if isinstance(shape, Table) and shape.total and isinstance(shape.value, Scalar):
             tables = seen[tuple(self._kind(fields[:end]).names[index] for end, index in enumerate(fields))]
             keys = sorted(tables[0], key=lambda key: self._codec.number(kind.key, key))
-            widths = [(max(table[key] for table in tables) - shape.value.low).bit_length() or 1 for key in keys]
+            widths = [(max(map(itemgetter(key), tables)) - shape.value.low).bit_length() or 1 for key in keys]
             self._layout.set(home, shape.with_widths(widths))
 
     def fit(self, count: Count, number: int) -> None:
@@ -80,7 +83,10 @@ class Counts:
     def settle(self, counts: Sequence[Count], rules: Sequence[Rule]) -> dict[Count, Run]:
         """See that each count fills its bits, and has room for any one change and for what is likely to flow in."""
         before = {count: self.run(count).width for count in counts}
-        widths = _flowed(before, rules)
+        grown = [
+            count for count, width in before.items() if count not in self._settled or width > self._settled[count].width
+        ]
+        widths = _flowed(before, grown, rules)
         if max(widths.values(), default=0) > COUNT_BITS:
             raise Unfit(f"a count needs more than {COUNT_BITS} bits")
         groups: dict[tuple[int, ...], list[Count]] = {}
@@ -94,10 +100,23 @@ class Counts:
             else:
                 wide = spanning(self.run(group[0]).low, max(widths[count] for count in group))
                 self._layout.include(home.part(1) if isinstance(shape, Table) else home, wide)
-        return {count: self.run(count) for count in counts}
+        for fields in groups if grown else ():
+            self._pad(Home(STATE, fields))
+        self._settled = {count: self.run(count) for count in counts}
+        return self._settled
+
+    def _pad(self, home: Home) -> None:
+        """Share out the bits that the state's last word has to spare. A state of one word keeps its top bit free."""
+        shape, state = self._layout.at(home), self._layout.state
+        if isinstance(shape, Table) and shape.widths:
+            widths, spare = list(shape.widths), (63 if state.width < 64 else 64 * words_in(state)) - state.width
+            rows = sorted(range(len(widths)), key=lambda row: (widths[row] == 1, widths[row]))
+            for row in islice(cycle(rows), spare):
+                widths[row] += widths[row] < COUNT_BITS
+            self._layout.set(home, shape.with_widths(widths))
 
 
-def _flowed(widths: Mapping[Count, int], rules: Sequence[Rule]) -> dict[Count, int]:
+def _flowed(widths: Mapping[Count, int], grown: Sequence[Count], rules: Sequence[Rule]) -> dict[Count, int]:
     """A rule can fire about as often as its narrowest source allows, so what it adds to gets as many bits."""
     widths = {count: max(width, 1) for count, width in widths.items()}
     users: dict[Count, list[Rule]] = {}
@@ -106,7 +125,7 @@ def _flowed(widths: Mapping[Count, int], rules: Sequence[Rule]) -> dict[Count, i
             widths[count] = max(widths[count], abs(more).bit_length())
             if more < 0:
                 users.setdefault(count, []).append(rule)
-    waiting = [count for count, width in widths.items() if width > 1]
+    waiting = [count for count in grown if widths[count] > 1]
     while waiting:
         for rule in users.get(waiting.pop(), ()):
             least = min(widths[count] for count, more in rule.changes.items() if more < 0)

@@ -57,6 +57,8 @@ class Crew:
         self._threads: list[Thread] = []
         self.waits_for_python = False
         """Whether calls to Python took much of the last search. Threads would then only queue for it."""
+        self.is_hasty = program.is_all_rules
+        """Whether the little code that there is, kernels included, is rough, since the search may be short."""
         self.is_dismissed = True
         """Whether nobody waits for the workers."""
         if is_stuck:
@@ -66,8 +68,13 @@ class Crew:
     def words(self) -> int:
         return words_in(self.shape)
 
+    @property
+    def kernel_effort(self) -> Effort:
+        return Effort.ROUGH if self.is_hasty else Effort.QUICK
+
     def _effort(self) -> Effort:
-        return jit.effort_for(sum(map(len, self._functions)), self._spent)
+        self.is_hasty &= self._spent < _LOOK / 2
+        return Effort.ROUGH if self.is_hasty else jit.effort_for(sum(map(len, self._functions)), self._spent)
 
     def compile(self, pause: Callable[[], None], *, starting: bool = False) -> None:
         """If a shape has grown since the last time, or if the code has run for long enough to deserve more care."""

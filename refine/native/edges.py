@@ -7,7 +7,7 @@ from functools import cache
 from geeg.refine.native import table
 from geeg.refine.native.assembly import Function, Word
 from geeg.refine.native.crew import Crew
-from geeg.refine.native.jit import Library
+from geeg.refine.native.jit import Effort, Library
 from geeg.refine.native.memory import Words, slices
 from geeg.refine.native.protocol import Own, Shared
 
@@ -25,7 +25,7 @@ class Edges:
     """
 
     def __init__(self, crew: Crew, most: int, look: Callable[[], None]) -> None:
-        shared, library = crew.shared, _linking(crew.words)
+        shared, library = crew.shared, _linking(crew.words, crew.kernel_effort)
         count, numbered = shared[Shared.COUNT], Words(_SLOTS * shared[Shared.COUNT] + 1)
         shared[Shared.TABLE], shared[Shared.SLOTS] = numbered.address, _SLOTS * count + 1
         enter, expand = library.function("enter", 3), library.function("expand", 4)
@@ -44,15 +44,17 @@ class Edges:
 
 def revisit(crew: Crew, numbers: memoryview, look: Callable[[], None]) -> None:
     """Make the calls that some states enable, and drop their successors. Each number has 32 bits."""
-    library, address = _linking(crew.words), ctypes.addressof(ctypes.c_char.from_buffer(numbers))
+    library, address = _linking(crew.words, crew.kernel_effort), ctypes.addressof(ctypes.c_char.from_buffer(numbers))
     visit = library.function("visit", 3)
     crew.equip(library.address("drop"), crew.words)
     crew.share(lambda own, start, length: visit(own, address + 4 * start, length), slices(len(numbers), _PART), look)
 
 
 @cache
-def _linking(words: int) -> Library:
-    return Library([table.enter(words, inline=False), table.link(words), _expand(words), _visit(words), _drop()])
+def _linking(words: int, effort: Effort) -> Library:
+    return Library(
+        [table.enter(words, inline=False), table.link(words), _expand(words), _visit(words), _drop()], effort
+    )
 
 
 def _fire_all(code: Function, number: Word, words: int) -> None:

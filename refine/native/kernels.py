@@ -4,7 +4,7 @@ from functools import cache
 
 from geeg.refine.native import table
 from geeg.refine.native.assembly import Cell, Function, Label, Pointer, Word, equal, select, smaller
-from geeg.refine.native.jit import Library
+from geeg.refine.native.jit import Effort, Library
 from geeg.refine.native.protocol import BATCH, DEADLOCK, FAULT, PAUSE, Own, Shared
 
 _CLAIM = 128
@@ -15,8 +15,9 @@ _STARTS = 20_000
 
 
 @cache
-def searching(words: int, *, inline: bool) -> Library:
-    return Library([*(part(words, inline=inline) for part in (table.flush, table.enter, table.move)), _search(words)])
+def searching(words: int, effort: Effort, *, inline: bool) -> Library:
+    parts = (part(words, inline=inline) for part in (table.flush, table.enter, table.move))
+    return Library([*parts, _search(words)], effort)
 
 
 @cache

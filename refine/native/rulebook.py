@@ -1,16 +1,19 @@
 """Code for actions that are rules. The rules are data, so the code is the same size however many there are.
 
-For each 64 rules, one pass over their distinct limits gives a bit for each that is enabled. A successor is the state
-plus the rule's changes, added as one long number. A carry that should not be there shows that a count has spilled.
+A *page* is 64 rules that need much the same counts. It is skipped if those are all zero. Otherwise one pass over its
+distinct limits gives a bit for each rule that is enabled. A successor is the state plus the rule's changes, added as
+one long number. A carry that should not be there shows that a count has spilled.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from math import inf
 from typing import Any, NamedTuple
 
 from geeg.refine.ir.program import Program, Routine
 from geeg.refine.ir.rules import Count, Limit, Rule
-from geeg.refine.native.assembly import Cell, Function, Pointer, Word, equal, ones_in, select
+from geeg.refine.native.assembly import Cell, Function, Label, Pointer, Word, equal, ones_in, select
 from geeg.refine.native.bits import SLACK
 from geeg.refine.native.bounds import Scope
 from geeg.refine.native.codec import Codec
@@ -21,8 +24,9 @@ from geeg.refine.native.protocol import SPILL, Own
 from geeg.refine.native.shapes import words_in
 from geeg.refine.native.values import Ref, state_at
 
-_TEST, _PAGE = 5, 3
-"""The words of a limit, and of 64 rules."""
+_PAGE = 6
+"""A page's words: where its gates start, where its tests start and end, whether it has no gates, which of its rules
+can be enabled, and which of them change the state."""
 
 
 class _Chapter(NamedTuple):
@@ -46,7 +50,7 @@ class Rulebook:
         """As of the code that was last written."""
         for action in program.actions:
             if found := program.rules.get(action.name):
-                rules = found.rules
+                rules = sorted(found.rules, key=lambda rule: repr(_key(rule)))
                 for place, kind in list(enumerate(action.domains))[action.source.drawn :]:
                     tried = set(scope.domain(kind))
                     rules = [rule for rule in rules if rule.arguments[place] in tried]
@@ -74,6 +78,20 @@ class Rulebook:
         for count, more in self._rules[number].changes.items():
             self.counts.fit(count, self._runs[count].read(state) + more)
 
+    def calls_along(self, states: Iterable[int]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+        """An action and its arguments for each step. The states are in the shape that the code was last written for."""
+        runs, ways = self._runs, defaultdict(list)
+        for name, chapter in self._chapters.items():
+            for rule in chapter.rules:
+                ways[_total(rule, runs)].append((name, rule))
+
+        def leads(rule: Rule, before: int, after: int) -> bool:
+            fits = all(runs[count].read(after) - runs[count].read(before) == n for count, n in rule.changes.items())
+            return fits and all(low <= runs[count].read(before) <= high for count, low, high in rule.limits)
+
+        for before, after in pairwise(states):
+            yield next((name, rule.arguments) for name, rule in ways[after - before] if leads(rule, before, after))
+
     def fired(self, action: str) -> list[tuple[Any, ...]]:
         """The arguments of each call that has been enabled since `forget`."""
         _, rules, _, fired = self._chapters[action]
@@ -86,18 +104,16 @@ class Rulebook:
     def write(self, code: Function, action: Routine, offer: Callable[[Ref], None]) -> None:
         """`offer` gets each successor that differs from the state."""
         chapter, words = self._chapters[action.name], words_in(self._layout.state)
-        tables = [*self._limits(chapter.rules), self._changes(chapter.rules, words), chapter.fired]
+        tables = [*self._pages(chapter.rules), self._changes(chapter.rules, words), chapter.fired]
         code.holdings += tables
         pages, tests, changes, fired = (code.address(table.address) for table in tables)
-        count, start, successor = Cell(code, 0), Cell(code, 0), code.reserve(words + SLACK)
-        with code.counting(-(-len(chapter.rules) // 64)) as page:
-            end, every, moving = (code.load(pages, page * _PAGE + at) for at in range(_PAGE))
-            enabled = every & ~_refused(code, tests, start.get(), end)
-            start.set(end)
+        count, successor = Cell(code, 0), code.reserve(words + SLACK)
+        with code.counting(-(-len(chapter.rules) // 64)) as page, code.block() as onward:
+            enabled = _enabled(code, code.at(pages, page * _PAGE), tests, onward)
             count.set(count.get() + ones_in(enabled))
             with code.when(enabled & ~code.load(fired, page, "monotonic"), rarely=True):
                 code.named(f"atomicrmw or ptr {code.at(fired, page)}, i64 {enabled} monotonic")
-            left = Cell(code, enabled & moving)
+            left = Cell(code, enabled & code.load(pages, page * _PAGE + (_PAGE - 1)))
             with code.forever() as done:
                 code.jump_if(equal(marks := left.get(), 0), done)
                 left.set(marks & (marks - 1))
@@ -109,17 +125,21 @@ class Rulebook:
                 offer(state_at(self._layout, successor))
         code.give(count.get())
 
-    def _limits(self, rules: Sequence[Rule]) -> tuple[Words, Words]:
-        """For each 64 rules: where their limits end, which rules can be enabled, and which change the state."""
+    def _pages(self, rules: Sequence[Rule]) -> tuple[Words, Words]:
+        """The words of each page, and all their gates and tests."""
         pages: list[int] = []
         tests: list[int] = []
         for first in range(0, len(rules), 64):
+            page = rules[first : first + 64]
+            gates, is_open = self._gates(page)
             users: dict[Limit, int] = {}
             every = moving = 0
-            for place, rule in enumerate(rules[first : first + 64]):
+            for place, rule in enumerate(page):
                 every, moving = every | 1 << place, moving | bool(rule.changes) << place
                 for limit in rule.limits:
                     users[limit] = users.get(limit, 0) | 1 << place
+            start, middle = len(tests), len(tests) + len(gates)
+            tests += gates
             for limit, refused in users.items():
                 run = self._runs[limit.of]
                 byte, shift, mask = run.window
@@ -129,16 +149,26 @@ class Rulebook:
                     every &= ~refused
                 else:
                     tests += byte, mask, low << shift, high - low << shift, refused
-            pages += len(tests), every, moving
+            pages += start, middle, len(tests), is_open, every, moving
         return Words.of(pages), Words.of(tests)
+
+    def _gates(self, page: Sequence[Rule]) -> tuple[list[int], bool]:
+        """Words of the state, with masks of which some bit is set if a rule is enabled. True if there are none."""
+        masks: dict[int, int] = {}
+        for key in set(map(_key, page)):
+            if key is None or key.low <= (run := self._runs[key.of]).low:
+                return [], True
+            for bit in range(run.offset, run.offset + run.width):
+                masks[bit >> 6] = masks.get(bit >> 6, 0) | 1 << (bit & 63)
+        return [word for gate in masks.items() for word in gate], False
 
     def _changes(self, rules: Sequence[Rule], words: int) -> Words:
         """For each rule: what it adds, the top bit of each count that it changes, and the carries out of those."""
         parts = []
         for rule in rules:
-            total = tops = carries = 0
-            for (offset, width, _), more in sorted((self._runs[count], more) for count, more in rule.changes.items()):
-                total, top = total + (more << offset), 1 << offset + width - 1
+            total, tops, carries = _total(rule, self._runs), 0, 0
+            for count, more in rule.changes.items():
+                top = 1 << self._runs[count].offset + self._runs[count].width - 1
                 tops, carries = tops | top, carries | top * (more < 0)
             parts += [(number % (1 << 64 * words)).to_bytes(8 * words, "little") for number in (total, tops, carries)]
         table = Words(3 * words * len(rules))
@@ -146,17 +176,38 @@ class Rulebook:
         return table
 
 
-def _refused(code: Function, tests: Pointer, start: Word, end: Word) -> Word:
-    """A bit for each rule that one of these limits refuses."""
-    refused, position = Cell(code, 0), Cell(code, start)
+def _key(rule: Rule) -> Limit | None:
+    """A limit that most states are likely to fail: a count that the rule needs, and best of all takes from."""
+    needs = [limit for limit in rule.limits if limit.low > 0]
+    return min(needs, key=lambda limit: rule.changes.get(limit.of, 0) >= 0, default=None)
+
+
+def _total(rule: Rule, runs: Mapping[Count, Run]) -> int:
+    """What it adds to a state, as one number."""
+    return sum(more << runs[count].offset for count, more in rule.changes.items())
+
+
+def _entries(code: Function, tests: Pointer, start: Word, end: Word, size: int) -> Iterator[list[Word]]:
+    """A loop over some entries of so many words."""
+    position = Cell(code, start)
     with code.forever() as done:
         code.jump_if(position.get() >= end, done)
-        test = code.at(tests, position.get())
-        byte, mask, low, span, users = (code.load(test, at) for at in range(_TEST))
+        entry = code.at(tests, position.get())
+        yield [code.load(entry, at) for at in range(size)]
+        position.set(position.get() + size)
+
+
+def _enabled(code: Function, page: Pointer, tests: Pointer, skip: Label) -> Word:
+    """A bit for each of a page's rules that no limit refuses. It jumps if the gates show that there is none."""
+    start, middle, end, is_open, every = (code.load(page, at) for at in range(_PAGE - 1))
+    passes, refused = Cell(code, is_open), Cell(code, 0)
+    for word, mask in _entries(code, tests, start, middle, 2):
+        passes.set(passes.get() | code.load(code.pointer(1), word) & mask)
+    code.jump_if(equal(passes.get(), 0), skip)
+    for byte, mask, low, span, users in _entries(code, tests, middle, end, 5):
         count = code.load_bytes(code.pointer(1), byte) & mask
         refused.set(refused.get() | select(code.truth(f"icmp ugt i64 {count - low}, {span}"), users, 0))
-        position.set(position.get() + _TEST)
-    return refused.get()
+    return every & ~refused.get()
 
 
 def _add(code: Function, successor: Pointer, change: Pointer, words: int) -> Word:

@@ -58,7 +58,10 @@ class Store:
 
     @property
     def kernel(self) -> Library:
-        return _kernel(self._crew.shape)
+        return self._kernel(self._crew.shape)
+
+    def _kernel(self, shape: Shape) -> Library:
+        return kernels.searching(words_in(shape), self._crew.kernel_effort, inline=shape.width < 64)
 
     def address(self, number: int) -> int:
         return self._states.address + 8 * self._crew.words * number
@@ -94,6 +97,8 @@ class Store:
         if self._table is None:
             self._enter(look)
         self._shared[Shared.LIMIT] = self._limit(self._slots)
+        for worker in self._crew.workers:
+            worker.own[Own.FLUSH] = self.kernel.address("flush")
 
     def release(self) -> None:
         """Free the table, which `prepare` can build again."""
@@ -126,7 +131,7 @@ class Store:
         return table
 
     def _equip(self, shape: Shape) -> None:
-        self._crew.equip(_kernel(shape).address("flush"), words_in(shape))
+        self._crew.equip(self._kernel(shape).address("flush"), words_in(shape))
         for worker in self._crew.workers:
             worker.give(Own.CACHE, CACHE)
 
@@ -151,7 +156,7 @@ class Store:
         """False if the target was too narrow, and has been widened."""
         crew = self._crew
         loop = kernels.converting(words_in(target), crew.words, merging=site is _MERGED)
-        library = Library([crew.steps.converter(crew.shape, site, target), loop])
+        library = Library([crew.steps.converter(crew.shape, site, target), loop], crew.kernel_effort)
         parts, convert = 1 if site is _MERGED else len(crew.workers), library.function(loop.name, 4)
 
         def task(part: int, own: int) -> int:
@@ -193,7 +198,3 @@ class Store:
             self._states, self._parents, self._room, self._shared[Shared.COUNT] = kept
             self._table = None
             self._publish()
-
-
-def _kernel(shape: Shape) -> Library:
-    return kernels.searching(words_in(shape), inline=shape.width < 64)

@@ -6,7 +6,7 @@ from functools import cache
 from geeg.refine.native.assembly import Cell, Function, Pointer, Word, larger, ones_in, smaller
 from geeg.refine.native.counts import Run
 from geeg.refine.native.crew import Crew
-from geeg.refine.native.jit import Library
+from geeg.refine.native.jit import Effort, Library
 from geeg.refine.native.memory import Words, slices
 from geeg.refine.native.protocol import Shared
 
@@ -22,7 +22,10 @@ def highest(crew: Crew, runs: Sequence[Run], look: Callable[[], None]) -> tuple[
             flags[run.offset >> 6] = flags.get(run.offset >> 6, 0) | 1 << (run.offset & 63)
     wide = [run for run in runs if run.width != 1]
     windows = [*((8 * word, 0, mask) for word, mask in flags.items()), *(run.window for run in wide)]
-    columns, tally = Words.of([word for window in windows for word in window]), _library().function("tally", 8)
+    columns, tally = (
+        Words.of([word for window in windows for word in window]),
+        _library(crew.kernel_effort).function("tally", 8),
+    )
     tops = {worker.own.address: Words(len(windows) + 1) for worker in crew.workers}
     states, size = crew.shared[Shared.STATES], 8 * crew.words
 
@@ -42,15 +45,19 @@ def highest(crew: Crew, runs: Sequence[Run], look: Callable[[], None]) -> tuple[
 
 def reaching(crew: Crew, run: Run, least: int) -> Iterator[int]:
     """The numbers of the states in which a count is at least so much."""
-    seek, (byte, shift, mask), count = _library().function("seek", 6), run.window, crew.shared[Shared.COUNT]
+    seek, (byte, shift, mask), count = (
+        _library(crew.kernel_effort).function("seek", 6),
+        run.window,
+        crew.shared[Shared.COUNT],
+    )
     start, wanted, number = crew.shared[Shared.STATES] + byte, min(max(least - run.low, 0) << shift, mask + 1), -1
     while (number := seek(start, 8 * crew.words, number + 1, count, mask, wanted)) < count:
         yield number
 
 
 @cache
-def _library() -> Library:
-    return Library([_tally(), _seek()])
+def _library(effort: Effort) -> Library:
+    return Library([_tally(), _seek()], effort)
 
 
 def _tally() -> Function:

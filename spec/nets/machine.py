@@ -27,16 +27,23 @@ class TokenGame(Machine):
     def __init__(self) -> None:
         self.marking = self.initial.copy()
 
+    def has(self, tokens: dict[str, int]) -> bool:
+        for place, weight in tokens.items():  # noqa: SIM110  On CPython this is three times as fast as `all`.
+            if self.marking[place] < weight:
+                return False
+        return True
+
     def is_enabled(self, transition: str) -> bool:
-        return all(self.marking[place] >= weight for place, weight in self.inputs[transition].items())
+        return self.has(self.inputs[transition])
 
     @action
     def fire(self, transition: str) -> None:
         require(transition in self.transitions, "the net has such a transition")
-        require(self.is_enabled(transition), "each of its input places has enough tokens")
-        for place, weight in self.inputs[transition].items():
+        takes, puts = self.inputs[transition], self.outputs[transition]
+        require(self.has(takes), "each of its input places has enough tokens")
+        for place, weight in takes.items():
             self.marking[place] -= weight
-        for place, weight in self.outputs[transition].items():
+        for place, weight in puts.items():
             self.marking[place] += weight
 
     def enabled(self) -> Iterator[str]:

@@ -7,6 +7,7 @@ without end, and ever more of its runs are looked at, so it is always found out.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
+from math import inf
 from random import Random
 from time import monotonic
 
@@ -38,9 +39,10 @@ class Hunt:
 
     def among(self, states: States, seconds: float) -> Stretch | None:
         """On the shortest runs to the newest states, and then to any."""
-        deadline = monotonic() + seconds
+        deadline = inf
         for turn in range(len(states)):
             lineage = states.lineage(len(states) - 1 - turn if turn < _NEWEST else self._random.randrange(len(states)))
+            deadline = min(deadline, monotonic() + seconds)
             if found := self._stretch((states.machine(number).marking for number in lineage), deadline):
                 return tuple(call.arguments[0] for call in states.calls_to(lineage[found[1]])), found[0]
             if monotonic() > deadline:
@@ -78,7 +80,7 @@ class Hunt:
                     if guarded - codes[start] & guards == guards:  # No place has borrowed from its guard.
                         return start, end
             codes.append(code)
-            if end > 32 and monotonic() > deadline:
+            if end > 8 and monotonic() > deadline:
                 break
         return None
 
