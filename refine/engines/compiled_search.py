@@ -9,6 +9,7 @@ from geeg.refine.engines.limits import LimitReached, Limits, status_of
 from geeg.refine.engines.trails import Astray
 from geeg.refine.native.crew import Worker
 from geeg.refine.native.protocol import DEADLOCK, FAULT, WITNESS, Own, Shared
+from geeg.refine.native.shapes import Unfit
 from geeg.refine.native.store import MOST, Full, Store
 from geeg.refine.results import Run
 
@@ -27,7 +28,7 @@ class CompiledSearch:
 
     def __init__(self, compiled: Compiled, memory: int, *, surveyed: bool = False) -> None:
         self._compiled, self._crew, self._shared = compiled, compiled.crew, compiled.crew.shared
-        self._store = Store(self._crew, memory, notes_ends=surveyed)
+        self._store, self._surveyed = Store(self._crew, memory, notes_ends=surveyed), surveyed
         self._shared[Shared.DEPTH] = -1
         self.exhausted, self.firings = False, compiled.firings
         self._failing: Run | None = None
@@ -89,6 +90,8 @@ class CompiledSearch:
         changes = -1
         while changes != (changes := crew.steps.layout.changes):  # Each of the two can widen a shape.
             crew.compile(patiently, starting=shared[Shared.DEPTH] < 0)
+            if self._surveyed and not all(map(crew.steps.rulebook.covers, crew.steps.program.actions)):
+                raise Unfit("rules cannot hold a count")
             self._store.prepare(patiently)
         if shared[Shared.DEPTH] < 0:
             return self._begin(patiently)

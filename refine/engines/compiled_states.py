@@ -11,6 +11,7 @@ from geeg.refine.engines.states import States, Trap
 from geeg.refine.ir.rules import Count
 from geeg.refine.native import components, edges, tallies
 from geeg.refine.native.counts import Run
+from geeg.refine.native.layout import COUNT_BITS
 from geeg.refine.native.memory import read_bits
 from geeg.refine.native.store import Store
 from geeg.refine.results import Call
@@ -64,7 +65,8 @@ class CompiledStates(States):
 
     def highest(self, field: str, limits: Limits) -> tuple[dict[Any, int], int]:
         runs = {key: self._run(field, key) for key in getattr(self.machine(0), field)}
-        if sum(1 << run.width for run in runs.values()) >> 56:
+        widths = [run.width for run in runs.values()]
+        if max(widths) > COUNT_BITS or sum(1 << width for width in widths) >> 62:
             return super().highest(field, limits)
         tops, total = tallies.highest(self._crew, list(runs.values()), limits.check)
         return dict(zip(runs, tops, strict=True)), total

@@ -24,13 +24,16 @@ if TYPE_CHECKING:
 _FIXED, _EACH = 0.15, 0.0002
 """About how many seconds a compilation takes, and how many more for each expression."""
 
+_RULES = 0.06
+"""The same for a model whose actions are all rules."""
+
 _MOST_CALLS = 50_000
 """With more than this in one state, CPython is not even started."""
 
 
 def compile_time(program: Program) -> float:
     if program.is_all_rules:
-        return _FIXED / 4
+        return _RULES
     return _FIXED + _EACH * sum(1 for _ in program.expressions())
 
 
@@ -38,8 +41,8 @@ class Explorer:
     """A limit can stop it, and `run` resumes it. Without `bounded`, no field is limited.
 
     It takes at most a `share` of the memory. `native` forces the choice of back end, for tests that compare the two.
-    Only one that is `surveyed` gives its `states`. With `lift`, the program is just an outline, and is lifted if it is
-    to be compiled.
+    Only one that is `surveyed` gives its `states`, and it is compiled only if its actions are all rules. With `lift`,
+    the program is just an outline, and is lifted if it is to be compiled.
     """
 
     def __init__(
@@ -59,7 +62,7 @@ class Explorer:
         self._judge, self._sightings, self._surveyed = judge, sightings, surveyed
         self._lift = lift or (lambda: program)
         self._deadlock, self._jobs, self._share, self._native = deadlock, jobs, share, native
-        self._python = Search(program, judge, sightings, deadlock=deadlock, bounded=bounded)
+        self._python = Search(program, judge, sightings, deadlock=deadlock, bounded=bounded, surveyed=surveyed)
         self._compiled: CompiledSearch | None = None
         self._credited: Counter[str] = Counter()
         """The firings that have been passed on. The two searches make the same calls."""
@@ -100,7 +103,7 @@ class Explorer:
 
     @cached_property
     def _cost(self) -> float:
-        return compile_time(self._program)
+        return _RULES if self._surveyed else compile_time(self._program)
 
     @cached_property
     def _calls(self) -> int:

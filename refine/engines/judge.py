@@ -182,7 +182,8 @@ def heads(machine: Any, action: Action) -> list[Arguments]:
     if action.draws is None:
         return [()]
     drawn = list(action.draws(machine))
-    return sorted(drawn, key=show) if len(drawn) > 1 else drawn
+    is_text = action.drawn == 1 and action.parameters[0].type is t.STR
+    return sorted(drawn, key=None if is_text else show) if len(drawn) > 1 else drawn
 
 
 def separate(value: Any) -> Any:

@@ -25,11 +25,18 @@ _PAUSE = 0.02
 class Search:
     """A search that a limit can stop and `run` can resume. It is exact only for a model that the lifter accepts.
 
-    Without `bounded`, no field is limited.
+    Without `bounded`, no field is limited. Only one that is `surveyed` keeps its `steps`.
     """
 
     def __init__(
-        self, program: Program, judge: Judge, sightings: Sightings, *, deadlock: bool = False, bounded: bool = True
+        self,
+        program: Program,
+        judge: Judge,
+        sightings: Sightings,
+        *,
+        deadlock: bool = False,
+        bounded: bool = True,
+        surveyed: bool = False,
     ) -> None:
         self.judge, self.sightings = judge, sightings
         self.exhausted = False
@@ -50,6 +57,9 @@ class Search:
         self._tried, self._strays = 0, False
         """How many of those it has tried, and whether any gave a state beyond the bounds."""
         self.firings: Counter[str] = Counter()
+        self.steps: list[list[tuple[str, Arguments, Key]]] = []
+        """For each state that it has expanded, the action, the arguments and the successor of each call."""
+        self._surveyed = surveyed
         self._levels: list[int] = []
         """How many states there are within each number of steps."""
         self._work = self._search()
@@ -134,6 +144,7 @@ class Search:
     def _expand(self, key: Key, frontier: deque[Key]) -> Run | None:
         judge, packer, parents, sightings = self.judge, self.packer, self._parents, self.sightings
         machine, journal, take = packer.machine, packer.journal, judge.take
+        steps = []
         packer.load(key)
         for action in judge.model.actions:
             fired = 0
@@ -142,7 +153,10 @@ class Search:
                     if take(machine, action, arguments) is REFUSED:
                         continue
                     fired += 1
-                    if journal and (successor := packer.repack()) not in parents:
+                    successor = packer.repack() if journal else key
+                    if self._surveyed:
+                        steps.append((action.name, arguments, successor))
+                    if journal and successor not in parents:
                         if packer.fits(successor):
                             parents[successor] = key
                             frontier.append(successor)
@@ -163,6 +177,8 @@ class Search:
                 self.firings[action.name] += fired
                 if sightings.untaken:
                     sightings.follow(machine)
+        if self._surveyed:
+            self.steps.append(steps)
         return None
 
     def _check(self, machine: State) -> None:

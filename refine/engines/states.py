@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.search import Search
-from geeg.refine.engines.trails import Trails
 from geeg.refine.results import Call
 
 
@@ -24,7 +24,7 @@ class States:
     """
 
     def __init__(self, search: Search) -> None:
-        self._search, self._keys = search, list(search.parents)
+        self._search, self._keys, self._steps = search, list(search.parents), search.steps
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -47,13 +47,10 @@ class States:
 
     def calls_to(self, number: int) -> tuple[Call, ...]:
         """Those of that run."""
-        trails = Trails(self._search.judge, self._search.packer)
-        return trails.calls_along(self._keys[each] for each in self.lineage(number))
-
-    @cached_property
-    def _steps(self) -> list[list[tuple[Call, Any]]]:
-        trails = Trails(self._search.judge, self._search.packer)
-        return [list(trails.outcomes(key)) for key in self._keys[: self._search.effort[0]]]
+        return tuple(
+            next(Call(name, arguments) for name, arguments, key in self._steps[parent] if key == self._keys[child])
+            for parent, child in pairwise(self.lineage(number))
+        )
 
     def ends(self) -> tuple[int, Iterator[int]]:
         """How many states were seen to enable no call, and those states in order."""
@@ -62,7 +59,8 @@ class States:
 
     def enabled(self, limits: Limits, among: Trap | None = None) -> set[Call]:
         """The calls that some state enables."""
-        return {call for number in (among.members if among else range(len(self))) for call, _ in self._steps[number]}
+        numbers = among.members if among else range(len(self))
+        return set(starmap(Call, {step[:2] for number in numbers for step in self._steps[number]}))
 
     def highest(self, field: str, limits: Limits) -> tuple[dict[Any, int], int]:
         """For a dict of integers whose keys never change, the greatest value of each key, and of their sum."""
@@ -85,6 +83,6 @@ class States:
         import networkx
 
         graph = networkx.empty_graph(len(self), networkx.DiGraph)
-        graph.add_edges_from((at, self._numbers[key]) for at, steps in enumerate(self._steps) for _, key in steps)
+        graph.add_edges_from((at, self._numbers[key]) for at, steps in enumerate(self._steps) for _, _, key in steps)
         limits.check()
         return sorted(Trap(min(members), list(members)) for members in networkx.attracting_components(graph))

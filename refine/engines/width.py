@@ -35,7 +35,9 @@ def wrote_wide(machine: State, journal: Journal) -> bool:
         if isinstance(target, State):
             written = vars(target).get(key)
         elif isinstance(target, dict):
-            written = key, target.get(key)
+            if type(key) is not str and is_wide(key):
+                return True
+            written = target.get(key)
         elif isinstance(target, set):
             written = key
         else:

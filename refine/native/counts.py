@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 from geeg.refine.ir.rules import Count, Rule
 from geeg.refine.native.codec import Codec
 from geeg.refine.native.layout import COUNT_BITS, STATE, Home, Lack, Layout
-from geeg.refine.native.shapes import Product, Scalar, Table, Unfit, spanning, words_in
+from geeg.refine.native.shapes import Product, Scalar, Table, spanning, words_in
 from geeg.spec.language import types as t
+
+_PADDED = 16
+"""Spare bits make no count wider than this."""
 
 
 class Run(NamedTuple):
@@ -81,14 +84,17 @@ class Counts:
             self._layout.stretch(Home(STATE, count.fields), Lack.RANGE, number)
 
     def settle(self, counts: Sequence[Count], rules: Sequence[Rule]) -> dict[Count, Run]:
-        """See that each count fills its bits, and has room for any one change and for what is likely to flow in."""
+        """See that each count fills its bits, and has room for any one change and for what is likely to flow in.
+
+        It gives nothing if that takes too many bits.
+        """
         before = {count: self.run(count).width for count in counts}
         grown = [
             count for count, width in before.items() if count not in self._settled or width > self._settled[count].width
         ]
         widths = _flowed(before, grown, rules)
         if max(widths.values(), default=0) > COUNT_BITS:
-            raise Unfit(f"a count needs more than {COUNT_BITS} bits")
+            return {}
         groups: dict[tuple[int, ...], list[Count]] = {}
         for count in counts:
             groups.setdefault(count.fields, []).append(count)
@@ -112,7 +118,7 @@ class Counts:
             widths, spare = list(shape.widths), (63 if state.width < 64 else 64 * words_in(state)) - state.width
             rows = sorted(range(len(widths)), key=lambda row: (widths[row] == 1, widths[row]))
             for row in islice(cycle(rows), spare):
-                widths[row] += widths[row] < COUNT_BITS
+                widths[row] += widths[row] < _PADDED
             self._layout.set(home, shape.with_widths(widths))
 
 

@@ -64,11 +64,11 @@ class Rulebook:
             self.counts.narrow(fields, seen)
 
     def lay_out(self) -> None:
-        """Call it before writing code. An action whose counts are not in every state is left to ordinary code."""
+        """Call it before writing code. If counts are too wide, or not in every state, ordinary code takes over."""
         chapters = {name: each for name, each in self._chapters.items() if all(map(self.counts.is_there, each.counts))}
         counts = dict.fromkeys(count for chapter in chapters.values() for count in chapter.counts)
-        self._covered = list(chapters)
         self._runs = self.counts.settle(list(counts), [rule for each in chapters.values() for rule in each.rules])
+        self._covered = list(chapters) if self._runs else []
 
     def covers(self, action: Routine) -> bool:
         return action.name in self._covered

@@ -152,10 +152,11 @@ def row(container: Ref, index: Word) -> Ref:
 def _uneven_row(table: Ref, shape: Table, index: Word) -> Ref:
     """It is only for reading."""
     assert isinstance(shape.value, Scalar)
+    home = table.home.part(1)
     if isinstance(index, int):
-        return Ref(spanning(shape.value.low, shape.widths[index]), table.at.plus(shape.offsets[index]))
+        return Ref(spanning(shape.value.low, shape.widths[index]), table.at.plus(shape.offsets[index]), home)
     at, ones = uneven_bits(index.code, table, index)
-    return Ref(shape.value, Bits(bits.read(index.code, at, shape.entry) & ones))
+    return Ref(shape.value, Bits(bits.read(index.code, at, shape.entry) & ones), home)
 
 
 def uneven_bits(code: Function, table: Ref, index: Word) -> tuple[Bits, Word]:

@@ -10,6 +10,12 @@ from geeg.spec.nets import Marking, Net
 BOTH = pytest.mark.parametrize("native", [False, True], ids=["cpython", "native"])
 
 
+@pytest.fixture(autouse=True, scope="module")
+def llvm_is_loaded():
+    """So that it does not count against a limit on memory."""
+    behaviour(Net({"t": ("a", "b")}), native=True)
+
+
 def after(net, marking, transition):
     if marking.covers(net.inputs[transition]):
         return Marking({p: marking[p] - net.inputs[transition][p] + net.outputs[transition][p] for p in net.places})
@@ -155,6 +161,7 @@ SPINNING = {
         Net({"heavy": ({"a": 10**17}, {"b": 10**18})}, initial={"a": 10**18}),
         Net({"heavy": ({"a": 2**40}, {"b": 2**50}), "light": ({"b": 2**51}, "c")}, initial={"a": 2**43}),
         Net({"fire": ("marking", "it's"), "é\n": ("it's", "marking")}, initial="marking"),
+        Net({"t": ("a", "b")}, initial={"a": 2, "idle": 10**18}, places=["idle"]),
         Net(SPINNING, initial="in"),
     ],
 )
@@ -187,10 +194,16 @@ def test_each_of_several_large_traps_is_looked_at():
     assert (found.starved[0].run, found.starved[1]) == (("right",), "left")
 
 
+def test_a_net_can_be_live_and_never_return_to_its_start():
+    moves = {"take": (["a", "a"], ["a", "b"]), "give": (["b", "b", "a"], ["b", "a", "a"])}
+    found = behaviour(Net(switches(13) | moves, initial=["a", "a", "a", *(f"0{n}" for n in range(13))]), jobs=2)
+    assert (found.states, found.live, found.bounds["b"]) == (3 << 13, True, 2)
+
+
 def test_a_pump_is_found_behind_more_markings_than_could_be_searched():
     chain = {f"c{n}": (f"s{n}", f"s{n + 1}") for n in range(30)}
-    net = Net(switches(60) | chain | {"pump": ("s30", ["s30", "heap"])}, initial=["s0", *(f"0{n}" for n in range(60))])
-    found = behaviour(net, timeout=120, memory=1 << 30)
+    net = Net(switches(40) | chain | {"pump": ("s30", ["s30", "heap"])}, initial=["s0", *(f"0{n}" for n in range(40))])
+    found = behaviour(net, timeout=120)
     check_pump(net, found.pump)
     assert found.pump.places == ("heap",)
 
@@ -205,7 +218,7 @@ def test_a_pump_with_a_long_loop():
     assert len(found.pump.loop) == 501
 
 
-@pytest.mark.parametrize("limit", [{"timeout": 0.3}, {"memory": 4 << 20}])
+@pytest.mark.parametrize("limit", [{"timeout": 0.3}, {"memory": 32 << 20}])
 def test_a_limit_leaves_unknown_what_it_hides(limit):
     starts = [f"0{n}" for n in range(40)]
     found = behaviour(Net(switches(40) | {"late": ([f"1{n}" for n in range(40)], "end")}, initial=starts), **limit)
@@ -215,12 +228,12 @@ def test_a_limit_leaves_unknown_what_it_hides(limit):
 
 def test_a_deadlock_is_known_even_if_the_search_is_cut():
     starts = [f"0{n}" for n in range(40)]
-    found = behaviour(Net(switches(40) | {"stop": (starts, "end")}, initial=starts), memory=4 << 20, native=True)
+    found = behaviour(Net(switches(40) | {"stop": (starts, "end")}, initial=starts), memory=64 << 20, native=True)
     assert (found.deadlock, found.live) == ((("stop",), {"end": 1}), False)
     assert (found.states, found.bounded, found.dead_markings, found.dead_transitions) == (None,) * 4
 
 
 def test_liveness_is_unknown_if_the_edges_do_not_fit():
-    found = behaviour(Net(switches(19), initial=[f"0{n}" for n in range(19)]), memory=50 << 20)
-    assert (found.states, found.dead_markings, found.live) == (1 << 19, 0, None)
-    assert found.stopped == "the memory limit of 50 MB was reached"
+    found = behaviour(Net(switches(20), initial=[f"0{n}" for n in range(20)]), memory=120 << 20, jobs=2)
+    assert (found.states, found.dead_markings, found.live) == (1 << 20, 0, None)
+    assert found.stopped == "the memory limit of 120 MB was reached"

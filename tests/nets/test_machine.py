@@ -1,9 +1,12 @@
 """A net's machine, in each engine."""
 
 import pytest
+from native.searching import compare_searches
 
 import geeg
 from geeg import invariant
+from geeg.refine.engines.scope import Scope
+from geeg.refine.lift import lift
 from geeg.spec.language.errors import Refused
 from geeg.spec.nets import Net
 from geeg.spec.nets.machine import machine_of
@@ -31,6 +34,25 @@ class Misspelt(machine_of(NET)):
     @invariant
     def is_empty(self) -> bool:
         return self.marking["d"] == 0
+
+
+class Remembering(Conserving):
+    """Rules cannot say what its action does."""
+
+    last: str = ""
+
+    def fire(self, transition: str) -> None:
+        super().fire(transition)
+        self.last = transition
+
+
+@pytest.mark.parametrize(
+    "cls", [Conserving, Remembering, machine_of(Net({"t": ({"a": 2**56}, "b"), "u": ((), ())}, {"a": 2**58}))]
+)
+@pytest.mark.parametrize("bound", [None, 3])
+def test_machine_code_agrees_with_cpython(cls, bound):
+    program = lift(cls)
+    assert compare_searches(program, Scope.of(program.model, None, bound, (), program.literals))[0] == "exhausted"
 
 
 def test_it_plays_the_token_game():
