@@ -4,7 +4,7 @@ import ast
 import dis
 import linecache
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
@@ -12,6 +12,8 @@ from typing import Any, TypeAlias
 from geeg.spec.language.errors import ModelError, Span
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
+Codes: TypeAlias = dict[tuple[str, int], list[CodeType]]
+"""By name and first line."""
 
 
 def definition_of(function: FunctionType) -> Definition:
@@ -19,13 +21,13 @@ def definition_of(function: FunctionType) -> Definition:
     where = Span(code.co_filename, code.co_firstlineno)
     for _ in range(2):
         lines = linecache.getlines(code.co_filename, function.__globals__)
-        found = _candidates("".join(lines), code.co_filename, code.co_name == "<lambda>")
-        for node in found.get((code.co_name, code.co_firstlineno), ()):
-            if _compiles_to(node, code):
-                return node[0]
+        text, key = "".join(lines), (code.co_name, code.co_firstlineno)
+        for node, codes in _candidates(text, code.co_filename, code.co_name == "<lambda>").get(key, ()):
+            if _is_among(code, codes) or _is_among(code, _under_pytest(function, text).get(key, ())):
+                return node
         linecache.checkcache(code.co_filename)  # The lines may be older than the function.
     if not lines:
-        hint = "Define it in a file or in a notebook cell."
+        hint = "Define it in a file, or in a notebook cell that has no `%%time`."
         raise ModelError(f"the source of `{function.__name__}` cannot be found", where, hint)
     raise ModelError(f"`{function.__name__}` is not what its file now says", where, "Load the file again.")
 
@@ -45,9 +47,7 @@ def _candidates(text: str, file: str, lambdas: bool) -> dict[tuple[str, int], li
             module = compile(text, file, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except (SyntaxError, ValueError):
         return {}
-    codes: dict[tuple[str, int], list[CodeType]] = {}
-    for code in _nested(module):
-        codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)
+    codes = _codes_in(module)
     found: dict[tuple[str, int], list[tuple[Definition, list[CodeType]]]] = {}
     for node in ast.walk(tree) if lambdas else _statements(tree):
         if isinstance(node, ast.FunctionDef | ast.Lambda):
@@ -55,6 +55,31 @@ def _candidates(text: str, file: str, lambdas: bool) -> dict[tuple[str, int], li
             key = (getattr(node, "name", "<lambda>"), first)
             found.setdefault(key, []).append((node, codes.get(key, [])))
     return {key: nodes for key, nodes in found.items() if len(nodes) == 1}
+
+
+def _under_pytest(function: FunctionType, text: str) -> Codes:
+    """If pytest rewrote the asserts of a function's module, the code that it would make of this text."""
+    names = function.__globals__
+    if "@pytest_ar" not in names:
+        return {}
+    return _rewritten(text, function.__code__.co_filename, getattr(names.get("__loader__"), "config", None))
+
+
+@lru_cache(maxsize=8)
+def _rewritten(text: str, file: str, config: Any) -> Codes:
+    from _pytest.assertion.rewrite import rewrite_asserts
+
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(text)
+        rewrite_asserts(tree, text.encode(), file, config)
+        return _codes_in(compile(tree, file, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True))
+
+
+def _codes_in(module: CodeType) -> Codes:
+    codes: Codes = {}
+    for code in _nested(module):
+        codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)
+    return codes
 
 
 def _statements(node: Any) -> Iterator[ast.AST]:
@@ -71,10 +96,8 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def _compiles_to(candidate: tuple[Definition, list[CodeType]], code: CodeType) -> bool:
-    if "@pytest_ar" in code.co_names:  # pytest rewrote its asserts, from this very text.
-        return True
-    return any(compiled == code or _outline(compiled) == _outline(code) for compiled in candidate[1])
+def _is_among(code: CodeType, codes: Iterable[CodeType]) -> bool:
+    return any(compiled == code or _outline(compiled) == _outline(code) for compiled in codes)
 
 
 def _outline(code: CodeType) -> list[Any]:

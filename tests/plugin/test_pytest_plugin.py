@@ -195,7 +195,16 @@ def test_a_rewritten_module_that_is_saved_during_the_run_is_never_proved():
     test = PROVING.replace("    assert", f"{mending}    import linecache; linecache.checkcache()\n    assert")
     write({"test_it.py": f"import pathlib\n{model}{test}"})
     outcomes, output = pytest_("-k", "not Lamp")
-    assert outcomes == {"test_it.py::test_it": "failed"} and "was saved after pytest had imported it" in output
+    assert outcomes == {"test_it.py::test_it": "failed"} and "'refused'" in output
+
+
+@pytest.mark.parametrize("hook", ["false", "true"])
+def test_a_machine_whose_asserts_pytest_rewrote_is_proved_from_its_own_text(hook):
+    inner = (
+        "def check() -> None:\n            assert len(self.lit) < 9, 'é'\n        check()\n        assert room == room"
+    )
+    write({"test_it.py": LAMP.replace("self.lit.add(room)", f"{inner}\n        self.lit.add(room)") + PROVING})
+    assert pytest_("-k", "not Lamp", "-o", f"enable_assertion_pass_hook={hook}")[0] == {"test_it.py::test_it": "passed"}
 
 
 def test_an_installed_suite_is_collected_by_its_package(monkeypatch):

@@ -23,17 +23,9 @@ _MARGIN = 2.0
 
 _SEEN = pytest.StashKey[dict[str, object]]()
 _STALE = pytest.StashKey[list[str]]()
-_SAVED = pytest.StashKey[int]()
-
-
-def note_import(module: pytest.Module) -> None:
-    module.stash.setdefault(_SAVED, module.path.stat().st_mtime_ns)
 
 
 def refuse_stale(item: pytest.Item) -> None:
-    parent = item.getparent(pytest.Module)  # The lifter cannot compare a rewritten function with its file.
-    if parent and _SAVED in parent.stash and parent.stash[_SAVED] != parent.path.stat().st_mtime_ns:
-        pytest.fail(f"{parent.nodeid} was saved after pytest had imported it. Run pytest again.", pytrace=False)
     seen, stale = item.config.stash.setdefault(_SEEN, {}), item.config.stash.setdefault(_STALE, [])
     for name, module in list(sys.modules.items()):
         if seen.get(name) is not module:

@@ -12,7 +12,6 @@ import pytest
 import geeg
 from geeg.expectations import Expectation, expectations_of
 from geeg.loading import Home, load_file, locate
-from geeg.plugin.bytecode import note_import
 from geeg.plugin.isolation import isolated
 from geeg.refine.results import Result
 from geeg.report import as_text, inert
@@ -43,7 +42,6 @@ class ProofFile(pytest.File):
 
 def items_in_test_module(parent: pytest.Module, name: str, is_proof: bool) -> list[pytest.Item]:
     if _MACHINES not in parent.stash:
-        note_import(parent)
         parent.stash[_MACHINES] = _machines(parent.obj, is_proof)
     return _items(parent, {key: cls for key, cls in parent.stash[_MACHINES].items() if key == name})
 
