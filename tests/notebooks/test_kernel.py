@@ -1,6 +1,7 @@
 """The engines on classes in the cells of a real kernel, whose event loop is running."""
 
 import ast
+import os
 
 import pytest
 from jupyter_client.manager import start_new_kernel
@@ -157,6 +158,35 @@ def test_a_class_can_extend_its_earlier_self_and_a_method_can_be_assigned(kernel
     assert kernel.value("[geeg.prove(each).verdict.value for each in (Lock, Pair)]") == ["proved"] * 2
     kernel.define("@action\ndef barge(self, client: Client) -> None:\n    self.holders.add(client)\nLock.barge = barge")
     assert kernel.verdicts("Pair") == kernel.verdicts("Lock") == WRONG
+
+
+MODULE = f"from geeg import *\n{SORT}\n{HELPER.format(1)}\n{LOCK.replace('await asyncio.sleep(0)', '')}"
+BARGE = "    @action\n    def barge(self, client: Client) -> None:\n        self.holders.add(client)\n"
+
+
+def imported(kernel, file, text):
+    file.write_text(text)
+    kernel.define(f"import importlib, sys\nsys.path.insert(0, {str(file.parent)!r})\nfrom {file.stem} import Lock")
+
+
+def test_a_machine_whose_module_was_reloaded_under_it_is_refused(kernel, tmp_path):
+    imported(kernel, tmp_path / "reloaded.py", MODULE.replace("< 1", "< 2"))
+    kernel.define("importlib.reload(sys.modules['reloaded']);")
+    assert kernel.verdicts("Lock") == {"refused"}
+    kernel.define("from reloaded import Lock")
+    assert kernel.verdicts("Lock") == WRONG
+
+
+def test_an_action_that_autoreload_adds_counts(kernel, tmp_path):
+    kernel.define("%load_ext autoreload\n%autoreload 2")
+    imported(kernel, file := tmp_path / "growing.py", MODULE)
+    assert kernel.value("geeg.prove(Lock).verdict.value") == "proved"
+    file.write_text(MODULE + BARGE)
+    os.utime(file, (file.stat().st_mtime + 5,) * 2)
+    assert kernel.value("hasattr(Lock, 'barge')")
+    verdicts = kernel.verdicts("Lock")
+    kernel.define("%autoreload 0")
+    assert not verdicts & RIGHT
 
 
 def test_an_edited_law_and_an_edited_helper_of_a_step_count(kernel):
