@@ -18,9 +18,9 @@ _KEPT = 30 * _DAY
 """Seconds for which an entry that nothing uses is kept."""
 
 
-def digest(*parts: object) -> bytes:
-    """Of values whose `repr` says all about them."""
-    return blake2b(ascii(parts).encode(), digest_size=_DIGEST).digest()
+def digest(*parts: Any) -> bytes:
+    """Of plain values, lists and tuples. Later versions of `marshal` also say which are one object."""
+    return blake2b(marshal.dumps(parts, 2), digest_size=_DIGEST).digest()
 
 
 def cache_home() -> str:

@@ -9,7 +9,7 @@ from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
 from geeg.refine.results import NO_ERROR, Result, Standing, Verdict
-from geeg.refine.smt.answers import Answers
+from geeg.refine.smt.answers import DEFINITE, Answers
 from geeg.refine.smt.attempts import QUICK, Attempts, Obligation, obligations_of
 from geeg.refine.smt.claims import Fact, Guess, Safety
 from geeg.refine.smt.obligations import Induction, needs_indices
@@ -47,6 +47,8 @@ class Proof:
         self._current: list[Obligation] = []
         self._jobs, self._cache, self._answers = jobs, cache, Answers(cache) if cache else None
         self.start: Start | None = None
+        self._doubts: list[Obligation] = []
+        """That a `@reachable` never holds."""
         if scheduler is None:
             self._solvers = Solvers(min(cores(jobs), _MOST_SOLVERS), self._tick)
             self._solvers.warm_up()
@@ -64,6 +66,12 @@ class Proof:
         shared.clear()
         if self._answers:
             self._answers.save()
+
+    @property
+    def is_final(self) -> bool:
+        """False if a question that could make it `vacuous` got no answer, and so is worth asking again."""
+        is_lost = self._answers is not None and self._answers.is_missing_one
+        return not is_lost and all(doubt.answer in DEFINITE for doubt in self._doubts)
 
     def _watch(self) -> None:
         self.limits.check()
@@ -86,6 +94,7 @@ class Proof:
         if failure := self._broken_law(attempts) or self._failure(attempts):
             return failure
         impossible = obligations_of(attempts.induction.impossibilities(find_dead))
+        self._doubts = [o for o in impossible if any(o.goal.origin is claim for claim in self.program.reachables)]
         attempts.submit(impossible, Effort.NEAR, _GLANCE)
         has_start = has_listed_start(self.model, self.scope, quickly=True)
         self._solvers.finish()
@@ -160,7 +169,7 @@ class Proof:
         result.obligations, result.undecidable = len(obligations), sum(not o.is_decidable for o in obligations)
         result.cached = sum(obligation.is_cached for obligation in obligations)
         result.dead = [goal.name for goal in dead]
-        if unreachable := [goal.name for goal in dead if any(goal.origin is r for r in self.program.reachables)]:
+        if unreachable := [doubt.goal.name for doubt in self._doubts if doubt.is_proved]:
             from geeg.refine.engines.findings import never
 
             never(result, self.model, unreachable, "")

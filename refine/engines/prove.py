@@ -51,7 +51,7 @@ def prove(
         else:
             with Proof(program, scope, limits, jobs, store, scheduler) as proof:
                 result = _attempted(proof, find_dead)
-            if record:
+            if record and proof.is_final:
                 record.keep(result, proof.start)
     result.laws = [law.name for law in program.laws]
     return result

@@ -64,7 +64,7 @@ class Record:
 @cache
 def _prover() -> bytes:
     summary, home = blake2b(), os.path.dirname(os.path.dirname(__file__))
-    for folder in (os.path.join(home, name) for name in ("ir", "smt", "engines")):
+    for folder in [*(os.path.join(home, name) for name in ("ir", "smt", "engines")), os.path.dirname(t.__file__)]:
         for name in sorted(name for name in os.listdir(folder) if name.endswith(".py")):
             with open(os.path.join(folder, name), "rb") as file:
                 summary.update(file.read())

@@ -6,7 +6,7 @@ from functools import partial
 from geeg.refine.cache import Cache, digest
 from geeg.refine.smt.solvers import Question, solver_identity
 
-_DEFINITE = ("sat", "unsat")
+DEFINITE = ("sat", "unsat")
 """Any other answer depends on the time that was allowed."""
 
 _MOST = 20_000
@@ -20,6 +20,8 @@ class Answers:
         self._cache = cache
         self._preludes: dict[str, tuple[bytes, dict[bytes, str]]] = {}
         self._changed: set[str] = set()
+        self.is_missing_one = False
+        """Whether a solver was lost before it had answered."""
 
     def sift(self, prelude: str, questions: list[Question]) -> list[Question]:
         """Answers those that it can. Their facts pass to the next of the others, which it gives back."""
@@ -40,9 +42,11 @@ class Answers:
         return unknown
 
     def _note(self, prelude: str, key: bytes, then: Callable[[str], None], answer: str) -> None:
-        if answer in _DEFINITE:
+        if answer in DEFINITE:
             self._preludes[prelude][1][key] = answer
             self._changed.add(prelude)
+        elif answer != "unknown":
+            self.is_missing_one = True
         then(answer)
 
     def save(self) -> None:

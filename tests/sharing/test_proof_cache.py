@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 from lift.agreement import load
+from users import LAMP, WEAK
 
 import geeg
 from geeg.checking import check
 from geeg.refine.cache import Cache, digest
-from geeg.refine.engines import record
+from geeg.refine.engines import induction, record
 from geeg.refine.smt import answers, attempts, solvers
 
 FILES = {
@@ -282,6 +283,33 @@ def test_an_answer_that_ran_out_of_time_is_not_kept(project, monkeypatch):
         patch.setattr(solvers.Solvers, "submit", lambda s, p, questions, t: [q.then("timeout") for q in questions])
         assert prove().verdict == "unknown"
     assert prove().verdict == "proved"
+
+
+NEVER = {
+    "reachable": "from geeg import reachable\nclass Never(Lamp):\n    @reachable\n    def two(self) -> bool:\n"
+    "        return len(self.lit) > 1\n",
+    "action": "class Never(Lamp):\n    @action\n    def fuse(self) -> None:\n        require(len(self.lit) > 1)\n",
+}
+
+
+@pytest.mark.parametrize("what, answer", [("reachable", "unknown"), ("reachable", "timeout"), ("action", "crashed")])
+def test_a_vacuity_that_the_solver_missed_is_found_the_next_time(what, answer, monkeypatch):
+    cls, submit = load(LAMP + NEVER[what]).Never, solvers.Solvers.submit
+
+    def missing(self, prelude, questions, seconds):
+        return submit(self, prelude, questions, seconds) if seconds > 1 else [q.then(answer) for q in questions]
+
+    monkeypatch.setattr(induction, "_GLANCE", 1.0)
+    with monkeypatch.context() as patch:
+        patch.setattr(solvers.Solvers, "submit", missing)
+        assert (first := geeg.prove(cls, find_dead=True)).verdict == "proved" and not first.dead
+    monkeypatch.setattr(induction, "_GLANCE", 30.0)
+    assert geeg.prove(cls, find_dead=True).dead == ["two" if what == "reachable" else "fuse"]
+
+
+def test_a_constant_of_any_width_has_a_key():
+    cls = load(WEAK.replace("+= 2", "= WIDE") + "WIDE = 1 << 20_000").Even
+    assert [geeg.prove(cls).verdict, geeg.prove(cls).verdict] == ["proved", "proved"] and entries()
 
 
 @pytest.mark.parametrize(
