@@ -36,13 +36,18 @@ class _SourceFinder:
             return None
         finders = (finder for finder in sys.meta_path if not isinstance(finder, _SourceFinder))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader and not _is_library(spec.origin):
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader and not is_library(spec.origin):
             spec.loader = _SourceLoader(name, spec.origin)
         return spec
 
 
-def _is_library(path: str) -> bool:
+def is_library(path: str) -> bool:
     return path.startswith(_STANDARD) or not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
+
+
+def is_standard(folder: str) -> bool:
+    """Whether an entry of `sys.path` is the standard library's."""
+    return folder.startswith(_STANDARD) and "-packages" not in folder
 
 
 class Home:
@@ -56,9 +61,7 @@ class Home:
     def entered(self) -> Iterator[None]:
         """Within the block its modules can be imported, though none can hide one of the standard library."""
         finder, path, others = _SourceFinder(), sys.path[:], set(sys.modules)
-        standard = [
-            place for place, entry in enumerate(path) if entry.startswith(_STANDARD) and "-packages" not in entry
-        ]
+        standard = [place for place, entry in enumerate(path) if is_standard(entry)]
         sys.path.insert(max(standard, default=-1) + 1, self.folder)
         sys.meta_path.insert(0, finder)
         sys.modules.update(self._modules)
@@ -162,5 +165,5 @@ def _place(error: BaseException) -> Span | None:
     while link is not None:
         places.append((link.tb_frame.f_code.co_filename, link.tb_lineno))
         link = link.tb_next
-    own = [(file, line) for file, line in places if is_users(file) and not _is_library(file) and file != __file__]
+    own = [(file, line) for file, line in places if is_users(file) and not is_library(file) and file != __file__]
     return line_at(*own[-1]) if own else None

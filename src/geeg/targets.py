@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from types import ModuleType
 from typing import NamedTuple
 
-from geeg.loading import Home, _is_library, load_file, load_module, locate
+from geeg.loading import Home, is_library, load_file, load_module, locate
 from geeg.refine.results import Result
 from geeg.spec.language import Link, Machine, ModelError, Node, Refinement
 from geeg.spec.language import types as t
@@ -44,7 +44,7 @@ def address_of(cls: type | None) -> Address | None:
     file = getattr(module, "__file__", None)
     if file is None or _member(module, cls.__qualname__) is not cls:
         return None
-    is_installed = _is_library(file) or cls.__module__.startswith("geeg.")
+    is_installed = is_library(file) or cls.__module__.startswith("geeg.")
     return Address(cls.__module__ if is_installed else os.path.abspath(file), cls.__qualname__)
 
 

@@ -117,7 +117,7 @@ def _stamp(how: str, path: str) -> Any:
 def traced(log: str) -> int:
     """The `geeg` process, logging the Python files that it reads, and whatever it reads while it imports."""
     from geeg import targets
-    from geeg.loading import _is_library
+    from geeg.loading import is_library
 
     descriptor, busy = os.open(log, os.O_WRONLY | os.O_APPEND), threading.local()
 
@@ -132,7 +132,7 @@ def traced(log: str) -> int:
         if event not in ("open", "os.scandir", "os.listdir") or vars(busy) or isinstance(arguments[0], int):
             return
         path = os.path.abspath(os.fsdecode(arguments[0] or "."))
-        if _is_library(path) or ".pyc" in os.path.basename(path) or path.startswith(("/proc/", "/sys/", "/dev/")):
+        if is_library(path) or ".pyc" in os.path.basename(path) or path.startswith(("/proc/", "/sys/", "/dev/")):
             return
         how = "write" if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) else event
         if how == "write" or path.endswith(".py") or is_importing(sys._getframe()):

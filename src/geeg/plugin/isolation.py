@@ -1,15 +1,13 @@
 """Hides what pytest has imported, so that a model is loaded just as the command line would load it."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from types import ModuleType
 
-from geeg.loading import _is_library, locate
+from geeg.loading import is_library, is_standard, locate
 
-_STANDARD = os.path.dirname(os.__file__)
 _KEPT = {
     "geeg",
     "__main__",
@@ -32,7 +30,7 @@ def isolated(file: str) -> Iterator[None]:
     """
     folder, path, finders = locate(file)[0], sys.path[:], sys.meta_path[:]
     hidden = _take_out(folder)
-    sys.path.sort(key=lambda entry: not entry.startswith(_STANDARD) or "-packages" in entry)
+    sys.path.sort(key=lambda entry: not is_standard(entry))
     sys.meta_path[:] = [finder for finder in finders if not is_rewriter(finder)]
     try:
         yield
@@ -50,7 +48,7 @@ def source_of(module: object) -> str | None:
     """The file of a module that is the user's own. This runs none of a lazy module's code."""
     is_module = issubclass(type(module), ModuleType)  # `isinstance` believes a proxy's `__class__`, as of cffi's `Lib`.
     file = object.__getattribute__(module, "__dict__").get("__file__") if is_module else None
-    return file if isinstance(file, str) and file.endswith(".py") and not _is_library(file) else None
+    return file if isinstance(file, str) and file.endswith(".py") and not is_library(file) else None
 
 
 def _take_out(folder: str) -> dict[str, ModuleType]:
@@ -58,7 +56,7 @@ def _take_out(folder: str) -> dict[str, ModuleType]:
     tops = {name.partition(".")[0] for name, module in list(sys.modules.items()) if source_of(module)}
     for top in [name for name in sys.modules if "." not in name and name not in tops and name not in _KEPT]:
         spec = PathFinder.find_spec(top, [folder])
-        if spec is not None and spec.origin is not None and not _is_library(spec.origin):
+        if spec is not None and spec.origin is not None and not is_library(spec.origin):
             tops.add(top)
     tops -= _KEPT
     return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
