@@ -100,9 +100,8 @@ def _checked(
         engine = getattr(geeg, command)
         with found.home.entered(), redirect_stdout(sys.stderr), Progress(sys.stderr, name) as progress:  # noqa: SIM117
             with _alarm(options.get("timeout")):
-                result: Result = engine(
-                    found.cls, progress=lambda status: progress(status) if is_shown() else None, **options
-                )
+                shown = {"progress": lambda status: progress(status) if is_shown() else None}
+                result: Result = engine(found.cls, **shown | options)
     except LimitReached as limit:
         return Result(name, Verdict.UNKNOWN, str(limit))
     except (Exception, SystemExit) as error:

@@ -1,5 +1,6 @@
 """The verdict that a machine should get under pytest, and how to check it."""
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -43,6 +44,9 @@ def expect(
     def mark(cls: M) -> M:
         if not (isinstance(cls, type) and issubclass(cls, Machine)):
             raise TypeError("@expect goes on a machine class. In a test, call assert_verdict")
+        home, caller = cls.__module__, sys._getframe(1).f_globals.get("__name__")
+        if home != caller and getattr(sys.modules.get(home), cls.__name__, None) is cls:
+            raise TypeError(f"{cls.__name__} is imported, so it is not collected here. Put @expect on a subclass")
         cls._expectations = (expectation, *expectations_of(cls))  # type: ignore[attr-defined]
         return cls
 

@@ -160,11 +160,21 @@ def _named(module: ModuleType, name: str) -> type[Machine]:
     return cls
 
 
+def is_own(thing: object, module: ModuleType) -> bool:
+    """Whether it is a class of a module: one that is written there, or one that it had another's function make."""
+    if not isinstance(thing, type):
+        return False
+    if thing.__module__ == module.__name__:
+        return True
+    maker = getattr(sys.modules.get(thing.__module__), "__dict__", {})
+    return "<locals>" in thing.__qualname__ and not any(value is thing for value in maker.values())
+
+
 def defined(module: ModuleType) -> dict[str, type[Machine]]:
     """A module's own machines by name, less those that only run inside another: nodes, links, generic ones, parts."""
     names: dict[type, str] = {}
     for name, cls in vars(module).items():
-        if isinstance(cls, type) and cls.__module__ == module.__name__:
+        if is_own(cls, module):
             names.setdefault(cls, name)
     machines = [cls for cls in names if issubclass(cls, Machine) and not getattr(cls, "__parameters__", ())]
     parts = set()

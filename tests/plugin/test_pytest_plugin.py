@@ -4,6 +4,7 @@ import os
 import py_compile
 import re
 from pathlib import Path
+from textwrap import indent
 from xml.etree import ElementTree
 
 import pytest
@@ -137,6 +138,25 @@ def test_expectations(file):
     expected |= {"test_right": "passed", "test_wrong": "failed"} if file == "test_lamp.py" else {}
     assert outcomes == {f"{file}::{name}": outcome for name, outcome in expected.items()}
     assert "expected proved, but got Hopeful: violated" in output and "`prove` has no option `deadlock`" in output
+
+
+def test_a_machine_that_a_function_made_or_a_test_class_holds_is_not_passed_over():
+    head, _, body = BROKEN.partition("class Lamp")
+    factory = f"{head}def make():\n{indent(f'class Lamp{body}', '    ')}    return Lamp\nKept = make()\n"
+    inner = "class TestIt:\n    @geeg.expect('proved', progress=print)\n    class Held(Kept): ...\n"
+    imports = "import geeg\nfrom factory import Kept, make\n"
+    write({"factory.py": factory, "a_proof.py": f"{imports}Made = make()\nFine = geeg.expect('violated')(make())"})
+    write({"test_b.py": f"{imports}{inner}    class Fixture(Kept): ..."})
+    write({"lamp.py": BROKEN, "c_proof.py": "import geeg\nfrom lamp import Lamp\ngeeg.expect('proved')(Lamp)"})
+    outcomes, output = pytest_("--continue-on-collection-errors")
+    assert outcomes == {
+        "a_proof.py::Made": "failed",
+        "a_proof.py::Fine": "passed",
+        "test_b.py::TestIt::Held": "failed",
+        "c_proof.py": "error",
+    }
+    assert "but got Held: violated" in output and "Put @expect on a subclass" in output
+    assert geeg("explore", "a_proof.py")[1].count("Lamp: violated") == 2
 
 
 def test_a_wrong_expectation_is_refused():

@@ -52,11 +52,14 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
 
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> list[pytest.Item] | None:
     language = sys.modules.get("geeg.spec.language")
-    if language and isinstance(collector, pytest.Module) and issubclass(type(obj), type(language.Machine)):
-        from geeg.plugin.items import items_in_test_module
+    if not (language and issubclass(type(obj), type(language.Machine))):
+        return None
 
+    from geeg.plugin.items import items_in_test_class, items_in_test_module
+
+    if isinstance(collector, pytest.Module):
         return items_in_test_module(collector, name, _is_proof(collector.path, collector.session))
-    return None
+    return items_in_test_class(collector, name, obj) if isinstance(collector, pytest.Class) else None
 
 
 @pytest.hookimpl(tryfirst=True)

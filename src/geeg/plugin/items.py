@@ -17,7 +17,7 @@ from geeg.refine.results import Result
 from geeg.report import as_text, inert
 from geeg.spec.language import Machine, ModelError
 from geeg.spec.language.errors import span_of_class
-from geeg.targets import SCRIPTS, defined, plugged_sides
+from geeg.targets import SCRIPTS, defined, is_own, plugged_sides
 
 _MACHINES = pytest.StashKey[dict[str, type[Machine]]]()
 
@@ -46,6 +46,12 @@ def items_in_test_module(parent: pytest.Module, name: str, is_proof: bool) -> li
     return _items(parent, {key: cls for key, cls in parent.stash[_MACHINES].items() if key == name})
 
 
+def items_in_test_class(parent: pytest.Class, name: str, cls: Any) -> list[pytest.Item] | None:
+    """Here a machine is a fixture, unless it has an expectation."""
+    owners = "".join(f"{node.name}." for node in parent.listchain() if isinstance(node, pytest.Class))
+    return _items(parent, {name: cls}, owners) if expectations_of(cls) else None
+
+
 def deselect_covered(config: pytest.Config, items: list[pytest.Item]) -> None:
     """As on the command line, an extension that a refinement checks needs no check of its own."""
     covered = {side for item in items if isinstance(item, MachineItem) for side in item.sides}
@@ -57,12 +63,12 @@ def deselect_covered(config: pytest.Config, items: list[pytest.Item]) -> None:
 def _machines(module: Any, is_proof: bool) -> dict[str, type[Machine]]:
     """Those that a target would give, if it is a proof file, and any of its own that has an expectation."""
     usual = defined(module) if is_proof else {}
-    own = {name: c for name, c in vars(module).items() if isinstance(c, type) and c.__module__ == module.__name__}
+    own = {name: c for name, c in vars(module).items() if is_own(c, module)}
     chosen = {name: cls for name, cls in own.items() if name in usual or expectations_of(cls)}
     return {name: cls for name, cls in chosen.items() if vars(cls).get("__test__", True)}
 
 
-def _items(parent: pytest.Collector, machines: dict[str, type[Machine]]) -> list[pytest.Item]:
+def _items(parent: pytest.Collector, machines: dict[str, type[Machine]], owners: str = "") -> list[pytest.Item]:
     items: list[pytest.Item] = []
     for key, cls in machines.items():
         expectations = expectations_of(cls) or (Expectation(),)
@@ -70,7 +76,9 @@ def _items(parent: pytest.Collector, machines: dict[str, type[Machine]]) -> list
         for place, expectation in enumerate(expectations):
             label = expectation.engine + (str(place) if engines.count(expectation.engine) > 1 else "")
             name = f"{key}[{label}]" if len(expectations) > 1 else key
-            items.append(MachineItem.from_parent(parent, name=name, key=key, machine=cls, expectation=expectation))
+            items.append(
+                MachineItem.from_parent(parent, name=name, key=owners + key, machine=cls, expectation=expectation)
+            )
     return items
 
 
