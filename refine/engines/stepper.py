@@ -166,6 +166,8 @@ class Stepper:
 
     def restart(self, start: int = 0) -> None:
         """Begin a new run, from that entry of `starts`."""
+        if not -len(self._starts) <= start < len(self._starts):
+            raise IndexError(f"there is no start {start}: `starts` has {len(self._starts):,}")
         self._origin, self._calls = self._starts[start], []
         self.goto(0)
 

@@ -51,6 +51,8 @@ def test_its_state_is_a_copy():
 def test_a_step_that_breaks_a_claim_ends_the_run():
     stepper = Stepper(Tally)
     assert stepper.starts == ["Tally(1)", "Tally(2)"]
+    with pytest.raises(IndexError, match="there is no start 2"):
+        stepper.restart(2)
     stepper.restart(1)
     for _ in range(3):
         assert stepper.violation is None
