@@ -73,7 +73,7 @@ def test_the_schema_and_the_docs_cover_every_verdict_and_key():
     Draft202012Validator.check_schema(SCHEMA)
     keys = SCHEMA["$defs"]["result"]["properties"]
     assert keys["verdict"]["enum"] == [case[0] for case in CASES] == list(Verdict)
-    page = (ROOT / "docs/commands.md").read_text().partition("\n## JSON")[2]
+    page = (ROOT / "docs/commands.md").read_text().partition("\n## JSON")[2] + (ROOT / "docs/nets.md").read_text()
     assert [key for key in [*keys, *SCHEMA["properties"]] if f"`{key}`" not in page] == []
     result = {"machine": "Lamp", "verdict": "violated", "seconds": 0}
     assert not Draft202012Validator(SCHEMA).is_valid({"version": 1, "exit_code": 1, "results": [result]})

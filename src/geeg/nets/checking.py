@@ -6,11 +6,13 @@ from dataclasses import replace
 from time import monotonic
 from typing import Any
 
+from geeg.checking import _alarm
 from geeg.nets.behaviour import Behaviour, behaviour
 from geeg.nets.results import Fault, NetResult
 from geeg.nets.structure import structure
 from geeg.progress import Progress
 from geeg.refine.engines.guard import Interrupted, crash
+from geeg.refine.engines.limits import LimitReached
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language.errors import Span
 from geeg.spec.nets import Net, NetError, read_nets
@@ -43,8 +45,8 @@ def check_net(
             result.structure = structure(net, effort=effort, timeout=left)
     except KeyboardInterrupt:
         raise Interrupted(result) from None
-    except MemoryError:
-        result.notes.append("memory ran out while the structure was analysed")
+    except (LimitReached, MemoryError) as limit:
+        result.notes.append(f"the structure is left out: {str(limit) or 'memory ran out'}")
     finally:
         result.seconds = monotonic() - started
     return result
@@ -65,11 +67,13 @@ def check_files(paths: Sequence[str], options: dict[str, Any]) -> Iterator[Resul
 
 def _checked(net: Net, name: str, options: dict[str, Any]) -> Result:
     try:
-        with Progress(sys.stderr, name) as progress:
+        with Progress(sys.stderr, name) as progress, _alarm(options.get("timeout")):
             return replace(check_net(net, progress=progress, **options), machine=name)
     except Interrupted as stop:
         stop.result.machine = name
         raise
+    except LimitReached as limit:
+        return Result(name, Verdict.UNKNOWN, str(limit))
     except Exception as error:
         return crash(name, error)
 

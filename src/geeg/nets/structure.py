@@ -1,5 +1,6 @@
 """All that follows from a net's shape, with no search of its states."""
 
+from importlib import import_module
 from time import monotonic
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Structure(NamedTuple):
 
 def structure(net: Net, *, effort: float = 1, timeout: float | None = None) -> Structure:
     """Each analysis has its own limit of effort, and an equal share of the time that is left."""
+    import_module("sympy")  # Loading it is no part of any share.
     started = monotonic()
 
     def share(analyses: int) -> float | None:
