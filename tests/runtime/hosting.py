@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from geeg import Gateway
+from geeg import Gateway, Refusal
 from geeg.core.runtime import gateway as opener
 
 ORGANISATIONS = ("hub", "tax", "firm")
@@ -18,10 +18,13 @@ current = SimpleNamespace(kind="memory", hosts=[], is_settling=False)
 _files = count()
 
 
-@pytest.fixture(params=KINDS)
+def pytest_generate_tests(metafunc):
+    if "deployment" in metafunc.fixturenames:
+        metafunc.parametrize("deployment", getattr(metafunc.function, "kinds", KINDS), indirect=True)
+
+
+@pytest.fixture
 def deployment(request, tmp_path):
-    if request.param not in getattr(request.function, "kinds", KINDS):
-        pytest.skip(request.function.why)
     current.broker = request.getfixturevalue("broker") if request.param == "broker" else None
     current.kind, current.folder = request.param, tmp_path
     yield request.param
@@ -32,8 +35,10 @@ everywhere = pytest.mark.usefixtures("deployment")
 
 
 def only(*kinds, why):
+    """`why` is for the reader."""
+
     def mark(test):
-        test.kinds, test.why = kinds, why
+        test.kinds = kinds
         return test
 
     return mark
@@ -170,6 +175,15 @@ async def waiting(call):
     await settle()
     assert not task.done(), task
     return task
+
+
+async def retried(call, *arguments):
+    """Until its commit succeeds."""
+    while True:
+        try:
+            return await call(*arguments)
+        except Refusal as refusal:
+            assert "could not be written" in refusal.reason
 
 
 async def take(member):

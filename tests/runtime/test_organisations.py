@@ -6,6 +6,7 @@ A new format gets new files beside the old ones, from `python -m runtime.test_or
 import asyncio
 import gzip
 import random
+import sqlite3
 import tempfile
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 from runtime import gadgets as g
-from runtime.hosting import ORGANISATIONS, bodies, channel, drain, opened, settle, take, waiting
+from runtime.hosting import ORGANISATIONS, bodies, channel, drain, opened, retried, settle, take, waiting
 
 from geeg import Bounce, Gateway, Gone, ManualClock, Refusal, Refused
 from geeg.core.protocol import signals as s
@@ -24,6 +25,7 @@ from geeg.core.runtime.remote import border
 from geeg.core.runtime.remote.batches import Invoke, Referral
 from geeg.core.runtime.remote.directory import prefix_of
 from geeg.core.runtime.signals import NO_PAPERS, Asking, Briefed, Note
+from geeg.core.runtime.store.durable import Durable
 from geeg.core.runtime.store.file import VERSION
 from geeg.extensions.authentication import Signer, SigningKey
 from geeg.extensions.encryption import Keyring, PrivateKey
@@ -331,6 +333,35 @@ async def test_sends_race_with_leaving_destroying_and_switching(broker, tmp_path
             assert all(isinstance(m, Bounce) == (m.sender == name) for m in messages)
             numbers = [int(m.body) for m in messages if m.sender != name]
             assert numbers == sorted(numbers)
+        assert [world.set_aside(name) for name in ORGANISATIONS] == [[], [], []]
+
+
+async def test_failed_commits_at_every_organisation_lose_and_repeat_nothing(broker, tmp_path, monkeypatch):
+    monkeypatch.setattr("geeg.core.runtime.host.REST", 0.001)
+    monkeypatch.setattr("geeg.core.runtime.amqp.links.FIRST_PROBE", 0.01)
+    monkeypatch.setattr("geeg.core.runtime.amqp.links.LAST_PROBE", 0.05)
+    dice = random.Random(0)
+
+    def write_or_fail(store, write=Durable._write):
+        if store.file.connection.in_transaction and dice.random() < 0.2:
+            raise sqlite3.OperationalError("disk I/O error")
+        write(store)
+
+    async def send():
+        for n in range(40):
+            await retried(world.firm.send, "filings", b"%d" % n)
+            if n % 10 == 0:
+                await retried(world.firm.unsubscribe, "filings")
+                await retried(world.firm.subscribe, "filings")
+                await retried(mask.configure, g.Key(n))
+
+    async with three(broker, tmp_path) as world:
+        mask = await world.tax.enable(g.Mask, g.Key(1), on="filings")
+        with monkeypatch.context() as patch:
+            patch.setattr(Durable, "_write", write_or_fail)
+            await send()
+        for member in world.tax, world.bank:
+            assert [(m.body, m.flags) for m in await drain(member)] == [(b"%d" % n, ()) for n in range(40)]
         assert [world.set_aside(name) for name in ORGANISATIONS] == [[], [], []]
 
 

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 from runtime import gadgets as g
-from runtime.hosting import bodies, channel, drain, everywhere, filings, opened, settle, take, waiting
+from runtime.hosting import bodies, channel, drain, everywhere, filings, opened, retried, settle, take, waiting
 
 from geeg import ManualClock, Refusal
 from geeg.core.runtime import host
@@ -209,7 +209,7 @@ async def test_a_backlog_is_not_in_memory(again):
                 sizes.append(size())
         finally:
             tracemalloc.stop()
-        assert sizes[-1] - sizes[2] < 50_000
+        assert sizes[-1] - sizes[2] < 250_000  # Tables resize. The bodies are 9 MB, and their ids more than this.
     async with again() as (_, tax, firm):
         assert [int((await tax.receive()).body) for _ in range(3000)] == list(range(3000))
 
@@ -229,17 +229,9 @@ async def test_a_full_disk_fails_the_call_and_loses_nothing(again):
 
 
 @pytest.mark.parametrize("seed", range(8))
-async def test_only_the_calls_that_returned_have_happened_when_commits_fail(again, seed, monkeypatch):
+async def test_only_the_calls_that_returned_have_happened_when_commits_fail(again, seed, monkeypatch, caplog):
     monkeypatch.setattr(host, "REST", 0.001)
-    dice, sent, got, failures = random.Random(seed), [], [], []
-
-    async def retried(call, *arguments, **keywords):
-        while True:
-            try:
-                return await call(*arguments, **keywords)
-            except Refusal as refusal:
-                assert "could not be written" in refusal.reason
-                failures.append(refusal)
+    dice, sent, got = random.Random(seed), [], []
 
     async def send():
         for n in range(60):
@@ -274,11 +266,42 @@ async def test_only_the_calls_that_returned_have_happened_when_commits_fail(agai
         monkeypatch.setattr(store, "before", lambda before=store.before: (before(), write_and_fail()))
         await asyncio.gather(send(), receive(), churn())
         monkeypatch.undo()
-        assert [body for what, body in await diary.read() if what == "distributed"] == sent == got and failures
+        assert [body for what, body in await diary.read() if what == "distributed"] == sent == got
+        assert caplog.text.count("steps are undone") > 10
     async with again() as (gateway, tax, firm):
         bank = await gateway.member("bank")
         assert await bank.extension(g.Numbering).tally() == {"received": 60}
         assert await drain(bank) == await drain(firm) == [] and "guest" not in gateway.members
+
+
+FILLING = """
+import asyncio, resource, signal, sys
+from geeg import Gateway, Refusal
+
+async def main():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    async with Gateway.open(sys.argv[1]) as gateway:
+        firm, limits = await gateway.member("firm"), resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
+        for n in range(40):
+            if n == 30:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+            try:
+                print(await firm.send("filings", bytes(5000)))
+            except Refusal:
+                pass
+
+asyncio.run(main())
+"""
+
+
+async def test_it_goes_on_after_the_system_has_refused_writes(again, tmp_path):
+    async with again():
+        pass
+    done = subprocess.run([sys.executable, "-c", FILLING, tmp_path / "gateway.db"], capture_output=True, text=True)
+    async with again() as (_, tax, _):
+        sent = done.stdout.split()
+        assert [message.id for message in await drain(tax)] == sent and 10 < len(sent) < 40, done.stderr
 
 
 RELAY = """

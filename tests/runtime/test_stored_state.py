@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from runtime import gadgets as g
-from runtime.hosting import filings, only, take
+from runtime.hosting import everywhere, filings, only, take
 
 from geeg import Machine, Refusal, Sort
 from geeg.core.runtime.codec import Misfit, codec_of, encode
@@ -142,6 +142,7 @@ class Sloppy(g.Diary):
         exec(message.body, {"self": self, "defaultdict": defaultdict})
 
 
+@everywhere
 @only("file", "broker", why="memory holds anything")
 async def test_what_cannot_be_stored_fails_its_extension_and_nothing_else(deployment, caplog):
     async with filings() as (_, tax, firm):
