@@ -220,9 +220,7 @@ def test_a_rewritten_module_that_is_saved_during_the_run_is_never_proved():
 
 @pytest.mark.parametrize("hook", ["false", "true"])
 def test_a_machine_whose_asserts_pytest_rewrote_is_proved_from_its_own_text(hook):
-    inner = (
-        "def check() -> None:\n            assert len(self.lit) < 9, 'é'\n        check()\n        assert room == room"
-    )
+    inner = "def check() -> None:\n            assert len(self.lit) < 9, 'é'\n        check()"
     write({"test_it.py": LAMP.replace("self.lit.add(room)", f"{inner}\n        self.lit.add(room)") + PROVING})
     assert pytest_("-k", "not Lamp", "-o", f"enable_assertion_pass_hook={hook}")[0] == {"test_it.py::test_it": "passed"}
 
