@@ -1,5 +1,6 @@
 """One proof by induction: which queries are tried, in what order, and what their answers come to."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from geeg.refine.cache import Cache
@@ -127,9 +128,8 @@ class Proof:
         Its own proof covers only arguments of exactly its parameters' types, that share nothing.
         """
         lemmas, tested = set(), {law.source.origin for law in self.program.laws}
-        for name, cls in whole.model.sides.items() if not whole.passes_oddities else ():
-            side = lift(cls) if model_of(cls).invariants else None
-            if side and all(law.source.origin in tested for law in side.laws):
+        for name, side in lifted_sides(whole):
+            if all(law.source.origin in tested for law in side.laws):
                 attempts = self._begun(side, needs_indices(side), checks=False)
                 if all(attempts.insist(obligation, Effort.NEAR, Effort.WIDE) for obligation in attempts.open):
                     lemmas |= {f"{name}.{claim.name}" for claim in side.invariants}
@@ -174,6 +174,13 @@ class Proof:
 
             never(result, self.model, unreachable, "")
         return result
+
+
+def lifted_sides(whole: Program) -> Iterator[tuple[str, Program]]:
+    """Those of a refinement whose invariants may serve as lemmas, by name."""
+    for name, cls in whole.model.sides.items() if not whole.passes_oddities else ():
+        if model_of(cls).invariants:
+            yield name, lift(cls)
 
 
 def false_law(program: Program, scope: Scope, cache: Cache | None) -> Result | None:

@@ -6,12 +6,15 @@ from hashlib import blake2b
 
 from geeg.refine.cache import Cache, digest
 from geeg.refine.engines.exhibits import Start, has_listed_start
+from geeg.refine.engines.induction import lifted_sides
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.listing import listing
 from geeg.refine.ir.program import Program
 from geeg.refine.results import Result, Standing, Verdict
 from geeg.refine.smt.solvers import solver_identity
 from geeg.spec.language import types as t
+from geeg.spec.language.model import Model
+from geeg.spec.language.state import model_of
 
 
 class Record:
@@ -23,7 +26,7 @@ class Record:
 
     def __init__(self, store: Cache, program: Program, scope: Scope, find_dead: bool) -> None:
         self._store, self._program, self._scope = store, program, scope
-        self._key = digest("proof", _prover(), solver_identity(), find_dead, listing(program))
+        self._key = digest("proof", _prover(), solver_identity(), find_dead, _listings(program))
 
     def keep(self, result: Result, start: Start | None) -> None:
         """`start` is the initial state that the solver found, if it had to."""
@@ -59,6 +62,17 @@ class Record:
         except Misfit:
             return False
         return Start(chosen, dict(zip(self._program.sorts, sizes, strict=True)), values).builds(model, self._scope)
+
+
+def _listings(program: Program) -> list[object]:
+    """A refinement's program has every action of its sides, unless it omits some. Their lemmas cover those too."""
+    sides = lifted_sides(program) if _omits(program.model) else ()
+    return [listing(program), *(_listings(side) for _, side in sides)]
+
+
+def _omits(model: Model) -> bool:
+    sides = map(model_of, model.sides.values())
+    return bool(model.sides and getattr(model.cls, "omitted", ())) or any(map(_omits, sides))
 
 
 @cache

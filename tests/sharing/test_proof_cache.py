@@ -307,6 +307,29 @@ def test_a_vacuity_that_the_solver_missed_is_found_the_next_time(what, answer, m
     assert geeg.prove(cls, find_dead=True).dead == ["two" if what == "reachable" else "fuse"]
 
 
+OMITTING = """
+from geeg import Refinement, view
+
+class Abstract(Lamp):
+    @action
+    def extra(self, room: Room) -> None:
+        self.lit.{}
+
+class Pair(Refinement[Abstract, Lamp]):
+    omitted = ["extra"]
+
+    @view
+    def lit(self) -> set[Room]:
+        return self.concrete.lit
+"""
+
+
+def test_an_edit_to_an_omitted_action_counts_as_it_does_without_the_cache():
+    pairs = [load(LAMP + OMITTING.format(body)).Pair for body in ("discard(room)", "add(room)", "pop()")]
+    found = [[(r.verdict, r.obligations) for r in (geeg.prove(p, cache=on) for p in pairs)] for on in (True, False)]
+    assert found[0] == found[1] == [("proved", 3), ("proved", 2), ("refused", None)]
+
+
 def test_a_constant_of_any_width_has_a_key():
     cls = load(WEAK.replace("+= 2", "= WIDE") + "WIDE = 1 << 20_000").Even
     assert [geeg.prove(cls).verdict, geeg.prove(cls).verdict] == ["proved", "proved"] and entries()
