@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from math import inf, prod
 from time import thread_time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import Judge
@@ -37,11 +37,18 @@ def compile_time(program: Program) -> float:
     return _FIXED + _EACH * sum(1 for _ in program.expressions())
 
 
+class Later(NamedTuple):
+    """How to get a whole program, and about how long that and the folding of its tables take."""
+
+    lift: Callable[[], Program]
+    seconds: float
+
+
 class Explorer:
     """A limit can stop it, and `run` resumes it. Without `bounded`, no field is limited.
 
     It takes at most a `share` of the memory. `native` forces the choice of back end, for tests that compare the two.
-    Only one that is `surveyed` gives its `states`, and it is compiled only if its actions are all rules. With `lift`,
+    Only one that is `surveyed` gives its `states`, and it is compiled only if its actions are all rules. With `later`,
     the program is just an outline, and is lifted if it is to be compiled.
     """
 
@@ -57,10 +64,10 @@ class Explorer:
         share: float = 1,
         native: bool | None = None,
         surveyed: bool = False,
-        lift: Callable[[], Program] | None = None,
+        later: Later | None = None,
     ) -> None:
         self._judge, self._sightings, self._surveyed = judge, sightings, surveyed
-        self._lift = lift or (lambda: program)
+        self._later = later or Later(lambda: program, 0)
         self._deadlock, self._jobs, self._share, self._native = deadlock, jobs, share, native
         self._python = Search(program, judge, sightings, deadlock=deadlock, bounded=bounded, surveyed=surveyed)
         self._compiled: CompiledSearch | None = None
@@ -99,11 +106,11 @@ class Explorer:
 
     @cached_property
     def _program(self) -> Program:
-        return self._lift()
+        return self._later.lift()
 
     @cached_property
     def _cost(self) -> float:
-        return _RULES if self._surveyed else compile_time(self._program)
+        return _RULES + self._later.seconds if self._surveyed else compile_time(self._program)
 
     @cached_property
     def _calls(self) -> int:

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from geeg.nets.pumps import Hunt, Stretch, can_grow
-from geeg.refine.engines.explorer import Explorer
+from geeg.refine.engines.explorer import Explorer, Later
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import LimitReached, Limits, MemoryReached
@@ -21,6 +21,9 @@ from geeg.spec.nets.machine import TokenGame, tables_of
 
 _SHARE = 0.02
 """Of the time, for each way of looking for a pump."""
+
+_EACH = 2e-5
+"""About how many seconds it takes to lift and fold an entry of the tables."""
 
 
 class Witness(NamedTuple):
@@ -102,6 +105,7 @@ class _Study:
         self.found, self._net, self._limits = Behaviour(), net, limits
         self._game: type[TokenGame] = type("Game", (TokenGame,), tables_of(net))
         program = outline(self._game)
+        entries = sum(2 + len(side) for sides in (net.inputs, net.outputs) for side in sides.values())
         self._sightings = Sightings(program.model)
         self._explorer = Explorer(
             program,
@@ -111,7 +115,7 @@ class _Study:
             jobs=jobs,
             native=native,
             surveyed=True,
-            lift=partial(lift, self._game),
+            later=Later(partial(lift, self._game), _EACH * entries),
         )
 
     def search(self) -> None:

@@ -32,7 +32,8 @@ def can_grow(net: Net) -> bool:
 class Hunt:
     def __init__(self, game: type[TokenGame]) -> None:
         self._game, self._random = game, Random(0)
-        self._guards = sum(1 << _WIDTH * place for place in range(1, len(game.places) + 1)) >> 1
+        self._guards = ((1 << _WIDTH * len(game.places)) - 1) // ((1 << _WIDTH) - 1) << _WIDTH - 1
+        """The top bit of each place."""
         self._shifts = {place: _WIDTH * index for index, place in enumerate(game.places)}
         self._lengths = (32 << (turn & -turn).bit_length() for turn in count(1))
         """Each doubling comes half as often."""
