@@ -31,7 +31,7 @@ def check(command: str, targets: Sequence[str], options: dict[str, Any]) -> Iter
             from geeg.refine.smt.cluster import reach
 
             reach(options["scheduler"])
-        with redirect_stdout(sys.stderr), _alarm(options.get("timeout")):
+        with redirect_stdout(sys.stderr), alarm(options.get("timeout")):
             found = find(targets)
         machines = sum(isinstance(each, Found) for each in found)
         if "sizes" in options:
@@ -99,7 +99,7 @@ def _checked(
     try:
         engine = getattr(geeg, command)
         with found.home.entered(), redirect_stdout(sys.stderr), Progress(sys.stderr, name) as progress:  # noqa: SIM117
-            with _alarm(options.get("timeout")):
+            with alarm(options.get("timeout")):
                 shown = {"progress": lambda status: progress(status) if is_shown() else None}
                 result: Result = engine(found.cls, **shown | options)
     except LimitReached as limit:
@@ -110,7 +110,7 @@ def _checked(
 
 
 @contextmanager
-def _alarm(timeout: float | None) -> Iterator[None]:
+def alarm(timeout: float | None) -> Iterator[None]:
     def ring(*signalled: object) -> None:
         raise LimitReached(f"the time limit of {timeout:.3g} s was reached")
 

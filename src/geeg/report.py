@@ -25,7 +25,7 @@ def as_text(result: Result) -> str:
     found = result.counterexample
     if found is not None:
         lines += _story(found, result.shortest)
-    lines += [*own, *result.notes] if (own := list(result.own_lines())) else _grounds(result)
+    lines += [*own, *result.notes] if (own := list(result.own_lines())) else grounds(result)
     if found is not None:
         lines += ["", "As a test:", *_indented(found.python.splitlines())]
     return inert("\n".join([head, *_indented(lines)]))
@@ -122,7 +122,7 @@ def _facts(facts: dict[str, str]) -> Iterable[str]:
     return _indented([f"{path} = {value}" for path, value in facts.items()] or ["(everything is empty)"])
 
 
-def _grounds(result: Result) -> Iterator[str]:
+def grounds(result: Result) -> Iterator[str]:
     """What was covered, and what the verdict rests on."""
     figures = []
     if result.states is not None:

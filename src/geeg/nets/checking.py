@@ -6,7 +6,7 @@ from dataclasses import replace
 from time import monotonic
 from typing import Any
 
-from geeg.checking import _alarm
+from geeg.checking import alarm
 from geeg.nets.behaviour import Behaviour, behaviour
 from geeg.nets.results import Fault, NetResult
 from geeg.nets.structure import structure
@@ -67,7 +67,7 @@ def check_files(paths: Sequence[str], options: dict[str, Any]) -> Iterator[Resul
 
 def _checked(net: Net, name: str, options: dict[str, Any]) -> Result:
     try:
-        with Progress(sys.stderr, name) as progress, _alarm(options.get("timeout")):
+        with Progress(sys.stderr, name) as progress, alarm(options.get("timeout")):
             return replace(check_net(net, progress=progress, **options), machine=name)
     except Interrupted as stop:
         stop.result.machine = name

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from geeg.refine.engines.facts import Facts
 from geeg.refine.results import Counterexample, Failure, Result, Trace, Traffic, Verdict
-from geeg.report import LONGEST_LINE, _grounds
+from geeg.report import LONGEST_LINE, grounds
 from geeg.spec.language.errors import Span
 from geeg.views.chart import chart_view
 from geeg.views.markup import Content, Markup, cells, clipped, code, folded, many, note, table, tag
@@ -47,7 +47,7 @@ def result_view(result: Result, most: int = ROWS) -> Content:
         _conjunct(found.failure) if found else None,
         tag("p", words(result.hint)) if result.hint else None,
         _story(found, result.shortest, most) if found else None,
-        note(tag("span", words(line), tag("br")) for line in _grounds(replace(result, pairings=[]))),
+        note(tag("span", words(line), tag("br")) for line in grounds(replace(result, pairings=[]))),
         folded(matrix_title(result.matrix), matrix_view(result.matrix), is_open=is_telling) if claims else None,
         _pairings(result),
         _test(found) if found else None,
