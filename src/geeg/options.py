@@ -92,7 +92,7 @@ _COMMANDS = {
 }
 """Each command's summary, and the options that an engine has besides those that all of them have."""
 
-_OPERATING = {"broker": "set up RabbitMQ for organisations"}
+_OPERATING = {"serve": "run one organisation's part of a gateway", "broker": "set up RabbitMQ for organisations"}
 """The commands that have parsers of their own."""
 
 

@@ -218,3 +218,8 @@ def test_a_module_loads_only_where_it_is_used(code, absent):
     command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "geeg" in loaded and not {"z3", "hypothesis", "networkx", *absent} & set(loaded)
+
+
+def test_the_help_lists_the_commands_that_check_no_model():
+    text = subprocess.check_output([sys.executable, "-P", "-m", "geeg", "--help"], text=True)
+    assert {"serve", "broker"} <= {line.split()[0] for line in text.splitlines() if line.strip()}
