@@ -37,7 +37,7 @@ def body_of(origin, number):
 class Application:
     def __init__(self, folder, name):
         self.folder, self.name, self.in_hand, self.has_some = folder, name, [], asyncio.Event()
-        self.diary = os.open(folder / f"{name}.diary", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self.diary = os.open(folder / f"{name}.diary", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         os.write(self.diary, b"\n")  # A kill may have cut the last line.
         self.note("start")
 
@@ -130,7 +130,10 @@ class Application:
         try:
             await self.member.enable(extension, EXTENSIONS[extension], on=channel)
         except Refusal:
-            await self.member.extension(extension, on=channel).disable()
+            handle = self.member.extension(extension, on=channel)
+            await handle.disable()
+            if extension is Audit:  # Or each start would take longer than the last.
+                await handle.delete()
 
 
 def write_number(path, number):

@@ -35,9 +35,12 @@ class Stalled(Exception): ...
 class Process:
     def __init__(self, folder, name, members, address):
         self.name, self.log, self._address, self.child = name, folder / f"{name}.log", address, None
+        self.member, self.is_running = members[0], False
+        """Whether it has got past its imports."""
         self._command = [sys.executable, "-m", "faults.application", folder, name, *members]
 
     def start(self):
+        self.is_running = False
         with self.log.open("ab") as log:
             self.child = subprocess.Popen(self._command, stdin=subprocess.PIPE, stderr=log, cwd=TESTS)
         with self.child.stdin as pipe:
@@ -80,8 +83,9 @@ class Conductor:
         lots = [0, *((length - 1) * (turn + 1) // kills for turn in range(kills))]
         for turn, victim in enumerate(self._victims(kills)):
             self._wait_for(lots[max(turn - 1, 0)])  # One lot may be behind, so that faults overlap.
+            self._wait(lambda: getattr(victim, "is_running", True))  # noqa: B023
             write_number(self.folder / "allowed", lots[turn + 1])
-            time.sleep(self.chance.uniform(0.01, 0.15))
+            time.sleep(self.chance.uniform(0.01, 0.15 if self.broker else 0.4))
             self._kill(victim)
             self._in_flight += self._done() < lots[turn + 1]
         self._wait_for(length - 1)
@@ -143,6 +147,8 @@ class Conductor:
                     self.checker.read(member, event)
                     if event == ["ready"]:
                         self._ready.add(member)
+                    for process in self.processes if event == ["start"] else ():
+                        process.is_running |= process.member == member
 
 
 def events_in(text):
