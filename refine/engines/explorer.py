@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _FIXED, _EACH = 0.15, 0.0002
 """About how many seconds a compilation takes, and how many more for each expression."""
 
-_RULES = 0.06
+_RULES = 0.05
 """The same for a model whose actions are all rules."""
 
 _MOST_CALLS = 50_000
