@@ -11,15 +11,17 @@ turns, and each is given its best round. A target is judged against the fastest 
 import argparse
 import asyncio
 import multiprocessing
+import os
 import statistics
 import struct
 import sys
 import time
+import timeit
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Barrier
 from typing import Any, NamedTuple
 
@@ -135,6 +137,12 @@ def compare(
 
 
 def sqlite(options: argparse.Namespace) -> bool:
+    """Committing in groups saves only `fsync`s, so the ratio depends on what one costs."""
+    with TemporaryFile(dir=options.folder, buffering=0) as file:
+        seconds = statistics.median(
+            timeit.repeat(lambda: (file.write(bytes(4096)), os.fsync(file)), number=1, repeat=200)
+        )
+    print(f"appending 4 KiB with an fsync takes {seconds * 1e3:.2f} ms on this disk")
     return compare(ON_SQLITE, 20, dict, options)
 
 
