@@ -72,6 +72,9 @@ class Node:
             "listeners.ssl.1": f"127.0.0.1:{self.tls_port}",
             "ssl_options.certfile": rabbit.certificate,
             "ssl_options.keyfile": rabbit.certificate.with_suffix(".key"),
+            "ssl_options.cacertfile": rabbit.certificate,
+            "ssl_options.verify": "verify_peer",  # A client needs no certificate, but one that it shows is checked.
+            "ssl_options.fail_if_no_peer_cert": "false",
             "default_vhost": VHOST,
             "default_user": "operator",
             "default_pass": rabbit.operator_password,

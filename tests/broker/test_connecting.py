@@ -46,6 +46,17 @@ async def test_a_certificate_from_another_authority_is_refused(secure, tmp_path)
         assert "certificate is not trusted: self" in await refusal(replace(secure, options=options))
 
 
+async def test_a_client_certificate_is_shown_to_the_broker(secure, tmp_path):
+    file = write_certificate(tmp_path, "stranger")
+    options = (*secure.options, ("certfile", str(file)), ("keyfile", str(file.with_suffix(".key"))))
+    assert "it refuses the TLS connection" in await refusal(replace(secure, options=options))
+
+
+async def test_tls_to_a_plain_port_is_refused(broker, secure):
+    plain = replace(secure, hosts=(Host("localhost", broker.nodes[0].port),))
+    assert "it refuses the TLS connection" in await refusal(plain)
+
+
 async def test_a_missing_certificate_file_is_named(secure):
     assert "cannot read the cacertfile" in await refusal(replace(secure, options=(("cacertfile", "absent.pem"),)))
 

@@ -83,6 +83,18 @@ async def test_a_process_that_blocks_past_the_heartbeat_connects_again(at, caplo
             await carried(tax, firm, [b"late"])
 
 
+async def test_a_broker_that_is_short_of_memory_only_delays(broker, at, caplog):
+    async with Process(at["tax"]) as tax, Process(at["firm"]) as firm:
+        await asyncio.to_thread(broker.ctl, "set_vm_memory_high_watermark", "0")
+        try:
+            tax.send("firm", *numbered(0, 10))
+            await until(lambda: "takes no frames for now: low on memory" in caplog.text)
+        finally:
+            await asyncio.to_thread(broker.ctl, "set_vm_memory_high_watermark", "0.4")
+        await until(lambda: tax.links.backlog("firm") == 0)
+    assert firm.file.received["tax"] == numbered(0, 10)
+
+
 async def test_a_transaction_that_fails_loses_nothing(at):
     async with Process(at["tax"]) as tax, Process(at["firm"]) as firm:
         firm.failures = 3

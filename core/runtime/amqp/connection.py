@@ -205,6 +205,8 @@ def _explained(error: BaseException) -> Lost:
         error = inner
     if isinstance(error, ssl.SSLCertVerificationError):
         return Lost(f"its certificate is not trusted: {error.verify_message}", Cause.REFUSED)
+    if isinstance(error, ssl.SSLError) and (alert := re.search(r"\w*(ALERT|WRONG_VERSION)\w*", str(error))):
+        return Lost(f"it refuses the TLS connection ({alert[0]})", Cause.REFUSED)
     text = getattr(error, "reply_text", None) or str(error) or type(error).__name__
     if "RESOURCE_LOCKED" in text:
         return Lost("another process is connected as this organisation", Cause.LOCKED)
