@@ -1,7 +1,7 @@
 """Any value of the language is read back as it was written, and any writes to a machine are."""
 
 from collections import Counter, defaultdict, deque
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import Enum
 from itertools import count
@@ -129,6 +129,33 @@ def test_a_machine_comes_back_after_any_writes(steps):
         cells.save()
         assert file.read("SELECT * FROM cells") == []
         file.close()
+
+
+@dataclass(frozen=True)
+class Half:
+    left: int
+
+
+@pytest.mark.parametrize(
+    ("kinds", "written", "removed"),
+    [
+        ((frozenset[int],) * 2, frozenset([0, 8]), frozenset([8, 0])),  # They are iterated in different orders.
+        ((tuple[str, float],) * 2, ("a", 1), ("a", 1.0)),
+        ((Half, Pair), Half(1), Pair(left=1)),
+    ],
+)
+def test_a_key_is_removed_however_its_equal_would_be_encoded(kinds, written, removed, tmp_path):
+    first, later = (type("Keyed", (Machine,), {"__annotations__": {"seen": set[kind]}}) for kind in kinds)
+    with closing(File(tmp_path / "db")) as file:
+        cells, machine = Cells(file, numbers := count(1)), first()
+        machine.seen.add(written)
+        cells.keep(("it",), machine)
+        cells.save()
+        cells, journal = Cells(file, numbers), Journal()
+        cells.load(("it",), later, journal).seen.remove(removed)
+        cells.note(journal)
+        cells.save()
+        assert Cells(file, numbers).load(("it",), later, Journal()).seen == set()
 
 
 class Opaque(Extension):

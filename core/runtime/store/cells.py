@@ -54,9 +54,11 @@ class Cells:
 
     def _load(self, number: int, shape: Shape, journal: Journal) -> Holder:
         if number not in self._read:
-            values, children = {}, {}
+            values, children, spellings = {}, {}, {}
             for data, value in self._unread.pop(number, ()):
                 if slot := shape.slot(key := shape.key.loads(data)):
+                    if shape.has_variant_keys:
+                        spellings[key] = data
                     if isinstance(value, bytes):
                         values[key] = slot.codec.loads(value)
                     elif slot.shape:
@@ -66,6 +68,7 @@ class Cells:
                         raise Misfit("a container stands where none belongs")
             holder = self._read[number] = Holder(number, journal.watched(built(shape, values)), shape)
             holder.children, self._holders[id(holder.value)] = children, holder
+            holder.spellings = spellings if shape.has_variant_keys else None
             holder.start = min(values, default=0) if isinstance(shape.kind, t.Seq) else 0
             for name in shape.fields.keys() - values.keys():
                 self._write(holder, name, is_last=True)
@@ -127,7 +130,7 @@ class Cells:
             stored = holder.children[key].number
         else:
             stored = None if value is ABSENT else slot.codec.dumps(value)
-        changes, data = self._changes[holder.number], holder.shape.key.dumps(key)
+        changes, data = self._changes[holder.number], holder.spelling(key, is_present=stored is not None)
         if is_last:
             changes.pop(data, None)
         changes[data] = stored, is_last or changes.get(data, (None, False))[1]

@@ -29,6 +29,7 @@ class Shape:
 
     def __init__(self, kind: t.Type) -> None:
         self.kind, self.fields = kind, dict[str, _Slot]()
+        self.has_variant_keys = isinstance(kind, t.Set | t.Map) and any(map(_varies, t.within(kind.parts[0])))
         if isinstance(kind, t.Object):
             unstored = "inbox" if kind.cls is MemberNode else ISSUED  # One is lent a queue, and one is for models.
             self.key: Codec = codec_of(t.STR)
@@ -57,12 +58,19 @@ class Shape:
 shape_of = cache(Shape)
 
 
+def _varies(kind: t.Type) -> bool:
+    """Whether equal values can be encoded differently: a set has any order, 1 is 1.0, and a dataclass can grow."""
+    return isinstance(kind, t.Set) or kind.cls is float or (isinstance(kind, t.Record) and kind.cls is not tuple)
+
+
 class Holder:
-    __slots__ = ("children", "number", "shape", "size", "start", "uses", "value")
+    __slots__ = ("children", "number", "shape", "size", "spellings", "start", "uses", "value")
 
     def __init__(self, number: int, value: Any, shape: Shape) -> None:
         self.number, self.value, self.shape = number, value, shape
         self.children: dict[Any, Holder] = {}
+        self.spellings: dict[Any, bytes] | None = {} if shape.has_variant_keys else None
+        """Each key as the file has it."""
         self.uses = 0
         self.start, self.size = 0, len(value) if isinstance(shape.kind, t.Seq) else 0
         """The key of a sequence's first item, so that taking it renumbers no other, and how many rows it has."""
@@ -76,6 +84,15 @@ class Holder:
         if isinstance(value, list | deque):
             return value[key - self.start] if 0 <= key - self.start < len(value) else ABSENT
         return None if key in value else ABSENT
+
+    def spelling(self, key: Any, *, is_present: bool) -> bytes:
+        """The key of the row that is about to be written or deleted."""
+        if self.spellings is None:
+            return self.shape.key.dumps(key)
+        data = self.spellings.pop(key, None) or self.shape.key.dumps(key)
+        if is_present:
+            self.spellings[key] = data
+        return data
 
     def check(self, key: Any) -> None:
         self.shape.key.dumps(key)
