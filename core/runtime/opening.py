@@ -23,8 +23,12 @@ MEMORY = ":memory:"
 BROKER_LIMITS = Limits(max_name=4096, max_body=8 * 1024 * 1024, max_headers=256 * 1024)
 """The most that these three can be with a broker, so that any message fits in a frame."""
 
-_URL = re.compile(r"\s*[a-z][a-z0-9+.-]+:/|[^/\\]*:[^/\\]*@", re.IGNORECASE)
-"""With or without its scheme. No error repeats such an address, since it may hold a password."""
+_URL = re.compile(r"^\s*[a-z][a-z0-9+.-]+:/|^[^/\\]*:[^/\\]*@|amqps?:/|:/+[^/:]*:.*@", re.IGNORECASE | re.DOTALL)
+
+
+def is_url(text: str | os.PathLike[str]) -> bool:
+    """Even without its scheme, or inside other text. No error repeats such a text, since it may hold a password."""
+    return bool(_URL.search(os.fspath(text)))
 
 
 class Joining(NamedTuple):
@@ -65,8 +69,9 @@ async def hosted(address: Any, limits: Limits, clock: Clock, hooks: Hooks, joini
 def _broker_at(address: Any, limits: Limits, joining: Joining) -> "Address | None":
     if not isinstance(address, str | os.PathLike):
         raise TypeError(f"an address must be a str or a path, not {type(address).__name__}")
-    if not (isinstance(address, str) and address.lstrip().startswith(("amqp://", "amqps://"))):
-        if not address or _URL.match(os.fspath(address)):
+    text = address.removeprefix("\ufeff").lstrip() if isinstance(address, str) else ""  # As an editor may save it.
+    if not text.startswith(("amqp://", "amqps://")):
+        if not address or is_url(address):
             refuse(f"cannot open a gateway at that address: use {MEMORY!r}, a file's path, amqp:// or amqps://")
         if joining.file is not None or joining.administrator is not None:
             raise TypeError("file and administrator go only with a broker's address")
@@ -78,14 +83,20 @@ def _broker_at(address: Any, limits: Limits, joining: Joining) -> "Address | Non
             raise ValueError(f"with a broker, {option} can be at most {most:,}")
     if joining.file in (MEMORY, ""):
         raise ValueError("file must be a file's path: an organisation that forgets its state cannot come back")
+    for option in ("file", "administrator"):
+        if isinstance(given := getattr(joining, option), str | os.PathLike) and is_url(given):
+            raise ValueError(f"{option} must be a name, not an address")
     if joining.administrator is not None and (fault := fault_in_name(BROKER_LIMITS.name(joining.administrator))):
         raise ValueError(f"administrator must be an organisation, and {fault}")
-    return Address.parse(address)
+    return Address.parse(text)
 
 
 def _usual_file(broker: "Address") -> Path:
     """The same from any folder."""
     folder = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "geeg"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        refuse(f"cannot make {str(folder)!r} for this organisation's file: {error.strerror}. Give `file`")
     parts = broker.organisation, min(broker.hosts).name, str(min(broker.hosts).port), broker.vhost
     return folder / "{}@{}+{}+{}.db".format(*(quote(part, safe="") for part in parts))

@@ -5,6 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 import pytest
+from rabbit import free_port
 from runtime.hosting import channel, drain, everywhere, filings, hosted, only, take
 
 from geeg import Gateway, Refusal, Refused
@@ -14,7 +15,11 @@ pytestmark = everywhere
 
 @only("memory", why="it opens no gateway")
 @pytest.mark.parametrize(
-    "address", ["", "http://tax:secret@hub", "amqp:/tax:secret@hub", "tax:secret@hub", Path("amqp://tax:secret@hub")]
+    "address",
+    [
+        *("", "http://tax:secret@hub", "amqp:/tax:secret@hub", "tax:secret@hub", Path("amqp://tax:secret@hub")),
+        *('"amqp://tax:secret@hub"', "URL=amqps://tax:secret@hub", "<ampq://tax:secret@hub>"),
+    ],
 )
 async def test_other_addresses_are_refused_and_not_repeated(address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -22,6 +27,24 @@ async def test_other_addresses_are_refused_and_not_repeated(address, tmp_path, m
         async with Gateway.open(address):
             pass
     assert "secret" not in str(caught.value) and not list(tmp_path.iterdir())
+
+
+@only("memory", why="it opens no gateway")
+@pytest.mark.parametrize("option", ["file", "administrator"])
+async def test_an_address_in_the_wrong_place_is_not_repeated(option):
+    address = f"amqp://tax:secret@127.0.0.1:{free_port()}"
+    with pytest.raises(ValueError, match=f"^{option} must be a name, not an address$"):
+        async with Gateway.open("\ufeff" + address, **{option: address}):
+            pass
+
+
+@only("memory", why="it opens no gateway")
+async def test_a_usual_folder_that_cannot_be_made_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "state").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    with pytest.raises(Refused, match="Not a directory. Give `file`"):
+        async with Gateway.open(f"amqp://tax:secret@127.0.0.1:{free_port()}"):
+            pass
 
 
 @only("memory", why="it opens no gateway")

@@ -13,6 +13,7 @@ import msgspec
 from geeg.core.runtime.extend.catalogue import Kind, class_of
 from geeg.core.runtime.extend.site import config_type
 from geeg.core.runtime.limits import Limits
+from geeg.core.runtime.opening import MEMORY, is_url
 from geeg.spec.language import Refused
 from geeg.spec.language import types as t
 
@@ -89,10 +90,14 @@ def read(path: Path) -> Settings:
 def _address(given: _File, folder: Path) -> str | Path:
     if (given.address is None) == (given.address_file is None):
         raise BadSettings("it needs one of `address` and `address_file`")
+    if is_url(given.address_file or ""):
+        raise BadSettings("`address_file` is the path of a file. An address itself goes in `address`")
     address = given.address or ""
     if given.address_file is not None:
         address = (folder / given.address_file).read_text(encoding="utf-8-sig").strip()
-    return address if not address or ":" in address or given.address_file else folder / address
+        if not is_url(address):
+            raise BadSettings("its `address_file` must hold a broker's address")
+    return address if address in ("", MEMORY) or is_url(address) else folder / address
 
 
 def _member(name: str, table: Any) -> MemberSettings:
