@@ -219,7 +219,8 @@ class Host:
 
     def send(self, seat: Seat, to: Channel, content: Content, excluded: frozenset[Member] = NOBODY) -> str:
         """Gives the message's id."""
-        require(seat.room >= 0, "its own inbox is over max_inbox, and has no room for a bounce")
+        # With a border, other organisations can overfill it, and that must not silence the member.
+        require(seat.room >= 0 or self.border, "its own inbox is over max_inbox, and has no room for a bounce")
         id = next(self.ids)
         if seat.desk is not None and seat.desk.acts:
             seat.desk.send(to, Id(id), content, excluded)

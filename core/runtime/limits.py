@@ -84,6 +84,10 @@ class Limits:
         return MappingProxyType(copy)
 
 
+BROKER_LIMITS = Limits(max_name=4096, max_body=8 * 1024 * 1024, max_headers=256 * 1024)
+"""The most that these three can be with a broker, so that any message fits in a frame."""
+
+
 def _text(value: object, what: str) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{what} must be a str, not {type(value).__name__}")

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
-from geeg.core.runtime.limits import Limits
+from geeg.core.runtime.limits import BROKER_LIMITS, Limits
 from geeg.core.runtime.store.durable import Durable
 from geeg.core.runtime.store.memory import Store
 from geeg.spec.language import Refused, refuse
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from geeg.core.runtime.amqp import Address
 
 MEMORY = ":memory:"
-BROKER_LIMITS = Limits(max_name=4096, max_body=8 * 1024 * 1024, max_headers=256 * 1024)
-"""The most that these three can be with a broker, so that any message fits in a frame."""
 
 _URL = re.compile(r"^\s*[a-z][a-z0-9+.-]+:/|^[^/\\]*:[^/\\]*@|amqps?:/|:/+[^/:]*:.*@", re.IGNORECASE | re.DOTALL)
 

@@ -42,7 +42,7 @@ async def test_an_address_in_the_wrong_place_is_not_repeated(option):
 async def test_a_usual_folder_that_cannot_be_made_is_refused(tmp_path, monkeypatch):
     (tmp_path / "state").touch()
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    with pytest.raises(Refused, match="Not a directory. Give `file`"):
+    with pytest.raises(Refused, match=r"Not a directory\. Give `file`"):
         async with Gateway.open(f"amqp://tax:secret@127.0.0.1:{free_port()}"):
             pass
 

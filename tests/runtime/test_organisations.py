@@ -19,10 +19,11 @@ from runtime.hosting import ORGANISATIONS, bodies, channel, drain, opened, retri
 from geeg import Bounce, Gateway, Gone, ManualClock, Refusal, Refused
 from geeg.core.protocol import signals as s
 from geeg.core.protocol.epochs import Epoch, Notice
+from geeg.core.runtime.amqp import MAX_PAYLOAD
 from geeg.core.runtime.codec import Packed, encode
 from geeg.core.runtime.limits import Payload
 from geeg.core.runtime.remote import border
-from geeg.core.runtime.remote.batches import Invoke, Referral
+from geeg.core.runtime.remote.batches import BATCH, Departure, Invoke, Outbox, Referral, entry_reader
 from geeg.core.runtime.remote.directory import prefix_of
 from geeg.core.runtime.signals import NO_PAPERS, Asking, Briefed, Note
 from geeg.core.runtime.store.durable import Durable
@@ -198,6 +199,9 @@ FORGERIES = [
     ("firm", "hub", BANK, None, s.Unregister(), "not registered to that organisation"),
     ("firm", "hub", FIRM, None, s.Release(FILINGS), "does not allow it now"),
     ("firm", "hub", FIRM, None, Asking(s.Join(FILINGS, FIRM), NO_PAPERS), "does not allow it now"),
+    ("firm", "hub", spec.Member("x" * 4097), None, s.Register(), "longer than any organisation's max_name"),
+    ("firm", "hub", FIRM, None, s.Create(spec.Channel("x" * 4097)), "longer than any organisation's max_name"),
+    ("firm", "tax", None, None, Departure(BANK), "not from the administrator's"),
     ("tax", "hub", TAX, None, s.Unregister(), "does not allow it now"),
     ("tax", "firm", TAX, FIRM, s.Subscription(FILINGS, True), "does not allow it now"),
     ("tax", "firm", TAX, FIRM, s.Deliver(message(FIRM)), "does not allow it now"),
@@ -241,6 +245,54 @@ async def test_nothing_follows_an_unsubscribe_that_is_held(broker, tmp_path):
         await turnstile.let_through(held)
         await leave
         assert await bodies(world.bank) == [b"?"] and len(world.set_aside("tax")) == 2
+
+
+@pytest.mark.parametrize("owner", ["tax", "bank"])  # The second is with the administrator.
+async def test_giving_up_a_name_ends_the_subscriptions_that_were_left_open(broker, tmp_path, owner):
+    async with three(broker, tmp_path) as world:
+        await channel("loans", getattr(world, owner), world.firm)
+        await world.stop("hub")
+        await world.start("hub")
+        world.forge("firm", "hub", FIRM, None, s.Unregister())
+        await settle()
+        heir = await world.gateways["hub"].register("firm")
+        await world.firm.send("loans", b"from the old holder")
+        await heir.subscribe("loans")
+        await heir.send("loans", b"from the new holder")
+        assert await bodies(getattr(world, owner)) == [b"from the new holder"]
+        await getattr(world, owner).destroy("loans")
+
+
+async def test_a_batch_of_faults_is_set_aside_in_bounded_work(broker, tmp_path, caplog):
+    async with three(broker, tmp_path) as world:
+        links, closed = world.gateways["firm"]._host.border.links, ["Closed", ["filings"]]
+        links.send("tax", encode([1, [0] * 5000]))
+        links.send("tax", encode([1, [["firm", [f"{n}" for n in range(5000)], closed]]]))
+        links.send("tax", encode([1, [["firm", ["tax"] * 5000, ["Probe", [1, "filings", "audit"]]]]]))
+        await world.firm.send("filings", b"x")
+        assert await bodies(world.tax) == [b"x"]
+        assert len(world.set_aside("tax")) == len(caplog.records) == 2 * (border.MAX_FAULTS + 1) + 1
+
+
+def test_long_names_never_make_a_batch_too_large():
+    outbox, names = Outbox(), [f"{n:4096}" for n in range(4000)]
+    for signal in (signals := [s.Deliver(message(TAX, body)) for body in (b"1", b"2")]):
+        for name in names:
+            outbox.add("firm", TAX, spec.Member(name), signal)
+    payloads = [payload for _, payload in outbox.payloads()]
+    entries = [entry_reader()(entry) for payload in payloads for entry in BATCH.loads(payload)]
+    got = [(to.value, signal.item.content.value.body) for _, addresses, signal in entries for to in addresses]
+    assert got == [(name, signal.item.content.value.body) for signal in signals for name in names]
+    assert max(map(len, payloads)) <= MAX_PAYLOAD
+
+
+async def test_another_organisation_cannot_stop_a_member_from_sending_by_filling_its_inbox(broker, tmp_path):
+    async with three(broker, tmp_path, max_inbox=1) as world:
+        for _ in range(3):
+            await world.bank.send("filings", b"flood")
+        await settle()
+        await world.firm.send("filings", b"x")
+        assert await bodies(world.bank) == [b"x"]
 
 
 async def test_a_long_held_lane_waits_on_disk_and_goes_in_order(broker, tmp_path):

@@ -30,6 +30,13 @@ class Referral:
 
 
 @dataclass(frozen=True, slots=True)
+class Departure:
+    """From the administrator to each organisation that it has sent a Join for a member, who has now unregistered."""
+
+    member: Member
+
+
+@dataclass(frozen=True, slots=True)
 class Invoke:
     """A call of a command or a query: of a channel's extension at its owner, or of the administrator's."""
 
@@ -56,7 +63,7 @@ class Return:
     result: Packed | None = None
 
 
-Crossing: TypeAlias = Traffic | Referral | Invoke | Probe | Return
+Crossing: TypeAlias = Traffic | Referral | Departure | Invoke | Probe | Return
 
 SIGNAL, _ADDRESS = codec_of(type_of(Crossing)), codec_of(type_of(Address))
 
@@ -67,8 +74,8 @@ def entry_reader() -> Callable[[Any], tuple[Address, list[Address], Crossing]]:
 
     def unpack(entry: Any) -> Any:
         source, addresses, signal = entry
-        if type(addresses) is not list:
-            raise Misfit("it has no list of addresses")
+        if type(addresses) is not list or (len(addresses) > 1 and len(set(addresses)) < len(addresses)):
+            raise Misfit("it has no list of different addresses")
         return address(source), [*map(address, addresses)], SIGNAL.unpack(signal)
 
     return Codec(list, unpack).read
@@ -98,7 +105,7 @@ class Outbox:
             entries.append((None if source is None else source.value, [name], signal))
 
     def payloads(self) -> Iterator[tuple[str, bytes]]:
-        """Empties it. A signal that is too large has a payload to itself."""
+        """Empties it."""
         waiting, self._entries = self._entries, {}
         encoded: dict[int, Raw] = {}
         for home, entries in waiting.items():
@@ -107,8 +114,21 @@ class Outbox:
                 if (data := encoded.get(id(signal))) is None:
                     data = encoded[id(signal)] = Raw(SIGNAL.dumps(signal))
                 if batch and size + len(data) > USUAL:
-                    yield home, encode((VERSION, batch))
+                    yield from ((home, payload) for payload in _fitted(batch))
                     batch, size = [], 0
                 batch.append((source, addresses, data))
                 size += len(data) + 32 * len(addresses)
-            yield home, encode((VERSION, batch))
+            yield from ((home, payload) for payload in _fitted(batch))
+
+
+def _fitted(batch: list[Any]) -> list[bytes]:
+    """Long names can make it too large. Then it is halved, until a signal for one member has a payload to itself."""
+    payload, (source, addresses, data) = encode((VERSION, batch)), batch[0]
+    if len(payload) <= MAX_PAYLOAD or len(batch) == len(addresses) == 1:
+        return [payload]
+    halves = _halves(batch) if len(batch) > 1 else [[(source, some, data)] for some in _halves(addresses)]
+    return [*_fitted(halves[0]), *_fitted(halves[1])]
+
+
+def _halves(items: list[Any]) -> list[list[Any]]:
+    return [items[: len(items) // 2], items[len(items) // 2 :]]

@@ -15,6 +15,7 @@ from geeg.core.runtime.remote.batches import (
     BATCH,
     SIGNAL,
     Crossing,
+    Departure,
     Invoke,
     Outbox,
     Probe,
@@ -39,6 +40,9 @@ LOG = logging.getLogger("geeg.broker")
 LINGER = 1.0
 """On closing, the seconds to wait for a peer to take one more batch. What is left goes after the next opening."""
 
+MAX_FAULTS = 100
+"""How many signals of one batch are set aside one by one. The rest of that batch then goes together."""
+
 _CALLS = (Invoke, Probe, Return)
 _EARLY = type_of(tuple[str, Member, Crossing])
 
@@ -53,7 +57,7 @@ class Border:
         self.links = amqp.Links(address, self._ledger, store.soon)
         self.links.greet(administrator)
         self.calls = Calls(self)
-        self._exchanged = asyncio.Event()
+        self._exchanged, self._faults = asyncio.Event(), 0
 
     def load(self, host: "Host") -> None:
         if hasattr(self, "host"):
@@ -102,9 +106,12 @@ class Border:
         homes = self.directory.homes
         if type(signal) is Membership and not signal.registered:
             del homes[to]
+            for home in self.directory.visited.pop(to, ()):
+                self._send(home, None, None, Departure(to))
         asking = Asking(signal, NO_PAPERS) if type(signal) is Join else signal
         if type(asking) is not Asking or not isinstance(join := asking.request, Join):
             return signal
+        self.directory.visited.setdefault(join.member, set()).add(homes[to])
         self._send(homes[join.member], None, join.member, Referral(join.channel, to, homes[to]))
         return replace(asking, home=homes[join.member])
 
@@ -127,7 +134,7 @@ class Border:
                     return False
                 directory.homes[source] = home
             case Asking(Join(channel, member), _, str(guest)):
-                if (to, channel, member) in directory.subscribers:  # It left the registry and kept the subscription.
+                if (to, channel, member) in directory.subscribers:  # The name's last holder is still leaving.
                     self._send(
                         guest, to, member, Subscription(channel, False, Reject("that name is already subscribed"))
                     )
@@ -136,6 +143,11 @@ class Border:
             case Referral(channel):
                 directory.owners[to, channel] = signal
                 self._release_later(to, channel)
+                return False
+            case Departure(member):  # One that keeps the protocol has no subscription left.
+                for link in [link for link in directory.subscribers if link[2] is member]:
+                    if link not in directory.leaving:
+                        self._send(self.organisation, member, link[0], Unsubscribe(link[1]))
                 return False
             case Unsubscribe(channel):
                 directory.leaving.add((to, channel, source))
@@ -167,15 +179,19 @@ class Border:
             entries = BATCH.loads(payload)
         except Misfit as misfit:
             return self._set_aside(home, str(misfit), payload)
-        read = entry_reader()
+        read, most = entry_reader(), self._faults + MAX_FAULTS
         for entry in entries:
             try:
                 source, addresses, signal = read(entry)
             except Misfit as misfit:
                 self._set_aside(home, str(misfit), payload)
-                continue
-            for to in addresses:
-                self._take(home, source, to, signal)
+            else:
+                for to in addresses:
+                    self._take(home, source, to, signal)
+                    if self._faults >= most:
+                        break
+            if self._faults >= most:
+                return self._set_aside(home, f"the rest of a batch with {MAX_FAULTS} faults", payload)
 
     def _take(self, home: str, source: Any, to: Any, signal: Any) -> None:
         if self._is_early(source, to, signal):
@@ -219,6 +235,7 @@ class Border:
 
     def _set_aside(self, home: str, reason: str, data: bytes) -> None:
         LOG.warning("set aside a signal of %r: %s", home, reason)
+        self._faults += 1
         self._ledger.set_aside(home, reason, data)
 
     # Closing

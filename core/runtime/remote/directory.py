@@ -18,6 +18,8 @@ Link: TypeAlias = tuple[Member, Channel, Member]
 class Directory(Machine):
     homes: dict[Member, str]
     """At the administrator."""
+    visited: dict[Member, set[str]]
+    """There too: the organisations of the owners that each member has asked to subscribe."""
     subscribers: dict[Link, str]
     """At an owner, from the Join until the reply that refuses or unlinks."""
     leaving: set[Link]

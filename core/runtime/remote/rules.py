@@ -26,7 +26,8 @@ from geeg.core.protocol.signals import (
     Unsubscribe,
 )
 from geeg.core.runtime.amqp.address import fault_in_name
-from geeg.core.runtime.remote.batches import Referral
+from geeg.core.runtime.limits import BROKER_LIMITS
+from geeg.core.runtime.remote.batches import Departure, Referral
 from geeg.core.runtime.remote.directory import Directory, prefix_of
 from geeg.core.runtime.signals import Answered, Asking, Briefed
 from geeg.spec.gateway import Bounce, Member
@@ -39,19 +40,22 @@ DOWNWARD = (Deliver, Closed, Subscription, Briefed)
 """From a subscriber to an owner, and back."""
 
 UNTIMELY = "the protocol does not allow it now"
+NOT_ADMINISTRATOR = "it is not from the administrator's organisation"
 
 _prefix_of = lru_cache(1024)(prefix_of)
 
 
 def fault(border: "Border", home: str, source: Address, to: Address, signal: Any) -> str | None:
     """Why a signal from an organisation must be set aside, if it must."""
+    if type(signal) is Departure:
+        return None if home == border.administrator else NOT_ADMINISTRATOR
     if to is None:
         return _to_administrator(border, home, source, signal.request if type(signal) is Asking else signal)
     if (seat := border.host.seats.get(to)) is None:
         return "it is for no member of this organisation"
     if source is None:
         if home != border.administrator:
-            return "it is not from the administrator's organisation"
+            return NOT_ADMINISTRATOR
         return None if _from_administrator(border.directory, seat.node, signal) else UNTIMELY
     if type(signal) in UPWARD:
         return _to_owner(border.directory, home, source, to, signal)
@@ -67,6 +71,8 @@ def _to_administrator(border: "Border", home: str, source: Address, signal: Any)
     owners = border.host.administrator.owner
     if border.administrator != border.organisation:
         return f"it is for the administrator, whose organisation is {border.administrator!r}"
+    if any(name and len(name.value) > BROKER_LIMITS.max_name for name in (source, getattr(signal, "channel", None))):
+        return "it has a name that is longer than any organisation's max_name"
     if source is not None and type(signal) is Register:
         return None
     if source is None or border.directory.homes.get(source) != home:
