@@ -50,7 +50,7 @@ async def hosted(address: Any, limits: Limits, clock: Clock, hooks: Hooks, joini
                 if broker and administrator:
                     from geeg.core.runtime.remote.border import Border
 
-                    border = Border(broker, administrator, store, clock)
+                    border = Border(broker, administrator, store)
                     stack.push_async_callback(border.links.close)
             host = Host(limits, hooks, clock, store, border)
             stack.callback(host.end)

@@ -103,7 +103,7 @@ class Seat:
     def _load_inbox(self, store: Durable) -> None:
         taken, errand = self.standing.taken, self.standing.errand
         self.queue = queue = store.inbox(self.standing.number, _ITEM, {*taken, *self.unacknowledged})
-        queue.on_saved = self._saved
+        queue.on_saved, queue.on_lost = self._saved, lambda: self.free(self.advance())
         lend(self.node, "inbox", queue)
         again = sorted(taken.keys() - self.unacknowledged.keys())
         self.unacknowledged.update({position: taken[position] or queue.at(position) for position in again})

@@ -99,7 +99,7 @@ def path(tmp_path):
     async def fill():
         async with Gateway.open(path) as gateway:
             await channel("filings", await gateway.register("tax"), firm := await gateway.register("firm"))
-            await firm.send("filings", b"a return" * 2000)
+            await firm.send("filings", b"a return" * 2000, key="first")
 
     path = tmp_path / "gateway.db"
     asyncio.run(fill())
@@ -143,15 +143,59 @@ async def test_a_damaged_file_is_refused(path, damage):
     await refused(path, "the file is damaged")
 
 
-@pytest.mark.parametrize("is_large", [False, True])
-async def test_a_damaged_message_is_never_handed_out(path, is_large, monkeypatch):
-    path.write_bytes(path.read_bytes().replace(b"a return", b"a refund", 1))
-    if not is_large:
-        return await refused(path, "the file is damaged: a message fails its checksum")
-    monkeypatch.setattr(store_file, "CHECKED_WHOLE", 0)
+@pytest.mark.parametrize(
+    "script",
+    [
+        "UPDATE items SET data = x'00'",
+        "UPDATE items SET queues = 2",
+        "UPDATE places SET position = position + 1",
+        "UPDATE keys SET id = 'another'",
+        "UPDATE head SET number = 1",
+        "INSERT INTO backlog VALUES ('hub', 0, 1, x'00')",
+        "ALTER TABLE keys RENAME id TO it",
+    ],
+)
+async def test_a_changed_row_is_refused(path, script):
+    run_sql(path, script)
+    await refused(path, "the file is damaged")
+
+
+@pytest.mark.parametrize("taker", ["receive", "transfer", "agent"])
+async def test_in_a_large_file_a_damaged_message_is_set_aside_and_the_rest_go_on(path, taker, monkeypatch, caplog):
     async with Gateway.open(path) as gateway:
-        with pytest.raises(Refusal, match="the file is damaged: a message fails its checksum"):
-            await (await gateway.member("tax")).receive()
+        tax, firm = await gateway.member("tax"), await gateway.member("firm")
+        await channel("loans", firm, tax)
+        await firm.send("filings", b"next", {"to": "loans"})
+    path.write_bytes(path.read_bytes().replace(b"a return", b"a refund", 1))
+    monkeypatch.setattr(store_file, "CHECKED_WHOLE", 0)
+    async with opened(path, max_inbox=2) as gateway:
+        tax, firm = await gateway.member("tax"), await gateway.member("firm")
+        send = await waiting(firm.send("filings", b"last", {"to": "loans"}))
+        if taker == "agent":
+            await tax.enable(g.Forwarder)
+        else:
+            with pytest.raises(Refusal, match="damaged: a message fails its checksum, and has been set aside"):
+                await (tax.receive() if taker == "receive" else tax.transfer("loans"))
+        await send
+        for _ in range(2 * (taker == "transfer")):
+            await tax.transfer("loans")
+        assert await bodies(tax if taker == "receive" else firm) == [b"next", b"last"]
+        [(kept,)] = gateway._host.store.file.read("SELECT data FROM aside")
+        assert b"a refund" in kept and caplog.text.count("has been set aside") == 1
+    monkeypatch.undo()
+    async with opened(path) as gateway:
+        assert await bodies(await gateway.member("tax")) == []
+
+
+async def test_in_a_large_file_a_damaged_message_does_not_block_its_held_lane(path, monkeypatch):
+    async with opened(path, clock=ManualClock()) as gateway:
+        await (await gateway.member("tax")).enable(g.Turnstile, on="filings")
+        await (await gateway.member("firm")).send("filings", b"?held")
+    run_sql(path, "UPDATE items SET sum = 0 WHERE position = (SELECT max(position) FROM items)")
+    monkeypatch.setattr(store_file, "CHECKED_WHOLE", 0)
+    async with opened(path, clock=ManualClock()) as gateway:
+        await (await gateway.member("firm")).send("filings", b"next")
+        assert (await bodies(await gateway.member("tax")))[1:] == [b"next"]
 
 
 async def test_a_second_gateway_is_refused_here_and_in_another_process(path):

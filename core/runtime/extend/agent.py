@@ -10,6 +10,7 @@ from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.running import LOG, Failed
 from geeg.core.runtime.message import Bounce, handed_out
 from geeg.core.runtime.seat import Errand, Seat
+from geeg.core.runtime.store.queues import Lost
 from geeg.spec.extension.values import Flag, Message, Send, headers_in
 from geeg.spec.gateway import Channel, Content, Id
 from geeg.spec.language import Refused
@@ -60,7 +61,10 @@ class Agents:
 
     def _take(self, seat: Seat) -> None:
         assert seat.desk
-        position = seat.desk.receive()
+        try:
+            position = seat.desk.receive()
+        except Lost:
+            return
         message = handed_out(seat, position, seat.unacknowledged[position])
         letter = letters.opened(message._message)
         if message.flags:

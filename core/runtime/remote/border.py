@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from geeg.core.protocol.signals import Address, Data, Deliver, Join, Membership, Register, Subscription, Unsubscribe
 from geeg.core.runtime import amqp
 from geeg.core.runtime.codec import Misfit
-from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.remote import rules
 from geeg.core.runtime.remote.batches import (
     BATCH,
@@ -28,6 +27,7 @@ from geeg.core.runtime.remote.directory import Directory, prefix_of
 from geeg.core.runtime.remote.ledger import FileLedger
 from geeg.core.runtime.signals import NO_PAPERS, Asking
 from geeg.core.runtime.store.durable import Durable
+from geeg.core.runtime.store.queues import Lost
 from geeg.spec.gateway import Channel, Member, Reject
 from geeg.spec.language import refuse
 from geeg.spec.language.annotations import type_of
@@ -50,10 +50,10 @@ _EARLY = type_of(tuple[str, Member, Crossing])
 class Border:
     """An organisation is a member's *home*."""
 
-    def __init__(self, address: amqp.Address, administrator: str, store: Durable, clock: Clock) -> None:
+    def __init__(self, address: amqp.Address, administrator: str, store: Durable) -> None:
         self.organisation, self.administrator, self.store = address.organisation, administrator, store
         self.prefix = prefix_of(self.organisation)
-        self._ledger = FileLedger(store.file, clock)
+        self._ledger = FileLedger(store)
         self.links = amqp.Links(address, self._ledger, store.soon)
         self.links.greet(administrator)
         self.calls = Calls(self)
@@ -226,8 +226,9 @@ class Border:
     def _release_later(self, member: Member, channel: Channel) -> None:
         def release() -> None:
             while queue:
-                home, source, signal = queue.popleft()
-                self._take(home, source, member, signal)
+                with suppress(Lost):
+                    home, source, signal = queue.popleft()
+                    self._take(home, source, member, signal)
 
         if (queue := self._early.pop((member, channel), None)) is not None:
             del self.directory.early[member, channel]
@@ -236,7 +237,7 @@ class Border:
     def _set_aside(self, home: str, reason: str, data: bytes) -> None:
         LOG.warning("set aside a signal of %r: %s", home, reason)
         self._faults += 1
-        self._ledger.set_aside(home, reason, data)
+        self.store.set_aside(home, reason, data)
 
     # Closing
 

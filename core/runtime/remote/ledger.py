@@ -4,22 +4,19 @@ from collections.abc import Mapping
 from zlib import crc32
 
 from geeg.core.runtime.amqp import Position
-from geeg.core.runtime.extend.clock import Clock
-from geeg.core.runtime.store.file import File, checked
-
-KEPT, KEPT_BYTES = 1000, 64 * 1024
-"""How many of the latest things that were set aside are kept, and how much of each."""
+from geeg.core.runtime.store.durable import Durable
+from geeg.core.runtime.store.file import checked, summed, verified
 
 
 class FileLedger:
-    def __init__(self, file: File, clock: Clock) -> None:
-        self._file, self._clock = file, clock
+    def __init__(self, store: Durable) -> None:
+        self._store, self._file = store, store.file
 
     def positions(self) -> Mapping[str, Position]:
-        return {peer: Position(*position) for peer, *position in self._file.read("SELECT * FROM links")}
+        return {peer: Position(*position) for peer, *position in map(verified, self._file.read("SELECT * FROM links"))}
 
     def save(self, peer: str, position: Position) -> None:
-        self._file.write("REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)", [(peer, *position)])
+        self._file.write("REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", [summed(peer, *position)])
 
     def put(self, peer: str, number: int, entry: bytes) -> None:
         self._file.write("INSERT INTO backlog VALUES (?, ?, ?, ?)", [(peer, number, crc32(entry), entry)])
@@ -32,7 +29,4 @@ class FileLedger:
         self._file.write("DELETE FROM backlog WHERE peer = ? AND number = ?", [(peer, number)])
 
     def set_aside(self, source: str | None, reason: str, frame: bytes) -> None:
-        self._file.write(
-            "INSERT INTO aside VALUES (?, ?, ?, ?)", [(self._clock.now(), source, reason, frame[:KEPT_BYTES])]
-        )
-        self._file.write("DELETE FROM aside WHERE rowid <= (SELECT max(rowid) FROM aside) - ?", [(KEPT,)])
+        self._store.set_aside(source, reason, frame)

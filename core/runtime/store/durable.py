@@ -11,7 +11,7 @@ from typing import Any
 from geeg.core.runtime.codec import Misfit, Packed, codec_of
 from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.store.cells import Cells, Name
-from geeg.core.runtime.store.file import Damaged, File
+from geeg.core.runtime.store.file import Damaged, File, summed, verified
 from geeg.core.runtime.store.holders import shape_of
 from geeg.core.runtime.store.keys import Key, Keys
 from geeg.core.runtime.store.memory import M, Store, Unsaved
@@ -22,6 +22,9 @@ from geeg.spec.language.containers import Entry
 from geeg.spec.language.state import State
 
 LOG = logging.getLogger("geeg.store")
+
+KEPT, KEPT_BYTES = 1000, 64 * 1024
+"""How many of the latest things that were set aside are kept, and how much of each."""
 
 
 class Group:
@@ -64,13 +67,13 @@ class Durable(Store):
         self.recover: Callable[[Unsaved], None] = lambda failure: None
         """After a group has failed, it must call `reload` and ask for each machine and queue again."""
         self._group, self._is_due, self._is_closed = Group(), False, False
-        self._owners: tuple[str | None, str | None] = None, None
+        self._owners: list[str | None]
+        """The organisation and its administrator."""
         self._loop = asyncio.get_running_loop()
         try:
-            rows = self.file.read("SELECT number, time FROM head")
-            if [tuple(map(type, row)) for row in rows] != [(int, int)]:
+            if len(rows := self.file.read("SELECT * FROM head")) != 1:
                 raise Damaged("its head is missing")
-            [(self._number, time)] = rows
+            self._number, time, *self._owners = verified(rows[0])
             clock.start_from(time)
             self.numbers = count(self._number + 1)
             self.reload()
@@ -81,21 +84,22 @@ class Durable(Store):
     def reload(self) -> None:
         self.file.connection.rollback()
         self._journal = Journal()
-        self._cells, self._queues = Cells(self.file, self.numbers), Queues(self.file, self.numbers)
+        self._cells, self._queues = Cells(self.file, self.numbers), Queues(self.file, self.numbers, self._lose)
+        self._aside: list[tuple[int, str | None, str, bytes]] = []
         self.keys = Keys(self.file.connection)
 
     def belongs_to(self, organisation: str | None, administrator: str | None) -> str | None:
         """Once it has been used, a file stays with its organisation and its administrator. Gives the latter."""
-        [(own, remembered)] = self.file.read("SELECT organisation, administrator FROM head")
+        own, remembered = self._owners
         if not self.names("member") and not self.file.read("SELECT * FROM links WHERE sent + expected > 0"):
-            self._owners = organisation, administrator or (remembered if own == organisation else None) or organisation
-            return self._owners[1]
+            administrator = administrator or (remembered if own == organisation else None) or organisation
+            self._owners = [organisation, administrator]
+            return administrator
         if own != organisation:
             refuse(f"it is the file of {own!r}, which uses a broker" if own else "it is for use without a broker")
         if administrator not in (None, remembered):
             refuse(f"its administrator is {remembered!r}, and cannot be changed to {administrator!r}")
-        self._owners = own, remembered
-        return self._owners[1]
+        return remembered
 
     def machine(self, name: Name, cls: type[M], *arguments: Any) -> M:
         try:
@@ -141,6 +145,14 @@ class Durable(Store):
     def add_key(self, key: Key, id: str, now: int) -> None:
         self.keys.add(key, id, now)
 
+    def set_aside(self, source: str | None, reason: str, data: bytes) -> None:
+        self._aside.append((self._clock.now(), source, reason, data[:KEPT_BYTES]))
+        self.soon()
+
+    def _lose(self, reason: str, data: bytes) -> None:
+        LOG.error("%s", reason)
+        self.set_aside(None, reason, data)
+
     def then(self, done: Callable[[], object] | None, undone: Callable[[Unsaved], object] | None = None) -> None:
         if done:
             self._group.done.append(done)
@@ -185,10 +197,14 @@ class Durable(Store):
             self._cells.note(entries)
         has_cells = self._cells.save()
         self._queues.save()
+        if self._aside:
+            self.file.write("INSERT INTO aside VALUES (?, ?, ?, ?)", self._aside)
+            self.file.write("DELETE FROM aside WHERE rowid <= (SELECT max(rowid) FROM aside) - ?", [(KEPT,)])
+            self._aside.clear()
         before, self._number = self._number, next(self.numbers)
         if has_cells or self.keys.unsaved or self._number > before + 1:
-            statement = "UPDATE head SET number = ?, time = ?, organisation = ?, administrator = ?"
-            self.file.write(statement, [(self._number, self._clock.now(), *self._owners)])
+            statement = "UPDATE head SET number = ?, time = ?, organisation = ?, administrator = ?, sum = ?"
+            self.file.write(statement, [summed(self._number, self._clock.now(), *self._owners)])
         if self.keys.unsaved:
             self.keys.save()
         connection.commit()

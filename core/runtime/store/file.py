@@ -1,6 +1,7 @@
 """Opens a gateway's file, or refuses it and leaves it as it was."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 from zlib import crc32
 
+from geeg.core.runtime.codec import encode
 from geeg.spec.language import Refused, refuse
 
 APPLICATION = int.from_bytes(b"geeg")
@@ -16,24 +18,30 @@ CHECKED_WHOLE = 64 * 1024 * 1024
 """The largest file that is all checked on opening. In a larger one, damage is found when it is read."""
 
 KEYS = """
-CREATE TABLE keys (member INTEGER, key TEXT, digest BLOB, id TEXT, time INTEGER, UNIQUE (member, key));
+CREATE TABLE keys (member INTEGER, key TEXT, digest BLOB, id TEXT, time INTEGER, sum INTEGER, UNIQUE (member, key));
 """
 _SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {VERSION};
-CREATE TABLE head (number INTEGER, time INTEGER, organisation TEXT, administrator TEXT);
-INSERT INTO head VALUES (0, 0, NULL, NULL);
+CREATE TABLE head (number INTEGER, time INTEGER, organisation TEXT, administrator TEXT, sum INTEGER);
+INSERT INTO head VALUES (0, 0, NULL, NULL, {crc32(encode((0, 0, None, None)))});
 CREATE TABLE cells (holder INTEGER, key BLOB, value, sum INTEGER, UNIQUE (holder, key));
 CREATE TABLE items (position INTEGER PRIMARY KEY, queues INTEGER, sum INTEGER, data BLOB);
 CREATE TABLE places (queue INTEGER, position INTEGER, PRIMARY KEY (queue, position)) WITHOUT ROWID;
 {KEYS}
 CREATE TABLE links (
-    peer TEXT PRIMARY KEY, sent INTEGER, acknowledged INTEGER, expected INTEGER, sent_tag INTEGER, expected_tag INTEGER
+    peer TEXT PRIMARY KEY, sent INTEGER, acknowledged INTEGER, expected INTEGER, sent_tag INTEGER, expected_tag INTEGER,
+    sum INTEGER
 );
 CREATE TABLE backlog (peer TEXT, number INTEGER, sum INTEGER, data BLOB, UNIQUE (peer, number));
 CREATE TABLE aside (time INTEGER, source TEXT, reason TEXT, data BLOB);
 COMMIT;
+"""
+
+_MISPLACED = """
+SELECT 1 FROM (SELECT position, -queues AS n FROM items UNION ALL SELECT position, 1 FROM places)
+GROUP BY position HAVING sum(n) IS NOT 0 LIMIT 1
 """
 
 _IN_USE = "another gateway has it open"
@@ -44,12 +52,24 @@ _open_here: set[tuple[int, int]] = set()
 class Damaged(Refused):
     def __init__(self, how: object) -> None:
         super().__init__(f"the file is damaged: {how}")
+        self.how = str(how)
 
 
 def checked(checksum: int | None, data: bytes | None) -> bytes:
     if type(data) is not bytes or crc32(data) != checksum:
         raise Damaged("a message fails its checksum")
     return data
+
+
+def summed(*row: Any) -> tuple[Any, ...]:
+    """A small row, with its checksum."""
+    return (*row, crc32(encode(row)))
+
+
+def verified(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    if summed(*row[:-1]) != row:
+        raise Damaged("a row fails its checksum")
+    return row[:-1]
 
 
 class File:
@@ -80,13 +100,24 @@ class File:
             if not run("SELECT * FROM sqlite_master").fetchall():
                 self.connection.executescript(_SCHEMA)
             _check_version(*run("PRAGMA user_version").fetchone())
+            if {*re.findall("CREATE[^;]*", _SCHEMA)} - {sql for (sql,) in run("SELECT sql FROM sqlite_master")}:
+                raise Damaged("its tables are not those of its format")
             if path.stat().st_size <= CHECKED_WHOLE:
-                if (fault := run("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                    raise Damaged(fault.splitlines()[-1])
-                for row in run("SELECT sum, data FROM items"):
-                    checked(*row)
+                self._check_whole()
             run("PRAGMA journal_mode = WAL")
             run(f"PRAGMA journal_size_limit = {16 * 1024 * 1024}")
+
+    def _check_whole(self) -> None:
+        """But for the tables that are read whole anyway."""
+        run = self.connection.execute
+        if (fault := run("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise Damaged(fault.splitlines()[-1])
+        for row in run("SELECT sum, data FROM items UNION ALL SELECT sum, data FROM backlog"):
+            checked(*row)
+        for row in run("SELECT * FROM keys"):
+            verified(row)
+        if run(_MISPLACED).fetchone():
+            raise Damaged("its queues and its messages do not agree")
 
     def write(self, statement: str, rows: Iterable[Any]) -> None:
         """Within the transaction of the group that is being saved."""
@@ -108,11 +139,11 @@ class File:
 def reading() -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # The latter, if SQLite's own report quotes the damage.
         _explain(error)
 
 
-def _explain(error: sqlite3.Error) -> NoReturn:
+def _explain(error: Exception) -> NoReturn:
     name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
         raise Damaged(error) from None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from geeg.core.runtime.codec import encode
 from geeg.core.runtime.limits import Payload
-from geeg.core.runtime.store.file import reading
+from geeg.core.runtime.store.file import reading, summed, verified
 from geeg.spec.extension.values import DAY
 from geeg.spec.gateway import Channel
 from geeg.spec.language import require
@@ -35,10 +35,11 @@ class Keys:
         """The id of the message that was sent with it."""
         if (found := self.unsaved.get(key[:2])) is None:
             with reading():
-                query = "SELECT digest, id, time FROM keys WHERE member = ? AND key = ? AND time > ?"
-                found = self._connection.execute(query, (key.member, key.text, now - LIFETIME)).fetchone()
-        if found is None:
-            return None
+                query = "SELECT * FROM keys WHERE member = ? AND key = ? AND time > ?"
+                row = self._connection.execute(query, (key.member, key.text, now - LIFETIME)).fetchone()
+            if row is None:
+                return None
+            found = verified(row)[2:]
         require(found[0] == key.digest, "that key was used for a different message")
         return found[1]
 
@@ -47,8 +48,8 @@ class Keys:
 
     def save(self) -> None:
         """Each new key takes away up to two that have expired."""
-        rows = [(*place, *facts) for place, facts in self.unsaved.items()]
+        rows = [summed(*place, *facts) for place, facts in self.unsaved.items()]
         self.unsaved.clear()
-        self._connection.executemany("REPLACE INTO keys VALUES (?, ?, ?, ?, ?)", rows)
+        self._connection.executemany("REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?)", rows)
         expired = "rowid < (SELECT min(rowid) FROM keys) + ? AND time <= ?"
-        self._connection.execute(f"DELETE FROM keys WHERE {expired}", (2 * len(rows), rows[-1][-1] - LIFETIME))
+        self._connection.execute(f"DELETE FROM keys WHERE {expired}", (2 * len(rows), rows[-1][4] - LIFETIME))

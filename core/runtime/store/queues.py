@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 from zlib import crc32
 
 from msgspec import json
@@ -19,11 +19,22 @@ _Entry = tuple[int, Any, int]
 """A position, its item, and about how much memory that takes."""
 
 
+class Lost(Damaged):
+    """A queue's first item is damaged. It has been set aside, so the queue goes on with the next."""
+
+
+class _Wreck(NamedTuple):
+    """It stands in a queue for an item that cannot be read."""
+
+    fault: str
+    data: bytes
+
+
 class Queues:
     """What the file's queues have to write. Positions come from the gateway's one counter, so they only grow."""
 
-    def __init__(self, file: File, numbers: Iterator[int]) -> None:
-        self.file, self._numbers = file, numbers
+    def __init__(self, file: File, numbers: Iterator[int], lose: Callable[[str, bytes], None]) -> None:
+        self.file, self._numbers, self.lose = file, numbers, lose
         self._items: list[list[Any]] = []
         self._latest: _Entry = (0, None, 0)
         self.placed: dict[Queue, list[int]] = defaultdict(list)
@@ -82,6 +93,7 @@ class Queue:
         """Those that are behind the front and not yet in the file."""
         self._reached = self._weight = 0
         self.on_saved: Callable[[], None] = lambda: None
+        self.on_lost: Callable[[], None] = lambda: None
 
     def __len__(self) -> int:
         return self._length
@@ -105,22 +117,34 @@ class Queue:
 
     def __getitem__(self, index: int) -> Any:
         assert index == 0
-        return (self._front or self._refill())[0][1]
+        item = (self._front or self._refill())[0][1]
+        return self.popleft() if type(item) is _Wreck else item
 
     def popleft(self) -> Any:
+        """Like `[0]`, it may raise `Lost`."""
         self.popped, item, weight = (self._front or self._refill()).popleft()
         self._length -= 1
         self._weight -= weight
         if not self._keeps:
             self.remove(self.popped)
+        if type(item) is _Wreck:
+            self._lose(item)
         return item
+
+    def _lose(self, wreck: _Wreck) -> NoReturn:
+        lost = Lost(f"{wreck.fault}, and has been set aside")
+        self._queues.lose(str(lost), wreck.data)
+        self.on_lost()
+        raise lost
 
     def remove(self, position: int) -> None:
         self._queues.removed[self.number].append(position)
 
     def at(self, position: int) -> Any:
-        [row] = self._queues.file.read("SELECT sum, data FROM items WHERE position = ?", position) or [(None, None)]
-        return self._item(*row)
+        [row] = self._queues.file.read("SELECT sum, data FROM items WHERE position = ?", position) or [(None, b"")]
+        if type(item := self._item(*row)) is _Wreck:
+            raise Damaged(item.fault)
+        return item
 
     def saved(self) -> None:
         self._unsaved.clear()
@@ -134,22 +158,22 @@ class Queue:
             for position, checksum, data in self._queues.file.connection.execute(query, (self.number, self._reached)):
                 if position in self._taken:
                     continue
-                try:
-                    entries.append((position, self._item(checksum, data), len(data) + _OVERHEAD))
-                except Damaged:
-                    if not entries:
-                        raise
-                    break
+                data = data if type(data) is bytes else b""
+                entries.append((position, self._item(checksum, data), len(data) + _OVERHEAD))
                 if (weight := weight + entries[-1][2]) >= FRONT:
                     break
         if not entries:
             entries, self._unsaved = self._unsaved, []
+        if not entries:
+            raise Damaged("a queue lacks some of its messages")
         self._front.extend(entries)
         self._reached, self._weight = entries[-1][0], sum(weight for _, _, weight in entries)
         return self._front
 
-    def _item(self, checksum: int | None, data: bytes | None) -> Any:
+    def _item(self, checksum: int | None, data: bytes) -> Any:
         try:
             return self._codec.loads(checked(checksum, data))
+        except Damaged as damage:
+            return _Wreck(damage.how, data)
         except Misfit as misfit:
-            raise Damaged(f"a message cannot be read: {misfit}") from None
+            return _Wreck(f"a message cannot be read ({misfit})", data)
