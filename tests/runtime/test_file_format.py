@@ -229,6 +229,24 @@ async def test_a_class_may_gain_a_field_but_must_be_there_and_fit(path):
     await refused(path, "it has the extension .*:Edited, which must be installed or defined first")
 
 
+@pytest.mark.parametrize(("cls", "config", "edge"), [(g.Mask, g.Key(1), None), (g.Diary, None, g.Unmask)])
+async def test_a_class_cannot_gain_or_lose_its_edge_while_it_is_enabled(path, cls, config, edge, monkeypatch):
+    async with Gateway.open(path) as gateway:
+        await (await gateway.member("tax")).enable(cls, config, on="filings")
+    monkeypatch.setattr(cls, "edge", edge)
+    await refused(path, f"{cls.__name__} has gained or lost its edge since it was enabled on 'filings'")
+
+
+async def test_the_refusal_says_why_a_classes_module_cannot_be_imported(path, tmp_path_factory, monkeypatch):
+    (cls := edition(count=int)).__module__ = "needy"
+    async with Gateway.open(path) as gateway:
+        await (await gateway.member("tax")).enable(cls, on="filings")
+    cls.__qualname__ = "Renamed"
+    monkeypatch.syspath_prepend(folder := tmp_path_factory.mktemp("modules"))
+    (folder / "needy.py").write_text("import nonesuch")
+    await refused(path, "it has the extension needy:Edited, whose module cannot be imported: .*'nonesuch'")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, (FORMATS / f"{store_file.VERSION}.db.gz").open("xb") as packed:
         asyncio.run(write_example(Path(folder, "db")))

@@ -170,6 +170,17 @@ async def test_no_hook_sees_a_message_twice(again):
         assert await tax.extension(g.Numbering).tally() == {"received": 2}
 
 
+async def test_what_a_hook_wrote_as_it_refused_a_call_is_committed(again):
+    async with again() as (gateway, _, firm):
+        await firm.enable(g.Numbering)
+        await settle()
+        gateway._host.store.file.connection.set_trace_callback((statements := []).append)
+        with pytest.raises(Refusal, match="not that"):
+            await firm.send("filings", b"no")
+        await settle()
+        assert "COMMIT" in statements
+
+
 async def test_a_receive_that_is_cancelled_while_it_is_saved_loses_nothing(again):
     async with again() as (_, tax, firm):
         numbering = await tax.enable(g.Numbering)

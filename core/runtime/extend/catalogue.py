@@ -75,8 +75,10 @@ class Catalogue:
     def stored(self, name: str) -> Kind:
         """The gateway's own file may name a module, as the program that enabled the extension did."""
         if not self.find(name) and (module := name.rpartition(":")[0]) not in ("", "__main__"):
-            with suppress(ImportError):
+            try:
                 import_module(module)
+            except Exception as error:
+                refuse(f"it has the extension {name}, whose module cannot be imported: {error!r}")
         return self.find(name) or refuse(f"it has the extension {name}, which must be installed or defined first")
 
 

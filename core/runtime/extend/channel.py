@@ -43,6 +43,15 @@ class ChannelSite(Gate):
         self.relaying = Relaying(self)
         self._notes: dict[tuple[Epoch, Member], tuple[Note, ...]] = {}
         """Those that are about to be sent."""
+        self._check_plans()
+
+    def _check_plans(self) -> None:
+        """A stored class may have changed, and subscribers were told of edges as they were."""
+        plans = {epoch: {*map(self._class_of, plan)} for epoch, plan in self.switching.plans.items()}
+        unplanned = {each.cls for each in self.stack} - plans.get(self.board.epoch, set())  # type: ignore[arg-type]
+        changed = [cls for plan in plans.values() for cls in plan if not cls.edge]
+        for cls in (*changed, *(cls for cls in unplanned if getattr(cls, "edge", None))):
+            refuse(f"{cls.__name__} has gained or lost its edge since it was enabled on {self.channel.value!r}")
 
     def members(self) -> Collection[Member]:
         hosted = self.owner.owned.get(self.channel)

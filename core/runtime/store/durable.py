@@ -132,6 +132,8 @@ class Durable(Store):
 
     def note(self, entries: Iterable[Entry]) -> None:
         self._cells.note(entries)
+        if not self._is_due:  # The call may be refused, and then nothing else asks for a commit.
+            self.soon()
 
     def packed(self, value: Any, kind: t.Type) -> Packed:
         return Packed(value, codec_of(kind).dumps(value))
