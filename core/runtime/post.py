@@ -12,7 +12,7 @@ from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.signals import Traffic
 from geeg.core.runtime.store.durable import Durable
 from geeg.core.runtime.store.memory import Store
-from geeg.core.runtime.store.queues import Lost
+from geeg.core.runtime.store.queues import Skipped
 from geeg.spec.gateway import Channel
 from geeg.spec.language import Held, Machine, Port
 from geeg.spec.language.annotations import type_of
@@ -114,7 +114,7 @@ class Post:
         signals = self.held[lane]
         with suppress(Held):
             for _ in range(min(len(signals), RETRIED) if self._store.is_durable else len(signals)):
-                with suppress(Lost):
+                with suppress(Skipped):
                     self.hand_over(source, to, signals[0])
                     signals.popleft()
             if signals:

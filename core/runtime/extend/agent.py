@@ -10,7 +10,7 @@ from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.running import LOG, Failed
 from geeg.core.runtime.message import Bounce, handed_out
 from geeg.core.runtime.seat import Errand, Seat
-from geeg.core.runtime.store.queues import Lost
+from geeg.core.runtime.store.queues import Skipped
 from geeg.spec.extension.values import Flag, Message, Send, headers_in
 from geeg.spec.gateway import Channel, Content, Id
 from geeg.spec.language import Refused
@@ -63,7 +63,7 @@ class Agents:
         assert seat.desk
         try:
             position = seat.desk.receive()
-        except Lost:
+        except Skipped:
             return
         message = handed_out(seat, position, seat.unacknowledged[position])
         letter = letters.opened(message._message)

@@ -27,7 +27,7 @@ from geeg.core.runtime.remote.directory import Directory, prefix_of
 from geeg.core.runtime.remote.ledger import FileLedger
 from geeg.core.runtime.signals import NO_PAPERS, Asking
 from geeg.core.runtime.store.durable import Durable
-from geeg.core.runtime.store.queues import Lost
+from geeg.core.runtime.store.queues import Skipped
 from geeg.spec.gateway import Channel, Member, Reject
 from geeg.spec.language import refuse
 from geeg.spec.language.annotations import type_of
@@ -226,7 +226,7 @@ class Border:
     def _release_later(self, member: Member, channel: Channel) -> None:
         def release() -> None:
             while queue:
-                with suppress(Lost):
+                with suppress(Skipped):
                     home, source, signal = queue.popleft()
                     self._take(home, source, member, signal)
 

@@ -19,7 +19,7 @@ _Entry = tuple[int, Any, int]
 """A position, its item, and about how much memory that takes."""
 
 
-class Lost(Damaged):
+class Skipped(Damaged):
     """A queue's first item is damaged. It has been set aside, so the queue goes on with the next."""
 
 
@@ -121,7 +121,7 @@ class Queue:
         return self.popleft() if type(item) is _Wreck else item
 
     def popleft(self) -> Any:
-        """Like `[0]`, it may raise `Lost`."""
+        """Like `[0]`, it may raise `Skipped`."""
         self.popped, item, weight = (self._front or self._refill()).popleft()
         self._length -= 1
         self._weight -= weight
@@ -132,7 +132,7 @@ class Queue:
         return item
 
     def _lose(self, wreck: _Wreck) -> NoReturn:
-        lost = Lost(f"{wreck.fault}, and has been set aside")
+        lost = Skipped(f"{wreck.fault}, and has been set aside")
         self._queues.lose(str(lost), wreck.data)
         self.on_lost()
         raise lost
