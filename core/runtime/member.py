@@ -12,7 +12,7 @@ from geeg.core.runtime.extend.catalogue import class_of, name_of
 from geeg.core.runtime.extend.handle import Handle, enabled, handle_on
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.message import Bounce, Message, handed_out
-from geeg.core.runtime.seat import R, Seat
+from geeg.core.runtime.seat import MAX_UNSAVED, R, Seat
 from geeg.core.runtime.store.keys import key_for
 from geeg.core.runtime.store.memory import Unsaved
 from geeg.core.runtime.waiting import Line
@@ -131,6 +131,8 @@ class Member:
         """Wait for the next message or bounce, on any channel."""
         seat = self._seat
         try:
+            if seat.acknowledged and len(seat.acknowledged) >= MAX_UNSAVED:
+                await self._host.pace.pause()
             if seat.ended or not seat.ready or seat.agent:
                 await seat.wait(self._lack_of_message)
             if seat.aside:

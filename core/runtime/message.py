@@ -55,7 +55,7 @@ class Message:
         The call does it, and awaiting the result waits until that is saved. So many can share one write to the disk.
         """
         seat = self._seat
-        if seat.ended:
+        if seat.ended and self._position not in seat.acknowledged:
             return self._wait(_gone(seat.ended) if self._position in seat.unacknowledged else nothing())
         seat.acknowledge(self._position)
         return nothing() if seat.queue is None else self._wait(seat.store.saved())

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound=Reply)
 
+MAX_UNSAVED = 1024
+"""After this many acknowledgements that are not yet saved, `receive` lets the commit and other tasks run."""
+
 _ITEM = type_of(Item)
 
 
@@ -53,7 +56,7 @@ class Seat:
         self._host, self.store = host, host.store
         self.me, self.name = member, str(member.value)
         self.unacknowledged: dict[int, Item] = {}
-        self._acknowledged: dict[int, Item] = {}
+        self.acknowledged: dict[int, Item] = {}
         """Those whose acknowledgements are not yet saved."""
         self.aside: deque[int] = deque()
         """Unacknowledged, and waiting for `receive`: an agent could not deal with them, or the gateway restarted."""
@@ -148,14 +151,14 @@ class Seat:
         """For the application. If this step is undone, the item is still in its hands."""
         if (item := self.unacknowledged.pop(position, None)) is not None:
             if self.queue is not None:
-                if not (acknowledged := self._acknowledged):
+                if not (acknowledged := self.acknowledged):
                     self.store.then(acknowledged.clear, self._take_back)
                 acknowledged[position] = item
             self.free(position)
 
     def _take_back(self, failure: Exception) -> None:
-        self.unacknowledged |= self._acknowledged
-        self._acknowledged.clear()
+        self.unacknowledged |= self.acknowledged
+        self.acknowledged.clear()
 
     def free(self, position: int) -> None:
         """An item has left for good."""

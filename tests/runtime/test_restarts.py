@@ -16,6 +16,7 @@ from runtime.hosting import bodies, channel, drain, everywhere, filings, opened,
 
 from geeg import ManualClock, Refusal
 from geeg.core.runtime import host
+from geeg.core.runtime.seat import MAX_UNSAVED
 from geeg.extensions import DAY
 
 
@@ -77,6 +78,40 @@ async def test_sends_and_acknowledgements_share_commits(again):
             await ack
         assert statements.count("COMMIT") == 2
         assert gateway._host.store.file.read("PRAGMA synchronous") == [(2,)]
+
+
+async def test_a_loop_that_awaits_no_acknowledgement_still_lets_them_be_committed(again):
+    async with again() as (gateway, tax, firm):
+        await asyncio.gather(*(firm.send("filings", b"") for _ in range(3000)))
+        for _ in range(3000):
+            (await tax.receive()).ack().close()
+        [(stored,)] = gateway._host.store.file.read("SELECT count(*) FROM places")
+        assert stored <= MAX_UNSAVED < 3000
+
+
+async def test_tasks_that_await_each_acknowledgement_share_commits_and_keep_the_order(again):
+    async def work():
+        async for message in tax:
+            got.append(message.id)
+            await message.ack()
+
+    async with again() as (gateway, tax, firm):
+        ids, got, statements = await asyncio.gather(*(firm.send("filings", b"") for _ in range(1000))), [], []
+        gateway._host.store.file.connection.set_trace_callback(statements.append)
+        workers = asyncio.gather(*(work() for _ in range(100)))
+        await settle()
+        assert got == ids and statements.count("COMMIT") == 10
+    await workers
+
+
+async def test_a_second_ack_does_not_return_before_the_first_is_saved(again):
+    async with again() as (gateway, tax, firm):
+        await firm.send("filings", b"")
+        message = await tax.receive()
+        message.ack().close()
+        gateway._host.end("it was fenced off")
+        await message.ack()
+        assert gateway._host.store.file.read("SELECT * FROM places") == []
 
 
 async def test_a_message_is_not_handed_out_before_it_is_saved(again):
