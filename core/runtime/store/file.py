@@ -40,9 +40,10 @@ COMMIT;
 """
 
 _MISPLACED = """
-SELECT 1 FROM (SELECT position, -queues AS n FROM items UNION ALL SELECT position, 1 FROM places)
-GROUP BY position HAVING sum(n) IS NOT 0 LIMIT 1
+SELECT sum(queues), sum(position % 1000003 * queues) FROM items
+EXCEPT SELECT nullif(count(*), 0), sum(position % 1000003) FROM places
 """
+"""The remainders keep the sums from overflowing."""
 
 _IN_USE = "another gateway has it open"
 _open_here: set[tuple[int, int]] = set()
