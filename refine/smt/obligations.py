@@ -117,8 +117,8 @@ class Induction:
 
     def _call(self, routine: Routine, state: Value) -> "_Call":
         arguments = [arbitrary(p.type, p.name, arrays=self.arrays) for p in routine.parameters]
-        outcome = run(self.program.without_tables(routine), self.program.state, state, arguments)
-        return _Call(routine, arguments, outcome)
+        plain = routine if _has_keys(routine) in self.unproved else self.program.without_tables(routine)
+        return _Call(routine, arguments, run(plain, self.program.state, state, arguments), plain is not routine)
 
     def _instances(self, arguments: Sequence[Value]) -> Iterator[Fact]:
         """Claims about every container, for the containers of this step and of the goals."""
@@ -137,17 +137,27 @@ class _Call(NamedTuple):
     routine: Routine
     arguments: list[Value]
     outcome: Outcome
+    is_folded: bool
 
     def lines(self) -> list[Fact]:
-        """A guard is a fact. A check is a goal, and then a fact."""
+        """A guard is a fact. A check is a goal, and then a fact.
+
+        Rules check for the keys that any call may need, which is more than the action does. So that is only a guess.
+        """
         name = self.routine.name
         lines = [Fact(conj(*map(in_range, self.arguments, self.routine.domains)), name, self.routine)]
         for demand in self.outcome.demands:
             statement, formula = demand.statement, demand.formula
-            if isinstance(statement, Check):
+            if isinstance(statement, Check) and self.is_folded:
+                lines.append(Guess(formula, _has_keys(self.routine)))
+            elif isinstance(statement, Check):
                 lines.append(Safety(formula, statement.error, statement.span))
             lines.append(Fact(formula, name, statement.span))
         return lines
+
+
+def _has_keys(action: Routine) -> str:
+    return f"the state has every key in the rules of {action.name}"
 
 
 def _needed(lines: Sequence[Fact], known: Sequence[Fact]) -> list[Fact]:

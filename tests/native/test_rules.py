@@ -9,7 +9,7 @@ import pytest
 from lift.agreement import on_cpython, on_ir
 
 import geeg
-from geeg import Explore, Machine, action, invariant, reachable, require
+from geeg import Explore, Machine, Refinement, action, invariant, reachable, require
 from geeg.refine.engines.scope import Scope
 from geeg.refine.lift import lift
 from geeg.spec.language.state import restore
@@ -150,6 +150,60 @@ def test_rules_are_proved_and_a_wrong_one_is_not():
     assert geeg.prove(Workshop).verdict == "proved"
     assert geeg.prove(Debtor).verdict == "not-inductive"
     assert geeg.prove(Thief).verdict == "not-inductive"
+
+
+MAKES = {False: Good.WOOD, True: Good.CHAIR}
+FEES = {False: 0, True: 1}
+
+
+class Apprentice(Machine):
+    """It never has the licence for chairs, so it never misses their count."""
+
+    licence: int = 0
+    stock: dict[Good, int]
+
+    def __init__(self) -> None:
+        self.stock = {Good.WOOD: 0}
+
+    @action
+    def make(self, fine: bool) -> None:
+        require(self.licence >= FEES[fine])
+        self.stock[MAKES[fine]] += 1
+
+    @invariant
+    def has_only_wood(self) -> bool:
+        return self.licence == 0 and Good.WOOD in self.stock and Good.CHAIR not in self.stock
+
+
+class Boaster(Apprentice):
+    @invariant
+    def makes_little(self) -> bool:
+        return self.stock[Good.WOOD] < 3
+
+
+class Maker(Machine):
+    made: int = 0
+
+    @action
+    def make(self, fine: bool) -> None:
+        self.made += 1
+
+
+class BoasterMakes(Refinement[Maker, Boaster]):
+    @invariant
+    def agree(self) -> bool:
+        return self.abstract.made == self.concrete.stock[Good.WOOD]
+
+
+def test_a_key_that_only_a_refused_call_needs_may_be_missing():
+    assert list(lift(Apprentice).rules) == ["make"]
+    assert geeg.prove(Apprentice).verdict == "proved"
+    assert geeg.prove(Boaster).verdict == "not-inductive"
+
+
+def test_a_side_is_not_assumed_to_have_every_key_of_its_rules():
+    assert geeg.explore(BoasterMakes).verdict == "violated"
+    assert geeg.prove(BoasterMakes).verdict == "not-inductive"
 
 
 class Unruly(Machine):
