@@ -11,18 +11,22 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from generated import tabular
 from generated.checker import check
 from generated.compiling import check_compiled
+from generated.folding import check_folded
 from generated.mining import generate
 
 
+def source_of(options, seed):
+    return tabular.generate(seed) if options.tables else generate(seed)
+
+
 def examine(options, seed):
-    source = generate(seed)
-    return (
-        seed,
-        source,
-        check_compiled(source, seed) if options.compiled else check(source, seed, timeout=options.timeout),
-    )
+    source = source_of(options, seed)
+    if options.compiled:
+        return seed, source, check_compiled(source, seed)
+    return seed, source, (check_folded if options.tables else check)(source, seed, timeout=options.timeout)
 
 
 def main():
@@ -33,10 +37,11 @@ def main():
     parser.add_argument("--timeout", type=float, default=5.0, help="seconds for each proof")
     parser.add_argument("--save", type=Path, default=Path("build/generated"), help="the folder for disagreements")
     parser.add_argument("--compiled", action="store_true", help="check the machine code instead of the prover")
+    parser.add_argument("--tables", action="store_true", help="take machines that constant tables drive")
     parser.add_argument("--show", action="store_true", help="print the first model, and stop")
     options = parser.parse_args()
     if options.show:
-        return print(generate(options.seed))
+        return print(source_of(options, options.seed))
     verdicts, reasons, failed, started = Counter(), {}, 0, time.monotonic()
     with ProcessPoolExecutor(options.jobs) as pool:
         seeds = range(options.seed, options.seed + options.models)
@@ -47,7 +52,10 @@ def main():
                 options.save.mkdir(parents=True, exist_ok=True)
                 file = options.save / f"model_{seed}.py"
                 file.write_text("".join(f"# {line}\n" for line in report.disagreement.splitlines()) + source)
-                print(f"{file}: {report.disagreement.strip().splitlines()[-options.compiled][:200]}", flush=True)
+                print(
+                    f"{file}: {report.disagreement.strip().splitlines()[-(options.compiled or options.tables)][:200]}",
+                    flush=True,
+                )
             elif report.verdict in ("unknown", "refused"):
                 reason = re.sub(r"`[^`]*`|\S*\d\S*", "_", report.message)[:100]
                 reasons.setdefault(f"{report.verdict}: {reason}", []).append(seed)

@@ -7,14 +7,16 @@ from collections import Counter
 from functools import cache
 
 from geeg.refine.engines.packing import Packer
+from geeg.refine.ir import tables
 from geeg.refine.ir.expressions import Kind
 from geeg.refine.ir.statements import Change, If, Write, walk
 from geeg.refine.lift import lift, operators
 from geeg.refine.native.storing import Storer
 from geeg.refine.smt import operations, terms
-from generated import mining
+from generated import mining, tabular
 from generated.checker import check
 from generated.compiling import check_compiled
+from generated.folding import check_folded
 
 SEEDS = range(60)
 generate = cache(mining.generate)
@@ -41,6 +43,22 @@ def test_machine_code_agrees():
 def test_machine_code_that_forgets_to_remove_is_caught(monkeypatch):
     monkeypatch.setattr(Storer, "remove", lambda *given: None)
     assert any(check_compiled(generate(seed), seed).disagreement for seed in SEEDS)
+
+
+def folded():
+    return (check_folded(tabular.generate(seed), seed, timeout=1) for seed in range(40))
+
+
+def test_rules_agree():
+    reports = list(folded())
+    assert [report.disagreement for report in reports if report.disagreement] == []
+    verdicts = Counter(report.verdict for report in reports)
+    assert min(verdicts["proved"], verdicts["not-inductive"], verdicts["no rules"]) >= 4
+
+
+def test_rules_with_a_wrong_comparison_are_caught(monkeypatch):
+    monkeypatch.setitem(tables._PLAIN, Kind.LESS, lambda a, b: tables._negated(tables._less(b, a)))
+    assert any(", rules " in report.disagreement for report in folded())
 
 
 def test_a_seed_always_gives_the_same_model():
