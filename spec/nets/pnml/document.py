@@ -1,7 +1,6 @@
 """From a file or its contents to nets."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,11 +10,11 @@ from geeg.spec.nets.net import Net
 from geeg.spec.nets.pnml.elements import Element, kind_of, refuse, shown
 from geeg.spec.nets.pnml.reading import net_of
 from geeg.spec.nets.tokens import NetError
+from geeg.spec.xml_encodings import WrongEncoding, decoded
 
 MAX_BYTES: Final = 128 * 1024 * 1024
 
 _ENTITIES = "entities are never expanded"
-_DECLARED = re.compile(r"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 _TOO_LARGE = f"it has more than {MAX_BYTES:,} bytes"
 
 
@@ -98,9 +97,9 @@ def _root(data: bytes | str) -> Element:
 
 def _decoded(data: bytes) -> str:
     """libxml2 knows fewer encodings than Python does, and which ones depends on its build."""
-    found = _DECLARED.match(data[:200].decode("latin-1" if data.startswith(b"<") else "cp037"))
-    name = found[1] if found else ""
     try:
-        return data.decode(name)
-    except (LookupError, UnicodeError):
-        raise NetError(f"it cannot be read in the encoding that it declares, {name!r}", 1) from None
+        return decoded(data)
+    except WrongEncoding as error:
+        raise NetError(str(error), 1) from None
+    except UnicodeError as error:
+        raise NetError(f"it is not in the encoding that it declares: {error}", 1) from None
