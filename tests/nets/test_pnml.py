@@ -117,6 +117,7 @@ def test_what_is_written_is_read_back(tmp_path):
         ("latin-1", "latin-1", "é"),
         ("IBM437", "cp437", "é"),
         ("IBM037", "cp037", "é"),
+        ("IBM00858", "cp858", "€"),
         ("KOI8-R", "koi8-r", "заявка"),
     ],
 )
@@ -145,6 +146,9 @@ def test_pages_references_and_prefixes():
         <capacity><value>0</value></capacity></place><transition id="t"><priority><value>1</value></priority>
         <timed><value>false</value></timed><rate><value>1.0</value></rate></transition><arc id="a to t" source="a"
         target="t"><inscription><value>Default,2</value></inscription><arcpath/><type value="normal"/></arc>""",
+        '<place id="a" tokens="3"/><transition id="t"/><arc source="a" target="t" multiplicity="2" inhibitor="false"/>',
+        f"""<place id="a" marking="3"/><transition id="t"/><arc id="x" source="a" target="t" mult="1"/>
+        <arc id="y" source="a" target="t">{label("inscription", "  ")}</arc>""",
         '<place id="a" initialMarking="3"/><transition id="t"/><arc source="a" target="t" weight="2"/>',
         f"""<place id="a"><initialMarking>3</initialMarking></place><transition id="t" guard="true"/>
         <arc id="x" source="a" target="t">{label("inscription", "+02")}{label("arctype", "normal")}</arc>""",
@@ -199,6 +203,9 @@ def final(inside):
         ('<transition id="t" guard="x &gt; 1"/>', "the transition 't' has the guard 'x > 1'"),
         (arc(label("arctype", "inhibitor")), "the arc 'x' is of the type 'inhibitor'"),
         (arc('<type value="reset"/>'), "the arc 'x' is of the type 'reset'"),
+        (arc(more='isInhibitor="true"'), "the arc 'x' is of the type 'isInhibitor'"),
+        (f'<place id="a">{label("token", 2)}</place>', "the place 'a' has <token>"),
+        ('<x:include xmlns:x="http://www.w3.org/2001/XInclude" href="more.xml"/>', "the net 'n' has <include>"),
         (arc(more='type="read"'), "'read': draw an arc each way"),
         (arc('<toolspecific tool="x"><inhibitor/></toolspecific>'), "'inhibitor'"),
         (arc('<toolspecific tool="x"><arcType>RESET</arcType></toolspecific>'), "'RESET'"),
@@ -230,10 +237,11 @@ def test_what_would_be_misread_is_refused_by_name_and_line(body, words, tmp_path
         ("<html/>", "it is not PNML: it starts with <html>"),
         ("<pnml/>", "it holds no net"),
         (b'<?xml version="1.0" encoding="nope"?><pnml/>', "nope"),
+        (b'<?xml version="1.0" encoding="unicode-escape"?><pnml/>', "unicode-escape"),
         (b"<pnml><net id='\xe9'/></pnml>", "encoding|utf-8"),
         (document("<page>" * 5000 + "</page>" * 5000), "depth"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_no_net_is_refused(data, words):
     with pytest.raises(NetError, match=words):

@@ -20,6 +20,7 @@ _REMARKS = {
 _PLAIN = {"", "normal", "ordinary", "regular", "standard", "default", "channel", "and"}
 _UNLIMITED = {"", "0", "-1", "inf", "infinity", "unbounded"}
 _SPECIAL_ARC = re.compile(r"(?:is_?)?(inhibit(?:or)?|reset|read|test)(?:[ _-]?arc)?", re.IGNORECASE)
+_XINCLUDE = "http://www.w3.org/2001/XInclude"
 _ONLY = "only place/transition nets are supported"
 
 
@@ -37,7 +38,7 @@ def check_part(part: Element, owner: Element) -> None:
         refuse(part, f"{shown(owner)} has <{kind}>, so the net is coloured, and {_ONLY}")
     elif kind in ("type", "arctype", "capacity"):
         check_setting(kind, text_of(part), part, owner)
-    elif kind not in _REMARKS and not _is_foreign(part, owner):
+    elif (kind not in _REMARKS and not _is_foreign(part, owner)) or (kind == "token" and kind_of(owner) == "place"):
         refuse(part, f"{shown(owner)} has <{kind[:80]}>, which may change its meaning, and {_ONLY}")
 
 
@@ -46,6 +47,8 @@ def check_setting(name: str, value: str, at: Element, owner: Element) -> None:
     value = value.strip()
     if name in ("type", "arctype", "kind") and value.lower() not in _PLAIN:
         _refuse_type(value, at, owner)
+    if value.lower() in ("true", "1") and _SPECIAL_ARC.fullmatch(name) and kind_of(owner) == "arc":
+        _refuse_type(name, at, owner)
     if name == "capacity" and value.lower() not in _UNLIMITED:
         refuse(at, f"{shown(owner)} has the capacity {quoted(value)}: give it a complementary place instead")
     if name == "guard" and value.lower() not in ("", "true"):
@@ -77,6 +80,6 @@ def _check_tool(tool: Element, owner: Element) -> None:
 
 
 def _is_foreign(part: Element, owner: Element) -> bool:
-    """Another vocabulary's element is that tool's own business, as <toolspecific> is."""
-    space = etree.QName(part).namespace
-    return space is not None and space != etree.QName(owner).namespace and "pnml" not in space.lower()
+    """Another vocabulary's element is that tool's own business, as <toolspecific> is. XInclude's would bring nodes."""
+    space = etree.QName(part).namespace or ""
+    return space not in ("", _XINCLUDE, etree.QName(owner).namespace) and "pnml" not in space.lower()

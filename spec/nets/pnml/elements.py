@@ -48,7 +48,7 @@ def text_of(label: Element) -> str:
 def number_in(label: Element, owner: Element, what: str, least: int) -> int:
     """A label with no text has its default, which is the least that it can have."""
     if len(label) == 1 and not len(child := label[0]) and kind_of(child) == "text" and child.text:
-        return number(child.text, label, owner, what, least)
+        return number(child.text.strip() or str(least), label, owner, what, least)
     parts = [child for child in label if kind_of(child) not in ("graphics", "toolspecific")]
     if len(parts) > 1 or any(kind_of(part) not in ("text", "value") or len(part) for part in parts):
         refuse(label, f"the {what} of {shown(owner)} is not a plain number, and coloured nets are not supported")

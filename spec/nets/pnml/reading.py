@@ -17,7 +17,7 @@ from geeg.spec.nets.pnml.elements import (
 from geeg.spec.nets.tokens import MAX_TOKENS
 
 _REFERENCES = {"referencePlace": "place", "referenceTransition": "transition"}
-_COUNTS = {"place": ("initialMarking", "marking"), "arc": ("inscription", "weight")}
+_COUNTS = {"place": ("initialMarking", "marking", "tokens"), "arc": ("inscription", "weight", "multiplicity", "mult")}
 """The names under which tools give a place's tokens and an arc's weight, as a label or as an attribute."""
 
 
