@@ -218,6 +218,13 @@ def test_a_pump_with_a_long_loop():
     assert len(found.pump.loop) == 501
 
 
+def test_a_pump_whose_loop_goes_through_many_places():
+    chain = {f"t{n}": (f"p{n}", f"p{n + 1}") for n in range(1000)}
+    found = behaviour(net := Net(chain | {"again": ("p1000", ["p0", "heap"])}, initial="p0"), timeout=120)
+    check_pump(net, found.pump)
+    assert len(found.pump.loop) == 1001 < found.seen
+
+
 @pytest.mark.parametrize("limit", [{"timeout": 0.3}, {"memory": 32 << 20}])
 def test_a_limit_leaves_unknown_what_it_hides(limit):
     starts = [f"0{n}" for n in range(40)]
