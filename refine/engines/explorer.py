@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, partial
 from math import inf, prod
-from time import thread_time
+from time import monotonic, thread_time
 from typing import TYPE_CHECKING, NamedTuple
 
 from geeg.refine.engines.findings import Sightings
@@ -137,11 +137,10 @@ class Explorer:
     def _run(self, limits: Limits, most_steps: float) -> Run | None:
         while True:
             if self._compiled is None:
-                started = thread_time()
+                started, soonest = thread_time(), monotonic() + _FIXED / 8 - self._spent
+                until = partial(self._should_compile, limits, started, soonest)
                 try:
-                    failing = self._python.run(
-                        limits, most_steps=most_steps, until=partial(self._should_compile, limits, started)
-                    )
+                    failing = self._python.run(limits, most_steps=most_steps, until=until)
                 finally:
                     self._spent += thread_time() - started
                 if failing or self.exhausted or self.cleared >= most_steps:
@@ -152,13 +151,18 @@ class Explorer:
             except (Unfit, Astray) as reason:
                 self._compiled, self._native, self.unfit = None, False, str(reason)
 
-    def _should_compile(self, limits: Limits, started: float) -> bool:
-        """Yes once the states that wait will take CPython half as long as compiling does, since they lead to more."""
+    def _should_compile(self, limits: Limits, started: float, soonest: float) -> bool:
+        """Yes once the time spent, and twice that for the states that wait, which lead to more, would have compiled it.
+
+        Processor time is dear to read, and too little of it can have passed before the clock says `soonest`.
+        """
+        if self._native is None and monotonic() < soonest and self._calls <= _MOST_CALLS:
+            return False
         done, waiting = self._python.effort
         if self._native is not None:
             return bool(self._native and (self._calls > _MOST_CALLS or (waiting and self._python.latest)))
         spent = self._spent + thread_time() - started
-        is_slow = spent > _FIXED / 8 and waiting and spent * max(1.0, waiting / max(done, 1)) > self._cost / 2
+        is_slow = spent > _FIXED / 8 and waiting and spent * (0.5 + waiting / max(done, 1)) > self._cost / 2
         return bool(is_slow or self._calls > _MOST_CALLS) and limits.whole.remaining > 2 * self._cost
 
     def _run_compiled(self, limits: Limits, most_steps: float) -> Run | None:

@@ -75,7 +75,10 @@ class Judge:
     def calls(self, machine: Any, action: Action) -> Iterator[Arguments]:
         """All the arguments worth trying, in an order that no set's order affects."""
         rest = self.choices[action.name]
-        return iter(rest) if action.draws is None else (head + tail for head in heads(machine, action) for tail in rest)
+        if action.draws is None:
+            return iter(rest)
+        drawn = heads(machine, action)
+        return iter(drawn) if action.drawn == len(action.parameters) else (a + b for a in drawn for b in rest)
 
     def enabled(self, machine: Any) -> Iterator[tuple[Call, bool]]:
         """Each call that no guard refuses, and whether it raises. The machine, whose journal is empty, is as the call
@@ -182,8 +185,9 @@ def heads(machine: Any, action: Action) -> list[Arguments]:
     if action.draws is None:
         return [()]
     drawn = list(action.draws(machine))
-    is_text = action.drawn == 1 and action.parameters[0].type is t.STR
-    return sorted(drawn, key=None if is_text else show) if len(drawn) > 1 else drawn
+    if len(drawn) > 1:
+        drawn.sort(key=None if action.drawn == 1 and action.parameters[0].type is t.STR else show)
+    return drawn
 
 
 def separate(value: Any) -> Any:

@@ -5,6 +5,7 @@ import resource
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from math import inf
 from time import monotonic
 
@@ -34,9 +35,13 @@ class Limits:
     ) -> None:
         self.timeout, self.progress = timeout, progress
         self.deadline = inf if timeout is None else monotonic() + timeout
-        self.memory = memory or _all_memory() // (2 * sharers())
+        self._memory, self._sharers = memory, sharers()
         self._peak = _peak_memory()
         self._whole: Limits | None = None
+
+    @cached_property
+    def memory(self) -> int:
+        return self._memory or _all_memory() // (2 * self._sharers)
 
     @property
     def remaining(self) -> float:
@@ -46,7 +51,7 @@ class Limits:
     @property
     def reached(self) -> bool:
         """Whether time or memory has run out."""
-        return not self.remaining or _peak_memory() - self._peak > self.memory
+        return not self.remaining or 0 < _peak_memory() - self._peak > self.memory
 
     @property
     def whole(self) -> "Limits":
@@ -59,8 +64,8 @@ class Limits:
 
     def within(self, seconds: float) -> "Limits":
         """The limits for one part of the work, which ends no later than the whole."""
-        part = Limits(min(seconds, self.remaining), self.progress, self.memory)
-        part._peak, part._whole = self._peak, self
+        part = Limits(min(seconds, self.remaining), self.progress, self._memory)
+        part._peak, part._sharers, part._whole = self._peak, self._sharers, self
         return part
 
     def check(self, status: str = "") -> None:

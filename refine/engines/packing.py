@@ -20,10 +20,33 @@ Key = tuple[int, ...]
 Function = Callable[[Any], Any]
 
 
+class _Rows:
+    """Freezes dicts of immutable values. Those with the same keys as the first need only their values, in its order."""
+
+    def __init__(self) -> None:
+        self._keys: list[Any] | None = None
+
+    def freeze(self, table: dict[Any, Any]) -> Any:
+        if self._keys is None:
+            self._keys = list(table)
+        if len(table) == len(self._keys):
+            if list(table) == self._keys:
+                return tuple(table.values())
+            if all(map(table.__contains__, self._keys)):
+                return tuple(map(table.__getitem__, self._keys))
+        return frozenset(table.items())
+
+    def items(self, frozen: Any) -> Any:
+        return zip(self._keys or (), frozen, strict=True) if type(frozen) is tuple else frozen
+
+
 class _Slot:
     def __init__(self, owner: State, path: tuple[str, ...], kind: t.Type, zeros: bool, scope: Scope | None) -> None:
         self.fields, self.path, self.name, self.kind = vars(owner), path, path[-1], kind
-        self.read, self.freeze = attrgetter(".".join(path)), _freezer(kind, zeros)
+        is_flat = isinstance(kind, t.Map) and kind.cls is dict and not t.is_mutable(kind.value)
+        self.rows = _Rows() if is_flat else None
+        self.read = attrgetter(".".join(path))
+        self.freeze = self.rows.freeze if self.rows else _freezer(kind, zeros)
         self.fits = scope and _fitter(kind, scope)
         self.numbers: dict[Any, int] = {}
         self.values: list[Any] = []
@@ -51,7 +74,7 @@ class Packer:
         """The slot that each container of the working machine is in."""
         self._lay_out(self.machine, model.type, (), zeros, bounds)
         self._bounded = [(place, slot.beyond) for place, slot in enumerate(self._slots) if slot.fits]
-        self._thawers = [self._thawer(slot.kind, range(place, place + 1)) for place, slot in enumerate(self._slots)]
+        self._thawers = [self._thawer_of(slot, place) for place, slot in enumerate(self._slots)]
         self._loaded: Key = (-1,) * len(self._slots)
 
     def _lay_out(self, owner: State, kind: t.Object, path: tuple[str, ...], zeros: bool, scope: Scope | None) -> None:
@@ -75,8 +98,12 @@ class Packer:
     def repack(self) -> Key:
         """The state of the working machine, after the writes in its journal."""
         places: set[int] = set()
+        container = None
         for target, name, _ in self.journal:
-            places.update(self._containers.get(id(target)) or self._fields[id(target), name])
+            if target is not container:  # Writes to one container often come in a row.
+                home = self._containers.get(id(target))
+                container = target if home else None
+                places.update(home or self._fields[id(target), name])
         key = list(self._loaded)
         for place in places:
             slot = self._slots[place]
@@ -112,6 +139,10 @@ class Packer:
             return freezers[place](self._thawers[place](self._slots[place].values[number]))
 
         return (tuple(map(plain, range(len(key)), key)) for key in keys)
+
+    def _thawer_of(self, slot: _Slot, place: int) -> Function:
+        thaw, rows = self._thawer(slot.kind, range(place, place + 1)), slot.rows
+        return (lambda frozen: thaw(rows.items(frozen))) if rows else thaw
 
     def _thawer(self, kind: t.Type, home: range) -> Function:
         """Makes a frozen value into one that the journal watches."""

@@ -76,7 +76,7 @@ class Search:
             while self._failing is None and not self.exhausted and self.cleared < most_steps and not until():
                 if (now := monotonic()) >= due:
                     due, rate = now + _PAUSE, (len(self._parents) - before) / max(now - started, 1e-9)
-                    limits.check(status_of(len(self._parents), rate, len(self._levels)))
+                    limits.check(status_of(len(self._parents), rate, len(self._levels)) if limits.progress else "")
                 self._failing = next(self._work, False)
         if self._failing is False:
             raise LimitReached("the search was cut off")

@@ -32,17 +32,17 @@ def wrote_wide(machine: State, journal: Journal) -> bool:
     if not journal.complete:
         return is_wide(machine)
     for target, key, old in journal:
-        if isinstance(target, State):
-            written = vars(target).get(key)
-        elif isinstance(target, dict):
+        if isinstance(target, dict):
             if type(key) is not str and is_wide(key):
                 return True
             written = target.get(key)
+        elif isinstance(target, State):
+            written = vars(target).get(key)
         elif isinstance(target, set):
             written = key
         else:
             written = old if isinstance(key, End) and key is not End.REWRITTEN else target
-        if is_wide(written):
+        if written.bit_length() > WIDEST if type(written) is int else is_wide(written):
             return True
     return False
 
@@ -63,6 +63,6 @@ def is_wide(value: Any, depth: int = _DEEPEST) -> bool:
         names = getattr(value, "__dataclass_fields__", None) or getattr(value, "__dict__", None)
         parts = (getattr(value, name, None) for name in names or ("numerator", "denominator"))
     for part in parts if depth else ():  # noqa: SIM110
-        if is_wide(part, depth - 1):
+        if type(part) is not str and is_wide(part, depth - 1):
             return True
     return False

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from geeg.spec.language import Machine, action, invariant, require
 from geeg.spec.language.declarations import Method
 from geeg.spec.language.model import Model
+from geeg.spec.language.state import model_of
 from geeg.spec.nets.net import Net
 
 
@@ -47,8 +49,9 @@ class TokenGame(Machine):
             self.marking[place] += weight
 
     def enabled(self) -> Iterator[str]:
+        marking = self.marking
         for place, transitions in self.consumers.items():
-            if place is None or self.marking[place]:
+            if place is None or marking[place]:
                 yield from filter(self.is_enabled, transitions)
 
     @classmethod
@@ -71,10 +74,17 @@ class NetMachine(TokenGame):
 
 
 def machine_of(net: Net) -> type[NetMachine]:
-    return type(_class_name(net), (NetMachine,), tables_of(net))
+    return type(_class_name(net), (NetMachine,), _tables_of(net))
 
 
-def tables_of(net: Net) -> dict[str, Any]:
+def game_of(net: Net) -> type[TokenGame]:
+    """The machine with no claims. Only its constants are new, so it need not be described again."""
+    game: type[TokenGame] = type("Game", (TokenGame,), _tables_of(net))
+    game._model = replace(model_of(TokenGame), cls=game, runs_as=game)
+    return game
+
+
+def _tables_of(net: Net) -> dict[str, Any]:
     consumers: dict[str | None, list[str]] = {}
     for transition, tokens in net.inputs.items():
         consumers.setdefault(next(iter(tokens), None), []).append(transition)

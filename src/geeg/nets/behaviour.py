@@ -17,7 +17,7 @@ from geeg.refine.engines.states import States, Trap
 from geeg.refine.engines.trails import Astray
 from geeg.refine.lift.assembly import lift, outline
 from geeg.spec.nets import Marking, Net
-from geeg.spec.nets.machine import TokenGame, tables_of
+from geeg.spec.nets.machine import TokenGame, game_of
 
 _SHARE = 0.02
 """Of the time, for each way of looking for a pump."""
@@ -103,7 +103,7 @@ def behaviour(
 class _Study:
     def __init__(self, net: Net, limits: Limits, jobs: int | None, native: bool | None) -> None:
         self.found, self._net, self._limits = Behaviour(), net, limits
-        self._game: type[TokenGame] = type("Game", (TokenGame,), tables_of(net))
+        self._game = game_of(net)
         program = outline(self._game)
         entries = sum(2 + len(side) for sides in (net.inputs, net.outputs) for side in sides.values())
         self._sightings = Sightings(program.model)
@@ -130,13 +130,14 @@ class _Study:
 
     def _hunted(self) -> Stretch | None:
         """Search in ever longer turns, and look for a pump after each."""
-        hunt, started, steps, explorer = Hunt(self._game), monotonic(), 8, self._explorer
+        hunt, started, steps, explorer = None, monotonic(), 8, self._explorer
         while True:
             before = monotonic()
             self._go_on(max(0.1, before - started), steps)
             if explorer.exhausted:
                 return None
             steps, seconds = steps * (2 if explorer.cleared >= steps else 1), (monotonic() - before) * _SHARE
+            hunt = hunt or Hunt(self._game)
             if stretch := hunt.among(explorer.states(), seconds) or (seconds > 0.002 and hunt.at_random(seconds)):
                 return stretch
 
@@ -153,7 +154,7 @@ class _Study:
     def note_deadlock(self) -> None:
         states = self._states = self._explorer.states()
         count, ends = states.ends()
-        self.found.seen, self.found.dead_markings = len(states), count if self.found.bounded else None
+        self.found.seen, self.found.dead_markings = self._explorer.figures()[0], count if self.found.bounded else None
         self.found.deadlock = self._first_not_final(ends)
 
     def survey(self) -> None:
