@@ -206,6 +206,12 @@ def test_a_side_is_not_assumed_to_have_every_key_of_its_rules():
     assert geeg.prove(BoasterMakes).verdict == "not-inductive"
 
 
+def test_a_kept_proof_is_not_used_once_a_table_changes(monkeypatch):
+    assert [bool(geeg.prove(Workshop).cached) for _ in range(2)] == [False, True]
+    monkeypatch.setitem(RECIPES[Job.SAW], Good.PLANK, 6)
+    assert geeg.prove(Workshop).verdict == "not-inductive"
+
+
 class Unruly(Machine):
     a: int = 0
     b: int = 0
