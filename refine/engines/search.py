@@ -18,6 +18,9 @@ from geeg.refine.results import Call, Run
 from geeg.spec.language.model import Action
 from geeg.spec.language.state import State
 
+_BURST = 64
+"""How many steps it takes from one state before it can be stopped."""
+
 _PAUSE = 0.02
 """Seconds between two looks at the limits."""
 
@@ -58,7 +61,7 @@ class Search:
         """How many of those it has tried, and whether any gave a state beyond the bounds."""
         self.firings: Counter[str] = Counter()
         self.steps: list[list[tuple[str, Arguments, Key]]] = []
-        """For each state that it has expanded, the action, the arguments and the successor of each call."""
+        """For each state that it has begun to expand, the action, the arguments and the successor of each call."""
         self._surveyed = surveyed
         self._levels: list[int] = []
         """How many states there are within each number of steps."""
@@ -136,15 +139,14 @@ class Search:
             self.cleared += 1
             for _ in range(len(frontier)):
                 yield None
-                if failing := self._expand(frontier.popleft(), frontier):
-                    yield failing
+                yield from self._expand(frontier.popleft(), frontier)
         self.exhausted = True
         yield None
 
-    def _expand(self, key: Key, frontier: deque[Key]) -> Run | None:
+    def _expand(self, key: Key, frontier: deque[Key]) -> Iterator[Run | None]:
         judge, packer, parents, sightings = self.judge, self.packer, self._parents, self.sightings
         machine, journal, take = packer.machine, packer.journal, judge.take
-        steps = []
+        steps: list[tuple[str, Arguments, Key]] = []
         packer.load(key)
         for action in judge.model.actions:
             fired = 0
@@ -156,6 +158,8 @@ class Search:
                     successor = packer.repack() if journal else key
                     if self._surveyed:
                         steps.append((action.name, arguments, successor))
+                        if len(steps) == 1:  # A state that has none so far must not look like an end.
+                            self.steps.append(steps)
                     if journal and successor not in parents:
                         if packer.fits(successor):
                             parents[successor] = key
@@ -171,15 +175,18 @@ class Search:
                     elif journal and self._strays and successor != key and not packer.fits(successor):
                         self.blocked = True
                 except Fault:
-                    return self._run_through(key, action, arguments)
+                    yield self._run_through(key, action, arguments)
+                    return
                 journal.undo()
+                if not fired % _BURST:
+                    yield None
+                    packer.load(key)  # Others use the machine meanwhile.
             if fired:
                 self.firings[action.name] += fired
                 if sightings.untaken:
                     sightings.follow(machine)
-        if self._surveyed:
+        if self._surveyed and not steps:
             self.steps.append(steps)
-        return None
 
     def _check(self, machine: State) -> None:
         self.judge.check(machine)

@@ -5,7 +5,15 @@ from random import Random
 import pytest
 
 from geeg.nets.behaviour import behaviour
+from geeg.refine.engines.findings import Sightings
+from geeg.refine.engines.judge import Judge
+from geeg.refine.engines.limits import Limits
+from geeg.refine.engines.scope import Scope
+from geeg.refine.engines.search import Search
+from geeg.refine.engines.states import States
+from geeg.refine.lift.assembly import outline
 from geeg.spec.nets import Marking, Net
+from geeg.spec.nets.machine import game_of
 
 BOTH = pytest.mark.parametrize("native", [False, True], ids=["cpython", "native"])
 
@@ -244,3 +252,15 @@ def test_liveness_is_unknown_if_the_edges_do_not_fit():
     found = behaviour(Net(switches(20), initial=[f"0{n}" for n in range(20)]), memory=120 << 20, jobs=2)
     assert (found.states, found.dead_markings, found.live) == (1 << 20, 0, None)
     assert found.stopped == "the memory limit of 120 MB was reached"
+
+
+def test_a_search_can_stop_and_go_on_among_the_steps_of_one_state():
+    program = outline(game_of(Net({f"t{n}": ("hub", f"p{n}") for n in range(300)}, initial="hub")))
+    search = Search(program, Judge(program.model, Scope()), Sightings(program.model), bounded=False, surveyed=True)
+    search.run(Limits(), until=lambda: len(search.parents) > 1)
+    assert 1 < len(search.parents) < 300
+    states = States(search)
+    [call] = states.calls_to(len(states) - 1)
+    assert states.machine(len(states) - 1).marking[call.arguments[0].replace("t", "p")] == 1
+    search.run(Limits())
+    assert (search.figures(), search.firings["fire"], len(search.steps[0])) == ((301, 1), 300, 300)
