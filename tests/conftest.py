@@ -8,6 +8,8 @@ import pytest
 # A shell starts a background job with Ctrl-C ignored, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+os.environ.pop("PYTEST_ADDOPTS", None)  # It has been read, and is not meant for the pytest that a test starts.
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
