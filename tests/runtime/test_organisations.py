@@ -8,7 +8,7 @@ import gzip
 import random
 import sqlite3
 import tempfile
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -293,6 +293,41 @@ async def test_another_organisation_cannot_stop_a_member_from_sending_by_filling
         await settle()
         await world.firm.send("filings", b"x")
         assert await bodies(world.bank) == [b"x"]
+
+
+async def test_a_message_costs_one_commit_at_each_stop_and_nothing_leaves_before_it(broker, tmp_path, monkeypatch):
+    monkeypatch.setattr("geeg.core.runtime.amqp.links.FIRST_PROBE", 60)  # The answer to a probe would commit too.
+
+    def watch(name, host):
+        connection, transport = host.store.file.connection, host.border.links._transport
+        connection.set_trace_callback(lambda statement: statement == "COMMIT" and commits.append(name))
+
+        def publish(*arguments, send=transport.publish, **keywords):
+            is_early.append(connection.in_transaction)
+            send(*arguments, **keywords)
+
+        transport.publish = publish
+
+    async with three(broker, tmp_path) as world:
+        await settle()
+        commits, is_early = [], []
+        for name, gateway in world.gateways.items():
+            watch(name, gateway._host)
+        for _ in range(3):
+            await world.firm.send("filings", b"x")
+            await settle()
+        assert commits == ["firm", "tax", "hub"] * 3 and is_early and not any(is_early)
+        await world.stop("firm")
+        with closing(sqlite3.connect(tmp_path / "firm.db")) as connection:
+            assert connection.execute("SELECT * FROM backlog").fetchall() == []
+
+
+async def test_a_send_is_committed_though_no_frame_can_leave(broker, tmp_path):
+    async with three(broker, tmp_path) as world:
+        host = world.gateways["firm"]._host
+        await host.border.links.close()
+        await world.firm.send("filings", b"x")
+        assert not host.store.file.connection.in_transaction
 
 
 async def test_a_long_held_lane_waits_on_disk_and_goes_in_order(broker, tmp_path):

@@ -36,6 +36,8 @@ class Links:
         self._waits: dict[str, float] = {}
         self._retry: asyncio.TimerHandle | None = None
         self._last: Arrival | None = None
+        self.is_silent = False
+        """Whether the last `seal` gave no frames. Then no payload had come either."""
         self.fenced: dict[str, str] = {}
         """The peers that have shown that our file is not the one that they know, with the reason."""
         self._load()
@@ -93,7 +95,7 @@ class Links:
                     self._start_timer(name)
             frames += peer.seal()
         self._busy.clear()
-        last = self._last
+        last, self.is_silent = self._last, not frames
 
         def release() -> None:
             for frame in frames:

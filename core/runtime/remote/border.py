@@ -57,7 +57,7 @@ class Border:
         self.links = amqp.Links(address, self._ledger, store.soon)
         self.links.greet(administrator)
         self.calls = Calls(self)
-        self._exchanged, self._faults = asyncio.Event(), 0
+        self._exchanged, self._faults, self._is_closing = asyncio.Event(), 0, False
 
     def load(self, host: "Host") -> None:
         if hasattr(self, "host"):
@@ -166,12 +166,14 @@ class Border:
                 self._read(home, payload)
             if self.administrator in links.fenced:
                 host.end(links.fenced[self.administrator])
-        for home, payload in self.outbox.payloads():
+        for home, payload in (payloads := list(self.outbox.payloads())):
             if len(payload) <= amqp.MAX_PAYLOAD:
                 links.send(home, payload)
             else:
                 self._set_aside(self.organisation, f"it is too large to pass on to {home!r}", payload)
         self.store.then(links.seal())
+        # Acknowledgements that a crash undoes are as if the wire had lost them, since nothing has left after them.
+        self.store.can_wait = links.is_silent and not payloads and not self._is_closing
         self._exchanged.set()
 
     def _read(self, home: str, payload: bytes) -> None:
@@ -247,6 +249,7 @@ class Border:
         def backlog() -> int:
             return sum(position.sent - position.acknowledged for position in self._ledger.positions().values())
 
+        self._is_closing = True
         with suppress(TimeoutError):
             while not self.host.ended and self.links.connected and (left := backlog()):
                 async with asyncio.timeout(LINGER):

@@ -64,6 +64,8 @@ class Durable(Store):
         self.file, self._clock = File(path), clock
         self.before: Callable[[], None] = lambda: None
         """The last steps of each group. They may write to the file themselves."""
+        self.can_wait = False
+        """Whether what they wrote may stay uncommitted until a group has more to write."""
         self.recover: Callable[[Unsaved], None] = lambda failure: None
         """After a group has failed, it must call `reload` and ask for each machine and queue again."""
         self._group, self._is_due, self._is_closed = Group(), False, False
@@ -193,6 +195,7 @@ class Durable(Store):
 
     def _write(self) -> None:
         connection, journal = self.file.connection, self._journal
+        changes = connection.total_changes
         if journal:
             entries = list(journal)
             journal.commit()
@@ -209,7 +212,8 @@ class Durable(Store):
             self.file.write(statement, [summed(self._number, self._clock.now(), *self._owners)])
         if self.keys.unsaved:
             self.keys.save()
-        connection.commit()
+        if not self.can_wait or connection.total_changes > changes:
+            connection.commit()
 
     def close(self) -> None:
         if not self._is_closed:
