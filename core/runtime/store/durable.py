@@ -1,9 +1,11 @@
 """Saves steps in groups. A group is whatever the event loop ran since the last one, so nothing waits for a timer."""
 
 import asyncio
+import gc
 import logging
 import sqlite3
-from collections.abc import Callable, Collection, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -180,8 +182,9 @@ class Durable(Store):
             return
         failure, self._is_due = None, True
         try:
-            self.before()
-            self._write()
+            with _uncollected():
+                self.before()
+                self._write()
         except Exception as error:
             is_expected = isinstance(error, sqlite3.Error | Refused)
             failure = Unsaved(f"the gateway's file could not be written: {error}")
@@ -220,3 +223,15 @@ class Durable(Store):
             self._is_closed = True
             self._group.end(Unsaved("the gateway is closed"))
             self.file.close()
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A batch makes thousands of objects that last for one group. Collections in its midst would promote them all."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
