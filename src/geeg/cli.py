@@ -8,12 +8,16 @@ from importlib import import_module
 
 INTERRUPTED = 130
 
-_OPERATING = {"serve": "geeg.serving", "broker": "geeg.provisioning"}
-"""The commands that check no model, and so load no verifier."""
+OPERATING = {
+    "serve": ("run one organisation's part of a gateway", "geeg.serving"),
+    "broker": ("set up RabbitMQ for organisations", "geeg.provisioning"),
+}
+"""The commands that check no model, and so load no verifier. Each has a summary, and a module with its own parser."""
 
 
 def main() -> int:
-    if module := _OPERATING.get("".join(sys.argv[1:2])):
+    if (command := "".join(sys.argv[1:2])) in OPERATING:
+        _, module = OPERATING[command]
         return int(import_module(module).main(sys.argv[2:]))
     gc.set_threshold(100_000, 20, 100)  # Imports and searches make many objects and few cycles.
     try:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any, NamedTuple, NoReturn
 
+from geeg.cli import OPERATING
 from geeg.spec.language import ModelError
 
 
@@ -92,9 +93,6 @@ _COMMANDS = {
 }
 """Each command's summary, and the options that an engine has besides those that all of them have."""
 
-_OPERATING = {"serve": "run one organisation's part of a gateway", "broker": "set up RabbitMQ for organisations"}
-"""The commands that have parsers of their own."""
-
 
 class Line(NamedTuple):
     command: str
@@ -131,7 +129,7 @@ def parse(arguments: Sequence[str]) -> Line:
 
     The caller has taken `--json` out, since even a wrong command line is answered in JSON.
     """
-    summaries = {name: summary for name, (summary, _) in _COMMANDS.items()} | _OPERATING
+    summaries = {name: summary for name, (summary, _) in [*_COMMANDS.items(), *OPERATING.items()]}
     listing = "\n".join(f"  {name:9}{summary}" for name, summary in summaries.items())
     top = _Parser("geeg", f"Checks state machines that are written in Python.\n\ncommands:\n{listing}")
     top.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of the above; each has a --help")
