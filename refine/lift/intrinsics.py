@@ -10,8 +10,8 @@ from geeg.refine.lift import attributes, calls, operators, streams
 from geeg.refine.lift.builder import Builder
 from geeg.refine.lift.conversions import erased
 from geeg.refine.lift.memory import fresh, merged, part, read
-from geeg.refine.lift.values import Callee, Either, Keywords, Ref, Static, Stream, Value
-from geeg.spec.language import journal, prelude, primitives
+from geeg.refine.lift.values import Callee, Either, Keywords, Ref, Static, Stream, Value, holds_mutable
+from geeg.spec.language import indexes, journal, prelude, primitives
 from geeg.spec.language import types as t
 from geeg.spec.language.marks import Role, role_of
 
@@ -116,10 +116,23 @@ def _conforms(b: Builder, value: Value, kind: t.Type) -> Expr:
     return holds
 
 
+def _matching(b: Builder, items: Value, predicate: Value, /, *arguments: Value) -> Value:
+    return calls.call(b, Static(indexes.scan), [items, predicate, *arguments], {})
+
+
+def _keys_matching(b: Builder, entries: Value, predicate: Value, /, *arguments: Value) -> Value:
+    kind = operators.type_of(b, entries)
+    if not isinstance(kind, t.Map) or holds_mutable(kind.value):
+        b.refuse("keys_matching needs a dict of immutable values", "Use a comprehension.")
+    return calls.call(b, Static(indexes.scan_values), [entries, predicate, *arguments], {})
+
+
 MODELS: dict[Any, Callable[..., Any]] = {
     prelude.require: require,
     prelude.refuse: lambda b, reason=e.NONE: require(b, e.FALSE),
     prelude.hold: hold,
+    indexes.matching: _matching,
+    indexes.keys_matching: _keys_matching,
     journal.snapshot: _snapshot,
     primitives.lend: lambda b, machine, name, value: attributes.lend(b, machine, name.value, value),
     primitives.took: lambda b, machine, action: attributes.took(b, machine, action),

@@ -1,6 +1,7 @@
 """The modelling language. A model is real Python, and CPython is its meaning."""
 
 from geeg.spec.language.errors import Held, ModelError, Refused, Violation
+from geeg.spec.language.indexes import Index, indexed, keys_matching, matching
 from geeg.spec.language.journal import Journal
 from geeg.spec.language.links import Duplicating, Fifo, Lanes, Link, Lossy, LossyFifo, Packet, Unordered
 from geeg.spec.language.machine import Machine
@@ -25,8 +26,9 @@ from geeg.spec.language.refinement import Refinement
 from geeg.spec.language.sorts import Sort, universe
 
 __all__ = [
-    "Cycle", "Duplicating", "Explore", "Fifo", "Fresh", "Held", "Journal", "Lanes", "Link", "Lossy", "LossyFifo",
-    "Machine", "ModelError", "Network", "Node", "Oracle", "Packet", "Port", "Refinement", "Refused", "Sort",
-    "Unordered", "Violation", "Volatile", "action", "assumption", "distinct", "handler", "hold", "invariant", "law",
-    "majority", "opaque", "reachable", "refuse", "require", "step", "universe", "view",
+    "Cycle", "Duplicating", "Explore", "Fifo", "Fresh", "Held", "Index", "Journal", "Lanes", "Link", "Lossy",
+    "LossyFifo", "Machine", "ModelError", "Network", "Node", "Oracle", "Packet", "Port", "Refinement", "Refused",
+    "Sort", "Unordered", "Violation", "Volatile", "action", "assumption", "distinct", "handler", "hold", "indexed",
+    "invariant", "keys_matching", "law", "majority", "matching", "opaque", "reachable", "refuse", "require", "step",
+    "universe", "view",
 ]  # fmt: skip

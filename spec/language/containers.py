@@ -55,7 +55,9 @@ def _in_place(method: Callable[[Any, Any], None]) -> Any:
 class WatchedSet(Watched, set[Any]):
     """An entry's key is the item, and its old value says whether the item was there."""
 
-    __slots__ = ("_journal",)
+    __slots__ = ("_followers", "_journal")
+    _followers: dict[Any, Any]
+    """Its indexes, once it has any."""
     _plain = set
 
     def _restore(self, item: Any, present: bool) -> None:
@@ -106,7 +108,8 @@ class WatchedSet(Watched, set[Any]):
 
 
 class WatchedDict(Watched, dict[Any, Any]):
-    __slots__ = ("_journal",)
+    __slots__ = ("_followers", "_journal")
+    _followers: dict[Any, Any]
     _plain: Any = dict
 
     def _restore(self, key: Any, old: Any) -> None:

@@ -14,6 +14,7 @@ _HOMES = {
     "explore": "geeg.refine.engines.explore",
     "prove": "geeg.refine.engines.prove",
     "verify": "geeg.refine.engines.verify",
+    "check_index": "geeg.refine.engines.indexes",
     "state_machine": "geeg.refine.engines.stateful",
     **dict.fromkeys(["Result", "Verdict"], "geeg.refine.results"),
     **dict.fromkeys(["as_text", "as_json"], "geeg.report"),
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from geeg.refine.engines.explore import explore as explore
     from geeg.refine.engines.graph import shortest_run as shortest_run
     from geeg.refine.engines.graph import state_graph as state_graph
+    from geeg.refine.engines.indexes import check_index as check_index
     from geeg.refine.engines.prove import prove as prove
     from geeg.refine.engines.stateful import state_machine as state_machine
     from geeg.refine.engines.stepper import Stepper as Stepper
