@@ -1,0 +1,1 @@
+"""Business processes, compiled to nets and run across members with no conductor."""
