@@ -1,0 +1,51 @@
+"""What the extensions that span channels share: the headers that name a case and a step, and their setting up."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
+
+if TYPE_CHECKING:
+    from geeg.core.runtime import Member
+
+CASE: Final = "case"
+STEP: Final = "step"
+
+Owners: TypeAlias = Mapping[str, "Member | None"]
+"""Each channel with its owner, or with None if the owner is in another program and enables its own part."""
+
+
+def channels_of(owners: Owners) -> frozenset[str]:
+    if not isinstance(owners, Mapping):
+        raise TypeError(f"give each channel with its owner, as in {{'filings': tax}}, not a {type(owners).__name__}")
+    for channel, owner in owners.items():
+        if owner is not None and not hasattr(owner, "enable"):
+            raise TypeError(f"the owner of {channel!r} must be a Member, or None if it is in another program")
+    return frozenset(owners)
+
+
+async def set_up(
+    coordinator: "Member", extension: Any, config: Any, owners: Owners, part: Any, part_config: Any
+) -> Any:
+    """Enable a coordinator and then its parts, or configure those that are on. Gives the coordinator's handle.
+
+    If it is refused, it disables what it enabled. It configures last, and the coordinator first among those.
+    """
+    from geeg.core.runtime.errors import Refusal  # Only here, so that a proof loads no runtime.
+    from geeg.core.runtime.extend.site import ALREADY_ENABLED
+
+    places: list[tuple[Member | None, Any, Any, str | None]] = [(coordinator, extension, config, None)]
+    places += [(owners[channel], part, part_config, channel) for channel in sorted(channels_of(owners))]
+    already_on = []
+    async with AsyncExitStack() as undo:
+        for member, cls, wanted, channel in places:
+            try:
+                if member is not None:
+                    undo.push_async_callback((await member.enable(cls, wanted, on=channel)).disable)
+            except Refusal as refusal:
+                if member is None or refusal.reason != ALREADY_ENABLED:
+                    raise
+                already_on.append((member.extension(cls, on=channel), wanted))
+        for handle, wanted in already_on:
+            await handle.configure(wanted)
+        undo.pop_all()
+    return coordinator.extension(extension)
