@@ -53,6 +53,8 @@ class Component:
     parameters: bytes = NOTHING
     role: str = ""
     """A placement gives each role a member. The empty one is the process's owner."""
+    outcomes: tuple[tuple[int, ...], ...] = ()
+    """If it chooses: the positions of the outputs that each choice fills, in order. Each is a transition of the net."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +86,8 @@ class Fault(Exception):
         return self.name
 
 
-Compute: TypeAlias = Callable[[Sequence[Token], int], Sequence[Token]]
-"""From a token for each input, and the time, to a token for each output."""
+Compute: TypeAlias = Callable[[Sequence[Token], int], Sequence[Token | None]]
+"""From a token for each input, and the time, to a token for each output, or None where its outcome has none."""
 Computation: TypeAlias = Callable[[Component], Compute]
 
 COMPUTATIONS: Final[dict[str, Computation]] = {}
