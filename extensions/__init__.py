@@ -2,6 +2,7 @@
 
 from geeg.spec.extension.contract import command, query
 from geeg.spec.extension.kinds import Agent, Edge, Extension, GatewayExtension, MemberExtension
+from geeg.spec.extension.notes import Life
 from geeg.spec.extension.values import (
     DAY,
     HOUR,
@@ -26,6 +27,6 @@ from geeg.spec.gateway import Channel, Id, Member, Reject
 
 __all__ = [
     "DAY", "HOUR", "MINUTE", "SECOND", "Agent", "Amend", "Channel", "Drop", "Edge", "Extension", "Flag",
-    "GatewayExtension", "Headers", "Hold", "Id", "Member", "MemberExtension", "Message", "Reject", "Request", "Rewrite",
-    "Send", "command", "header", "headers_from", "headers_in", "name_of", "query", "with_header",
+    "GatewayExtension", "Headers", "Hold", "Id", "Life", "Member", "MemberExtension", "Message", "Reject", "Request",
+    "Rewrite", "Send", "command", "header", "headers_from", "headers_in", "name_of", "query", "with_header",
 ]  # fmt: skip

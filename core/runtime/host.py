@@ -16,6 +16,7 @@ from geeg.core.runtime.extend.catalogue import Catalogue
 from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.extend.desk import Desk
 from geeg.core.runtime.extend.letters import SPARE
+from geeg.core.runtime.extend.memos import Memos
 from geeg.core.runtime.extend.registry import Registry
 from geeg.core.runtime.extend.site import Site
 from geeg.core.runtime.hooks import Hooks
@@ -69,6 +70,7 @@ class Host:
         self.post = Post(self.hooks, store, self._take)
         self.administrator = store.machine(("administrator",), Administrator, ADMINISTRATOR)
         self.post.attach(self.administrator)
+        self.memos = Memos(self)
         self.registry = Registry(self)
         for member in [Member(name) for (name,) in store.names("member")]:
             if member in seats:
@@ -86,6 +88,7 @@ class Host:
         postponed, self._postponed = self._postponed or [], None
         if not self.ended:
             self._offer(list(self.post.held))
+            self.memos.resume()
             for work in postponed:
                 work()
             for seat in self.seats.values():
@@ -181,6 +184,7 @@ class Host:
 
         if seat.desk:
             seat.desk.forget()
+        self.memos.decided(seat.me, is_registered=False)
         for kind in ("member", "standing"):
             self.store.drop((kind, seat.name))
         seat.ended = UNREGISTERED

@@ -14,6 +14,9 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 DISK_INBOX = 16 * 1024 * 1024
 """What `max_inbox` is by default where inboxes are in a file."""
 
+MAX_NOTE = 8 * 1024 * 1024
+"""Bytes in a note from one extension to another, as a file has it."""
+
 
 class Payload:
     """What a `Content` wraps. It is hashed by identity, so carrying a body never reads it."""

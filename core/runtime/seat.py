@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from geeg.core.protocol import MemberNode
+from geeg.core.protocol.member import Status
 from geeg.core.protocol.signals import Deliver, Membership, Reply, Signal
 from geeg.core.runtime.errors import Ended
 from geeg.core.runtime.replies import Replies
@@ -47,6 +48,8 @@ class Standing(Machine):
     taken: dict[int, Item | None]
     """In a file, each unacknowledged item that is past the hooks: as they left it, or None if unchanged."""
     errand: Errand | None = None
+    outbox: deque[Send]
+    """What an agent has put in its own, and is yet to be sent."""
 
 
 class Seat:
@@ -92,6 +95,8 @@ class Seat:
         if not self.standing.number:
             self.standing.number = next(store.numbers)
         self.desk = self.agent = None
+        self.was_in = self.node.status in (Status.IN, Status.EXITING)
+        """Whether the name has been this seat's."""
         self.queue: Queue | None = None
         self._read = 0
         if isinstance(store, Durable):
@@ -240,7 +245,10 @@ class Seat:
         self.calls.wake_all()
         if type(signal) is Membership:
             self._host.announce()
-            if not signal.registered:
+            self.was_in = self.was_in or signal.registered
+            if signal.registered:
+                self._host.memos.decided(self.me, is_registered=True)
+            else:
                 self._host.vacate(self)
 
     def end(self, reason: str) -> None:

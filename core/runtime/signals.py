@@ -7,7 +7,7 @@ from geeg.core.protocol.epochs import Answer, Notice
 from geeg.core.protocol.signals import Join, Register, Signal, Subscribe
 from geeg.core.runtime.codec import Packed
 from geeg.spec.extension.values import Headers, headers_from
-from geeg.spec.gateway import Channel
+from geeg.spec.gateway import Channel, Member
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +55,22 @@ class Briefed:
 class Answered:
     channel: Channel
     answer: Answer
+
+
+Name: TypeAlias = Member | Channel
+
+
+@dataclass(frozen=True, slots=True)
+class Memo:
+    """What one extension sends another. It travels apart from the lanes."""
+
+    source: Name
+    to: Name
+    kind: str
+    """The note's class, as `module:QualifiedName`."""
+    note: Packed
+    is_returned: bool = False
+    """Whether it is on its way back, since nothing at `source` took it."""
 
 
 Traffic: TypeAlias = Signal | Asking | Briefed | Answered

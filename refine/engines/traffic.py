@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, Self
 
 from geeg.refine.engines.source import show
 from geeg.refine.results import Flight, Traffic
-from geeg.spec.language import Network, Node, Oracle, Refinement, Sort
+from geeg.spec.language import Network, Oracle, Refinement, Sort
 from geeg.spec.language.links import Link
 from geeg.spec.language.model import Action
+from geeg.spec.language.node import address_of, is_node
 from geeg.spec.language.state import ABSENT, State, state_of
 
 
@@ -30,9 +31,9 @@ class Tap:
         self._network = network
         self._nodes: dict[Any, str] = {}
         for name, value in state_of(network).items():
-            if isinstance(value, Node):
-                self._nodes[value.me] = name
-            elif isinstance(value, dict) and all(isinstance(node, Node) for node in value.values()):
+            if is_node(value):
+                self._nodes[address_of(value)] = name
+            elif isinstance(value, dict) and all(is_node(node) for node in value.values()):
                 self._nodes |= {me: brief(me) for me in sorted(value, key=lambda me: (len(show(me)), show(me)))}
         if len(set(self._nodes.values())) < len(self._nodes):
             self._nodes = {me: show(me) for me in self._nodes}
@@ -61,7 +62,7 @@ class Tap:
         """Around a call."""
         number, sent = len(self._events) + 1, list[_Packet]()
         self._events.append(self._event(action, arguments, number))
-        before = None if issubclass(action.owner, Node) else self._in_flight()
+        before = None if is_node(action.owner) else self._in_flight()
         try:
             with ExitStack() as stack:
                 for link in self._links():
@@ -91,9 +92,10 @@ class Tap:
             model.lent = lent
 
     def _event(self, action: Action, arguments: tuple[Any, ...], number: int) -> tuple[str | None, str]:
-        if not issubclass(action.owner, Node):
+        if not is_node(action.owner):
             return None, f"{action.name}({_listed(arguments)})"
-        me, *rest = arguments if action.owner._address is ABSENT else (action.owner._address, *arguments)
+        address = getattr(action.owner, "_address", ABSENT)
+        me, *rest = arguments if address is ABSENT else (address, *arguments)
         if action.draws is None:
             return self._name(me), f"{action.origin.__name__}({_listed(rest)})"
         self._ended(self._packet(rest[0], me, rest[1]), number, is_lost=False)

@@ -9,12 +9,13 @@ from geeg.refine.ir.expressions import Const, Expr
 from geeg.refine.ir.places import links
 from geeg.refine.ir.statements import Mark
 from geeg.refine.lift import calls, intrinsics, methods, operators
-from geeg.refine.lift.builder import Builder
+from geeg.refine.lift.builder import Builder, Purpose
 from geeg.refine.lift.memory import constant, merged, part, path, read, store, writable
 from geeg.refine.lift.values import UNBOUND, Callee, Either, Plain, Ref, Static, Stream, Value
 from geeg.spec.language import types as t
 from geeg.spec.language.machine import has_own_range
 from geeg.spec.language.model import ISSUED, Field
+from geeg.spec.language.node import Port
 from geeg.spec.language.state import ABSENT, State, model_of
 
 
@@ -39,6 +40,8 @@ def _attribute(b: Builder, value: Value, name: str) -> Value:
             _keep_from_views(b, kind)
         if name == ISSUED and b.confinements:
             b.refuse(f"{b.confinements[-1].who} cannot ask which ids are used up", "Only a claim can. Keep a field.")
+        if name in getattr(kind.cls, "_for_claims", ()) and b.confinements:
+            b.refuse(f"{b.confinements[-1].who} cannot read `{name}`", "Only a claim can. Keep a field.")
         if expr in b.building:
             _check_set(b, expr, name)
         return part(b, value, e.get(expr, kind.names.index(name)))
@@ -74,6 +77,8 @@ def _of_plain(b: Builder, value: Plain, name: str) -> Value:
         return _of_class(b, receiver, bases, name, bases.index(after.known) + 1)
     if name.startswith("_") and not b.frame.is_library:
         b.refuse("a node knows only its own fields", "Use the port's `send`.")
+    for confinement in (each for each in b.confinements if value.cls is Port and "" in each.fixed):
+        b.refuse(f"{confinement.who} cannot send", "Send from a hook that may write, such as `held`.")
     return value.attributes[name] if name in value.attributes else _of_class(b, value, value.cls.__mro__, name)
 
 
@@ -127,6 +132,8 @@ def _lent(b: Builder, machine: Expr, name: str) -> Value:
     value = b.facts.names.get(("lent", path(machine), name), UNBOUND)
     if name == "_before" and value is UNBOUND:
         b.refuse("`before` means something only in a @step", "Keep what you need in a field of the refinement.")
+    if value is UNBOUND and b.confinements and b.purpose is Purpose.START:
+        b.refuse(f"{b.confinements[-1].who} cannot send, since it also runs as a trial", "Send from `enabled`.")
     if value is UNBOUND or (isinstance(value, Either) and UNBOUND in (value.then, value.otherwise)):
         b.refuse(f"`{name}` is connected only during the node's own steps in a Network", "Verify the network.")
     return value

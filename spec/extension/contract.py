@@ -4,20 +4,25 @@ An action's guards are the gateway's promises. The runtime keeps those itself, a
 """
 
 import inspect
+from collections import deque
 from collections.abc import Callable, Iterator
 from types import FunctionType
-from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, NoReturn, TypeVar
 
 from annotated_types import Interval
 
-from geeg.spec.language import Explore, Machine, ModelError, Violation, action, require
+from geeg.spec.extension.notes import Life, add_life, check_notes, unconnected
+from geeg.spec.extension.values import Send
+from geeg.spec.language import Explore, Machine, ModelError, Violation, action, refuse, require
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
 from geeg.spec.language.declarations import DEFERRED, Method, parameters_of
 from geeg.spec.language.errors import span_of_class, span_of_function
-from geeg.spec.language.marks import role_of
-from geeg.spec.language.model import Action, Function, Model, Parameter
-from geeg.spec.language.primitives import confined, conforms
+from geeg.spec.language.marks import Role, role_of
+from geeg.spec.language.model import ISSUED, Action, Function, Model, Parameter
+from geeg.spec.language.node import handlers_of, ports_of
+from geeg.spec.language.primitives import confined, conforms, lend
+from geeg.spec.language.state import ABSENT
 
 Config = TypeVar("Config")
 _UNGIVEN: Any = vars()["Config"]
@@ -25,12 +30,18 @@ _UNGIVEN: Any = vars()["Config"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-GIVEN = ("config", "now", "members", "owners", "on_hold")
+GIVEN = ("config", "now", "members", "owners", "on_hold", "life")
 """The fields that the gateway writes."""
 
-_RESERVED = ("check", "configure", "delete", "disable", "fresh", "notice", "timer")
+MODELLED = (ISSUED, "life")
+"""The fields that only a model has."""
+
+_RESERVED = ("check", "configure", "delete", "disable", "fresh", "notice", "timer", "undelivered", "wait_for")
 _TELLING = ("admit", "bounced", "distributed", "post_deliver", "pre_deliver", "pre_request", "relay")
 """The hooks whose names can hardly be meant for anything else."""
+
+_UNTIMED = ("tick", "enabled", "sent")
+"""The steps that do not wait for the timers that are due."""
 
 TIMERS_ADVANCE = "the hook `timer` can set timers only for later than now"
 
@@ -84,7 +95,11 @@ class Contract(Machine, Generic[Config]):
 
     keeps_state: ClassVar[bool] = False
     """Whether it stays, for its queries, after it is disabled, until it is deleted."""
-    _tied = (*GIVEN, "timers", "owner", "channel", "me")
+    life: ClassVar[Life]
+    """In a model, a field of those that have the hook `enabled` or `disabled`. Only a claim can ask."""
+    _tied = (*GIVEN, "timers", "outbox", "owner", "channel", "me")
+    _roles = Machine._roles | {Role.HANDLER}
+    _address, _for_claims = ABSENT, MODELLED
     _is_plugged_in = True
     _terms: ClassVar[dict[str, Terms]]
     """For each hook, command and query."""
@@ -109,10 +124,30 @@ class Contract(Machine, Generic[Config]):
     def configured(self) -> None:
         """`self.config` is new: the extension has just been enabled, or configured."""
 
+    @hook()
+    def enabled(self) -> None:
+        """It is on. This comes once, after the first `configured` and before all else, and may send."""
+
+    @hook()
+    def reconfigured(self) -> None:
+        """After each later `configured`, in the same step. It may send."""
+
+    @hook()
+    def disabled(self) -> None:
+        """Its last step, in which it may still send."""
+
     @hook(writes=False)
     def renewed(self) -> Config | None:
         """A configuration to switch to now. It is asked after a command, a timer or a leaving has written."""
         return None
+
+    def wait_for(self, container: Any, key: Any = None) -> NoReturn:
+        """In a command or a query, a guard that makes the call wait until a container, or one key of it, is written."""
+        lend(self, "_awaited", (container, key))
+        refuse("it must wait")
+
+    def _is_off(self) -> bool:
+        return self.life is not Life.ON
 
     def _configure(self, config: Config) -> None:
         self.config = config
@@ -120,6 +155,13 @@ class Contract(Machine, Generic[Config]):
     def _at_configured(self, config: Config) -> None:
         self._configure(config)
         self._ask("configured")
+        self._ask("reconfigured")
+
+    def _at_enabled(self) -> None:
+        self._ask("enabled")
+
+    def _at_disabled(self) -> None:
+        self._ask("disabled")
 
     def _at_renewed(self) -> Any:
         return self._ask("renewed")
@@ -132,6 +174,11 @@ class Contract(Machine, Generic[Config]):
 
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:
+        for name in (name for name in model.fields if name == "life" or hasattr(Contract, name)):
+            raise ModelError(f"the name `{name}` is taken", span_of_class(cls, name), "Rename it.")
+        handlers = handlers_of(cls)
+        check_notes(model, handlers)
+        model.lent |= {"_awaited", *(name for name, _ in ports_of(cls) if model.fields.pop(name))}
         super()._compose(model, methods)
         if not model.initialise.__module__.startswith(__package__):
             hint = "Give its fields defaults, or set them in `configured`."
@@ -140,12 +187,26 @@ class Contract(Machine, Generic[Config]):
             model.fields["config"] = model.fields["config"]._replace(type=t.NONE)
             model.parameters = _without_config(model.parameters)
         cls._terms = _hooks(cls, model) | {each.name: _terms_of(each) for each in model.actions}
+        heard = [*(handler.action for handler in handlers), *_returns(cls)]
+        cls._terms |= {each.name: _terms_of_handler(each) for each in heard}
         cls._bound = type("Bound", (), {name: _bound_by(terms) for name, terms in cls._terms.items()})
-        own = [each._replace(function=getattr(cls._bound, each.name)) for each in model.actions]
-        model.actions = [*own, *_events(cls, model)]
+        own = [each._replace(function=getattr(cls._bound, each.name)) for each in (*model.actions, *heard)]
+        absent = {name for name in ("enabled", "disabled") if cls._terms[name].is_default}
+        if cls.keeps_state and "disabled" not in absent:
+            absent.discard("enabled")
+        model.actions = [*own, *(each for each in _events(cls, model) if each.name not in absent)]
+        if "outbox" in model.fields:
+            model.actions.append(_sending(cls, model))
         if "timers" in model.fields:
-            model.actions = [each if each.name == "tick" else _after_timers(each) for each in model.actions]
+            model.actions = [each if each.name in _UNTIMED else _after_timers(each) for each in model.actions]
             model.actions.append(_firing(cls, model))
+        if len(absent) < 2:
+            add_life(model, Life.ON if "enabled" in absent else Life.NEW, revives=cls.keeps_state)
+
+    @classmethod
+    def _finish(cls, model: Model) -> None:
+        model.joined = model.actions
+        model.actions = list(map(unconnected, model.actions) if "out" in model.lent else model.actions)
 
 
 def _without_config(parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
@@ -161,6 +222,35 @@ def _terms_of(own: Action) -> Terms:
     if own.name in _RESERVED or hasattr(own.owner, f"_at_{own.name}"):
         raise ModelError(f"the name `{own.name}` is taken", span_of_function(own.origin), "Rename it.")
     return Terms(f"the {'command' if writes else 'query'} `{own.name}`", own.function, GIVEN if writes else None, None)
+
+
+def _terms_of_handler(own: Action) -> Terms:
+    is_taken = own.name in _RESERVED or hasattr(Contract, own.name) or hasattr(own.owner, f"_at_{own.name}")
+    if is_taken and own.name != "undelivered":
+        raise ModelError(f"the name `{own.name}` is taken", span_of_function(own.origin), "Rename it.")
+    return Terms(f"the {'hook' if own.name == 'undelivered' else 'handler'} `{own.name}`", own.function, GIVEN, t.NONE)
+
+
+def _returns(cls: Any) -> list[Action]:
+    """The hook `undelivered` declares the notes that it wants back, and their addresses."""
+    if not hasattr(cls, "undelivered"):
+        return []
+    _check_signature(cls, "undelivered", 3)
+    base = next(base for base in cls.__mro__ if "undelivered" in vars(base))
+    parameters = parameters_of(cls.undelivered, bindings_of(cls).get(base, {}))
+    return [Action("undelivered", "undelivered", cls.undelivered, parameters, cls.undelivered, cls)]
+
+
+def _sending(cls: Any, model: Model) -> Action:
+    def sent(self: Any) -> Any:
+        require(self.outbox)
+        return self.outbox.popleft()
+
+    kind = model.fields["outbox"].type
+    if not hasattr(cls, "_at_received") or kind.cls is not deque or kind.parts[0].cls is not Send:
+        hint = "It is an Agent's `deque[Send]`. Rename any other field."
+        raise ModelError(f"the gateway cannot send from the `outbox` of {model.name}", span_of_class(cls), hint)
+    return Action("sent", "sent", sent, (), sent, cls)
 
 
 def _hooks(cls: type, model: Model) -> dict[str, Terms]:

@@ -52,6 +52,7 @@ class Extension(_Gatekeeper[Config]):
     channel: Final[Channel]
     on_hold: dict[Id, Member]
     """The sender of each message that is held."""
+    _addressed_by = "channel"
     _issued: ClassVar[set[Id]]
     """In a model, the ids that are distributed or bounced."""
 
@@ -183,6 +184,7 @@ class AtMember(Contract[Config]):
     """One that a member enables on itself."""
 
     me: Final[Member]
+    _addressed_by = "me"
 
     def __init__(self, config: Config, me: Member, now: Start) -> None:
         self.me = me

@@ -45,6 +45,7 @@ class Machine(State):
         cls._compose(model, methods)
         if cls._draws_fresh:
             _draw_fresh(model)
+        cls._finish(model)
         if cls._wrap is not None:
             model.actions = list(map(cls._wrap, model.actions))
         model.invariants[:0] = [_in_range(field) for field in model.fields.values() if has_own_range(field)]
@@ -57,6 +58,10 @@ class Machine(State):
         for name in model.fields:
             include(model, name)
 
+    @classmethod
+    def _finish(cls, model: Model) -> None:
+        """Change the actions once they have all their guards."""
+
 
 def _nothing(self: State) -> None:
     pass
@@ -66,7 +71,7 @@ def _declare(model: Model, methods: list[Method], roles: set[Role]) -> None:
     claims = {Role.INVARIANT: model.invariants, Role.ASSUMPTION: model.assumptions, Role.REACHABLE: model.reachables}
     for method in methods:
         if method.role not in roles or method.name in model.fields:
-            homes = {Role.HANDLER: "a Node", Role.ACTION: "a Machine or a Node"}
+            homes = {Role.HANDLER: "a Node or an extension", Role.ACTION: "a Machine or a Node"}
             hint = "Rename it." if method.role in roles else f"It belongs in {homes.get(method.role, 'a Refinement')}."
             message = f"{model.name} cannot have the @{method.role.value} `{method.name}`"
             raise ModelError(message, span_of_function(method.function), hint)

@@ -90,6 +90,8 @@ class Model:
     """Fields that change only by their own machine's actions, so that whatever holds of it alone holds of them."""
     unmatched: list[str] = field(default_factory=list)
     """Abstract actions that nothing matches and that are not listed as omitted."""
+    joined: list[Action] | None = None
+    """Its steps as a network takes them, where they are not its `actions`."""
     lent: frozenset[str] = frozenset({"_journal", "_building", "_before", "_result"})
     """Attributes of an instance that are not state."""
 

@@ -11,10 +11,13 @@ from geeg.spec.language.declarations import Method
 from geeg.spec.language.errors import ModelError, Violation, span_of_class, span_of_function
 from geeg.spec.language.machine import Machine
 from geeg.spec.language.model import Action, Claim, Function, Model, Parameter
-from geeg.spec.language.node import Handler, Node, Port, classes_of, handlers_of, overlap, ports_of
+from geeg.spec.language.node import Handler, Port, classes_of, handlers_of, is_node, overlap, ports_of
 from geeg.spec.language.prelude import require
 from geeg.spec.language.primitives import every, lend, obliged
 from geeg.spec.language.state import ABSENT, model_of
+
+RETURNED = "undelivered"
+"""The step in which an extension gets back a note that it sent to one that is not on."""
 
 
 class _Family(NamedTuple):
@@ -30,7 +33,8 @@ class Network(Machine):
     """Its fields are links, single nodes, and dicts with a node for each value of a sort.
 
     Each action and handler of a node becomes an action of the network, which takes the node's address first if
-    the node is one of a family. Nodes that need only their address are built without an `__init__`.
+    the node is one of a family. Nodes that need only their address are built without an `__init__`. An extension
+    can be a node too.
     """
 
     _crashes_whole = False
@@ -41,14 +45,20 @@ class Network(Machine):
         families, wires = list(_families(model)), dict(_wires(model))
         added: list[tuple[str, Action]] = []
         for family in families:
-            visit = _visitor(family, tuple(_wiring(model, family, wires)))
-            added += [(family.name, _acting(family, visit, action)) for action in model_of(family.cls).actions]
-            for handler in handlers_of(family.cls):
+            visit = _visitor(family, wiring := tuple(_wiring(model, family, wires)))
+            steps, handlers = _steps_of(family.cls), handlers_of(family.cls)
+            back = steps.pop(RETURNED, None) if model_of(family.cls).joined else None
+            heard = {handler.action.name for handler in handlers}
+            added += [(family.name, _acting(family, visit, steps[name])) for name in steps if name not in heard]
+            for handler in handlers:
+                handler = handler._replace(action=steps.get(handler.action.name, handler.action))
                 _check_fit(model, family, handler, wires)
                 carriers = [wire for wire, kind in wires.items() if overlap(kind, handler.message)]
                 for wire in carriers:
                     prefix = family.name if len(carriers) == 1 else f"{family.name}_{wire}"
                     added.append((prefix, _arriving(family, visit, handler, wire, model.fields[wire].type.cls)))
+            if back:
+                added += [(family.name, _returning(family, visit, back, wire, families)) for _, wire in wiring]
         for wire in wires:
             added += [(wire, _faulting(wire, action)) for action in model_of(model.fields[wire].type.cls).actions]
             model.invariants.append(_handled(wire, families))
@@ -62,8 +72,8 @@ def _families(model: Model) -> Iterator[_Family]:
     for name, field in model.fields.items():
         many = isinstance(field.type, t.Map)
         node = field.type.parts[1] if many else field.type
-        if isinstance(node, t.Object) and issubclass(node.cls, Node):
-            address, single = node.type_of("me"), node.cls._address is not ABSENT
+        if isinstance(node, t.Object) and is_node(node.cls):
+            address, single = node.type_of(node.cls._addressed_by), node.cls._address is not ABSENT
             if many == single or not t.is_finite(address) or (many and field.type.parts[0] is not address):
                 hint = "Hold a Node[Id] in a dict[Id, ...], and a Node[None] or Node[Literal[...]] in a plain field."
                 raise ModelError(f"`{name}` does not fit its nodes' addresses", span_of_class(model.cls, name), hint)
@@ -73,6 +83,14 @@ def _families(model: Model) -> Iterator[_Family]:
                 raise ModelError(f"`{name}` shares addresses with other nodes", span_of_class(model.cls, name), hint)
             taken |= mine
             yield _Family(name, node.cls, address, many)
+
+
+def _steps_of(cls: Any) -> dict[str, Action]:
+    """An extension draws its own fresh values, so another one may be given the same."""
+    model = model_of(cls)
+    if model.joined is None:
+        return {action.name: action for action in model.actions}
+    return {a.name: a._replace(parameters=tuple(p._replace(fresh=False) for p in a.parameters)) for a in model.joined}
 
 
 def _wires(model: Model) -> Iterator[tuple[str, t.Type]]:
@@ -125,7 +143,9 @@ def _initialiser(own: Function, families: tuple[_Family, ...]) -> Function:
         for name, cls, address, many, _ in plans:
             nodes = getattr(self, name)
             if not (
-                all(me in nodes and nodes[me].me == me for me in every(address)) if many else nodes.me == cls._address
+                all(me in nodes and getattr(nodes[me], cls._addressed_by) == me for me in every(address))
+                if many
+                else nodes.me == cls._address
             ):
                 raise Violation(f"`{name}` needs one node for each address, built with that address")
 
@@ -163,19 +183,22 @@ def _acting(family: _Family, visit: Function, action: Action) -> Action:
     def take(self: Network, me: Any, *arguments: Any) -> Any:
         return act(visit(self, me), *arguments)
 
-    return _addressed(family, action, take)
+    return _addressed(family, action._replace(draws=None, drawn=0), take)
 
 
 def _arriving(family: _Family, visit: Function, handler: Handler, wire: str, link: type) -> Action:
     handle, who = handler.action.function, f"the handler `{handler.action.name}`"
     takes, skipped = _acceptor(family, handler), 0 if family.many else 1
-    candidates = links.candidates_of(link)
+    candidates, is_extension = links.candidates_of(link), model_of(family.cls).joined is not None
 
     def take(self: Network, me: Any, source: Any, message: Any, *choices: Any) -> Any:
         link = getattr(self, wire)
         require(link.offers(source, me, message), "that message cannot arrive now")
-        with obliged(who):
-            result = handle(visit(self, me), source, message, *choices)
+        if is_extension:  # Its guards are the gateway's, and its contract forbids any other.
+            result = handle(visit(self, me), source, message)
+        else:
+            with obliged(who):
+                result = handle(visit(self, me), source, message, *choices)
         link.take(source, me, message)
         return result
 
@@ -183,6 +206,20 @@ def _arriving(family: _Family, visit: Function, handler: Handler, wire: str, lin
         return ((p.to, p.source, p.message)[skipped:] for p in candidates(getattr(self, wire)) if takes(p))
 
     return _addressed(family, handler.action, take)._replace(draws=draws, drawn=3 - skipped)
+
+
+def _returning(family: _Family, visit: Function, action: Action, wire: str, families: list[_Family]) -> Action:
+    tell = action.function
+    mortal = tuple((each.name, each.address.cls) for each in families if "life" in model_of(each.cls).fields)
+
+    def take(self: Network, me: Any, to: Any, note: Any) -> None:
+        link = getattr(self, wire)
+        require(link.offers(me, to, note), "that note is not next")
+        require(any(isinstance(to, sort) and getattr(self, name)[to]._is_off() for name, sort in mortal), "it is on")
+        tell(visit(self, me), to, note)
+        link.take(me, to, note)
+
+    return _addressed(family, action, take)
 
 
 def _acceptor(family: _Family, handler: Handler) -> Function:

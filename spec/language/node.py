@@ -51,6 +51,8 @@ class Node(Machine, Generic[Me]):
     _draws_fresh = False  # Only a whole network can say what is fresh.
     _address: ClassVar[Any] = ABSENT
     """The one address of a single node."""
+    _addressed_by: ClassVar[str] = "me"
+    """The field that has its address. A network can hold any machine whose class names one."""
 
     def __init__(self, me: Me) -> None:
         self.me = me
@@ -95,6 +97,15 @@ def handlers_of(cls: type) -> list[Handler]:
                 raise ModelError(message, span_of_function(method.function), "Merge them.")
         handlers.append(new)
     return handlers
+
+
+def is_node(cls: object) -> bool:
+    """Whether a network can hold such a machine as one of its nodes."""
+    return getattr(cls, "_addressed_by", None) is not None
+
+
+def address_of(node: Any) -> Any:
+    return getattr(node, node._addressed_by)
 
 
 def classes_of(kind: t.Type) -> tuple[type, ...]:

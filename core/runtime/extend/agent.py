@@ -31,7 +31,7 @@ class Agents:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, seat: Seat) -> None:
-        if (seat.agent or seat.standing.errand) and seat not in self._serving and not self._host.is_resting:
+        if _is_needed(seat) and seat not in self._serving and not self._host.is_resting:
             self._serving[seat] = task = asyncio.create_task(self._serve(seat))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
@@ -47,12 +47,14 @@ class Agents:
     async def _serve(self, seat: Seat) -> None:
         """Until the agent is disabled. What it cannot deal with is set aside, for the member's own `receive`."""
         with suppress(Ended):
-            while seat.agent or seat.standing.errand:
-                if errand := seat.standing.errand:
+            while _is_needed(seat):
+                if seat.standing.outbox:
+                    await self._empty(seat)
+                elif errand := seat.standing.errand:
                     await self._run(seat, errand)
                 else:
-                    await seat.wait(lambda _: None if seat.ready or not seat.agent else seat.for_item)
-                    if seat.agent:
+                    await seat.wait(lambda _: seat.for_item if _is_idle(seat) else None)
+                    if seat.agent and not seat.standing.outbox:
                         self._take(seat)
                 self._host.post.run()
                 if self._host.pace.due():
@@ -96,7 +98,34 @@ class Agents:
             seat.set_aside(position)
 
     async def _run(self, seat: Seat, errand: Errand) -> None:
-        host, send, position = self._host, errand.send, errand.position
+        refusal = await self._send(seat, errand.send)
+        seat.standing.errand = None
+        if refusal is None:
+            _finish(seat, errand.position)
+        elif isinstance(refusal, Refused) and not errand.is_last and seat.agent and "returned" in seat.agent.hooks:
+            self._ask(seat, errand.position, "returned", self._unsent(seat, errand.send), str(refusal))
+        else:
+            seat.set_aside(errand.position)
+
+    async def _empty(self, seat: Seat) -> None:
+        """A message that is refused has no place in the inbox, so only the agent can hear of it."""
+        refusal = await self._send(seat, send := seat.standing.outbox[0])
+        seat.standing.outbox.popleft()
+        if refusal is None:
+            return
+        if not (isinstance(refusal, Refused) and (agent := seat.agent) and "returned" in agent.hooks):
+            return LOG.error("a message in the outbox of %r was refused: %s", seat.name, refusal)
+        agent.advance(self._host.clock.now())
+        with suppress(Failed):
+            if isinstance(answer := agent.ask("returned", self._unsent(seat, send), str(refusal)), Send):
+                seat.standing.outbox.appendleft(answer)
+        agent.commit()
+
+    def _unsent(self, seat: Seat, send: Send) -> Message:
+        return Message(Id(next(self._host.ids)), seat.me, send.channel, send.body, send.headers)
+
+    async def _send(self, seat: Seat, send: Send) -> Refused | TypeError | None:
+        host = self._host
         try:
             to = Channel(host.limits.name(send.channel.value))
             content = Content(host.limits.payload(send.body, headers_in(send.headers) or None))
@@ -107,15 +136,18 @@ class Agents:
         except Ended:
             raise
         except (Refused, TypeError) as error:
-            seat.standing.errand = None
             if isinstance(error, TypeError):
                 LOG.exception("the agent of %r gave a message that cannot be sent", seat.name)
-            elif not errand.is_last and seat.agent and "returned" in seat.agent.hooks:
-                unsent = Message(Id(next(host.ids)), seat.me, send.channel, send.body, send.headers)
-                return self._ask(seat, position, "returned", unsent, str(error))
-            return seat.set_aside(position)
-        seat.standing.errand = None
-        _finish(seat, position)
+            return error
+        return None
+
+
+def _is_needed(seat: Seat) -> bool:
+    return bool(seat.agent or seat.standing.errand or seat.standing.outbox)
+
+
+def _is_idle(seat: Seat) -> bool:
+    return bool(seat.agent) and not seat.ready and not seat.standing.outbox
 
 
 def _finish(seat: Seat, position: int) -> None:

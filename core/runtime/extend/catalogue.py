@@ -53,7 +53,7 @@ class Catalogue:
 
     def name(self, cls: Kind) -> str:
         if cls not in self._names:
-            name = (self._is_durable and _entry_point_of(cls)) or _path_of(cls)
+            name = (self._is_durable and _entry_point_of(cls)) or path_of(cls)
             if name in self._classes and self._is_durable:
                 refuse(f"the gateway already has another class that is called {name}")
             self._names[cls] = name = f"{name} {len(self._names)}" if name in self._classes else name
@@ -63,7 +63,7 @@ class Catalogue:
     def find(self, name: str) -> Kind | None:
         """An installed extension, or one that the program has defined. So another organisation imports nothing."""
         if name not in self._classes:
-            found = [cls for cls in _defined(Contract) if _path_of(cls) == name]
+            found = [cls for cls in _defined(Contract) if path_of(cls) == name]
             with suppress(Refused, TypeError):
                 found += [] if ":" in name else [class_of(name)]
             if not found:
@@ -82,7 +82,7 @@ class Catalogue:
         return self.find(name) or refuse(f"it has the extension {name}, which must be installed or defined first")
 
 
-def _path_of(cls: type) -> str:
+def path_of(cls: type) -> str:
     return f"{cls.__module__}:{cls.__qualname__}"
 
 

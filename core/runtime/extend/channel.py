@@ -35,8 +35,8 @@ class ChannelSite(Gate):
     channel: Channel
 
     def __init__(self, host: "Host", owner: MemberNode, channel: Channel) -> None:
-        super().__init__(host, ("channel", owner.me.value, channel.value), owner.me, owner.me, channel)
         self.owner, self.channel = owner, channel
+        super().__init__(host, ("channel", owner.me.value, channel.value), owner.me, owner.me, channel)
         self.switching = host.store.machine(("switching", *self.name[1:]), Switching)
         self.board = self.switching.board
         lend(self.board, "out", Port(self, OWNER))
@@ -182,6 +182,13 @@ class ChannelSite(Gate):
         for member in self.switching.leavers - running.machine.members:
             self.joined(member, [running])  # It has had a notice, so the extension must hear of it.
             self.left(member, [running])
+
+    def arrange(self) -> None:
+        super().arrange()
+        if self.stack:
+            self.host.memos.channels[self.channel] = self
+        elif self.host.memos.channels.get(self.channel) is self:
+            del self.host.memos.channels[self.channel]
 
     def rearranged(self) -> None:
         super().rearranged()

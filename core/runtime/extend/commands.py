@@ -8,7 +8,7 @@ from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.running import Running
 from geeg.core.runtime.extend.site import Site
 from geeg.spec.gateway import Member
-from geeg.spec.language import require
+from geeg.spec.language import Refused, require
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
 from geeg.spec.language.model import Action
@@ -19,6 +19,14 @@ T = TypeVar("T")
 NOT_ENABLED = "it is not enabled"
 NOT_YOURS = "only whoever enabled it can do that"
 NOT_SUBSCRIBED = "the member is not subscribed to the channel"
+
+
+class Unready(Refused):
+    """The call is to wait until a container, or one key of it, is written."""
+
+    def __init__(self, container: Any, key: Any) -> None:
+        super().__init__("it would have to wait, which only a call in the extension's own organisation can")
+        self.container, self.key = container, key
 
 
 class Command(NamedTuple):
@@ -63,8 +71,13 @@ def perform(
     """Gives a copy of the result. If that fails, the call has had no effect."""
     try:
         running.advance(site.host.clock.now())
+        site.host.post.run()  # So that nothing is left to run between a call's finding that it must wait and its wait.
         result = copy(running.ask(command.action.name, *[caller] * command.is_open, *given))
         running.commit()
+    except Refused:
+        if awaited := vars(running.machine).pop("_awaited", None):
+            raise Unready(*awaited) from None
+        raise
     finally:
         running.undo()
         site.host.post.run()

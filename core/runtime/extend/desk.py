@@ -65,6 +65,19 @@ class Desk(Site):
             self.seat.calls.wake_all()
             self.host.agents.start(self.seat)
 
+    def changed(self, running: Running, is_configured: bool) -> None:
+        super().changed(running, is_configured)
+        if outbox := getattr(running.machine, "outbox", None):
+            while outbox:
+                self.seat.standing.outbox.append(outbox.popleft())
+            running.commit()
+            self.seat.for_item.wake_all()
+            self.host.agents.start(self.seat)
+
+    def insert(self, running: Running, config: Any, before: Kind | None) -> None:
+        super().insert(running, config, before)
+        self.changed(running, is_configured=True)
+
     def needed(self) -> set[int]:
         return super().needed() | self.edges.needed()
 

@@ -9,7 +9,7 @@ from geeg.core.runtime.errors import Call
 from geeg.core.runtime.extend import commands
 from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.channel import ChannelSite
-from geeg.core.runtime.extend.commands import NOT_ENABLED, NOT_YOURS, Command, commands_of
+from geeg.core.runtime.extend.commands import NOT_ENABLED, NOT_YOURS, Command, Unready, commands_of
 from geeg.core.runtime.extend.plain import exported, imported
 from geeg.core.runtime.extend.running import Running
 from geeg.core.runtime.extend.site import Site
@@ -135,12 +135,19 @@ class Handle:
             assert host.border and self._caller
             given = self._given(command, arguments, keywords)
             return exported(await host.border.calls.ask(self._caller, channel, self._cls, command, given))
-        site, running = self._site, self._running
-        commands.check(site, running, self._caller, command)
-        given = self._given(command, arguments, keywords)
-        result = commands.perform(site, running, self._caller, command, given, exported)
-        await host.store.saved()
-        return result
+        while True:
+            site, running = self._site, self._running
+            commands.check(site, running, self._caller, command)
+            given = self._given(command, arguments, keywords)
+            try:
+                result = commands.perform(site, running, self._caller, command, given, exported)
+            except Unready as unready:
+                require(running.is_on, NOT_ENABLED)
+                await running.watchers.wait(unready.container, unready.key)
+                self._check_caller()
+            else:
+                await host.store.saved()
+                return result
 
     def _given(self, command: Command, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         action, limits = command.action, self._place.host.limits

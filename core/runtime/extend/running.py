@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from geeg.core.runtime.codec import Misfit
 from geeg.core.runtime.extend.clock import Alarm
-from geeg.spec.extension.contract import TIMERS_ADVANCE, Contract
-from geeg.spec.language import Held, Journal, Refused, Violation, refuse
-from geeg.spec.language.model import ISSUED
-from geeg.spec.language.primitives import check_writes
+from geeg.core.runtime.extend.outlet import Outlet
+from geeg.core.runtime.extend.watching import Watchers
+from geeg.spec.extension.contract import MODELLED, TIMERS_ADVANCE, Contract
+from geeg.spec.language import Held, Port, Refused, Violation, refuse
+from geeg.spec.language.indexes import IndexingJournal
+from geeg.spec.language.node import address_of
+from geeg.spec.language.primitives import check_writes, lend
 from geeg.spec.language.state import model_of
 
 if TYPE_CHECKING:
@@ -31,12 +34,16 @@ class Running:
     def __init__(self, host: "Host", cls: type[Contract[Any]], serial: int, start: tuple[Any, ...] | None) -> None:
         """A new one is given `start`, its configuration and its place. Without that, it is read from the store."""
         self.cls, self.name, self.serial = cls, cls.__name__, serial
-        self._clock, self._store, self._journal = host.clock, host.store, Journal()
+        self._clock, self._store, self._journal = host.clock, host.store, IndexingJournal()
         self.has_timers = "timers" in model_of(cls).fields
         self._terms = cls._terms
         self.hooks = frozenset(name for name, terms in cls._terms.items() if not terms.is_default)
         self.machine: Any = self._loaded() if start is None else self._started(start)
         self._fields = vars(self.machine)
+        self._outlet = Outlet(host, cls, self._journal) if "out" in model_of(cls).lent else None
+        if self._outlet:
+            lend(self.machine, "out", Port(self._outlet, address_of(self.machine)))
+        self.watchers = Watchers()
         self.is_on = False
         self.is_stored = start is None
         self.on_change: Callable[[Running, bool], None] = lambda running, is_configured: None
@@ -50,7 +57,8 @@ class Running:
             machine = self.cls(*start, self._clock.now())  # type: ignore[call-arg]
         except Exception:
             raise self._failure("the hook `configured`") from None
-        vars(machine).pop(ISSUED, None)  # Only a model keeps it, so a hook that reads it must fail.
+        for name in MODELLED:  # A hook that reads one must fail.
+            vars(machine).pop(name, None)
         try:
             self._store.check_whole(machine)
         except Misfit as misfit:
@@ -76,9 +84,18 @@ class Running:
         if self.is_on and not on:  # `advance` writes it past the journal.
             self._store.note([(self.machine, "now", None)])
         self.is_on, self._due = on, []
-        self.alarm.cancel()
+        self.stop()
         if on and self.has_timers:
             self._list_timers()
+
+    def start(self) -> None:
+        """It has been switched on, and has taken no step since."""
+        self._fields["now"] = self._clock.now()
+        self._step("enabled")
+
+    def stop(self) -> None:
+        self.alarm.cancel()
+        self.watchers.wake_all()
 
     def advance(self, now: int) -> None:
         """Before each step. The timers that are due fire first. Time stands still while it is off."""
@@ -113,19 +130,27 @@ class Running:
         self.advance(self._clock.now())
         if first:
             first()
+        self._step(name, *arguments)
+
+    def _step(self, name: str, *arguments: Any) -> None:
         try:
-            self.ask(name, *arguments)
+            self._ask_all(name, *arguments)
         except Failed:
             pass
         finally:
             self.commit()
+
+    def _ask_all(self, name: str, *arguments: Any) -> None:
+        self.ask(name, *arguments)
+        if name == "configured":
+            self.ask("reconfigured")
 
     def configure(self, config: Any, *, trial: bool = False) -> None:
         """Raises `Failed`, with nothing changed. A trial changes nothing either way."""
         self.advance(self._clock.now())
         self.machine._configure(config)
         try:
-            self.ask("configured")
+            self._ask_all("configured")
             if not trial:
                 self.commit()
         finally:
@@ -146,6 +171,10 @@ class Running:
         entries = list(self._journal)
         self._journal.commit()
         self._store.note(entries)
+        if self._outlet:
+            self._outlet.flush()
+        if self.watchers.lines:
+            self.watchers.written(entries)
         for key in keys:
             heappush(self._due, (self.machine.timers[key], next(self._order), key))
         if keys and len(self._due) > 2 * len(self.machine.timers) + 64:

@@ -122,6 +122,7 @@ class Site:
         self.stack.insert(self.position(before), running)
         running.on_change = self.changed
         running.switch(on=True)
+        running.start()
         if self.kept.pop(running.cls, None):
             self.impose(running, config)
         self.catch_up(running)
@@ -132,6 +133,7 @@ class Site:
         running.tell("configured", first=lambda: running.machine._configure(config))
 
     def remove(self, running: Running) -> None:
+        running.tell("disabled")
         self.stack.remove(running)
         running.switch(on=False)
         if running.cls.keeps_state:
@@ -141,10 +143,12 @@ class Site:
     def stop(self) -> None:
         """Silence its alarms, and change nothing."""
         for running in self.stack:
-            running.alarm.cancel()
+            running.stop()
 
     def forget(self) -> None:
         """Drop it from the store, with all that it has."""
+        for running in self.stack:
+            running.tell("disabled")
         self.stop()
         for running in self.all.values():
             running.is_on = False

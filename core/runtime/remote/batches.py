@@ -10,7 +10,7 @@ from msgspec import Raw
 from geeg.core.protocol.signals import Address
 from geeg.core.runtime.amqp import MAX_PAYLOAD
 from geeg.core.runtime.codec import Codec, Misfit, Packed, codec_of, encode
-from geeg.core.runtime.signals import Traffic
+from geeg.core.runtime.signals import Memo, Name, Traffic
 from geeg.spec.gateway import Channel, Member
 from geeg.spec.language.annotations import type_of
 
@@ -63,7 +63,32 @@ class Return:
     result: Packed | None = None
 
 
-Crossing: TypeAlias = Traffic | Referral | Departure | Invoke | Probe | Return
+@dataclass(frozen=True, slots=True)
+class Locate:
+    """To the administrator, for some notes that come from `origin`: whose are these names?"""
+
+    origin: str
+    source: Name
+    to: Name
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    origin: str
+    source: Name
+    to: Name
+    source_home: str | None
+    to_home: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """From the administrator: a name that it has located is now another organisation's."""
+
+    name: Name
+
+
+Crossing: TypeAlias = Traffic | Referral | Departure | Invoke | Probe | Return | Memo | Locate | Located | Moved
 
 SIGNAL, _ADDRESS = codec_of(type_of(Crossing)), codec_of(type_of(Address))
 

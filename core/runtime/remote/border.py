@@ -6,16 +6,30 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from geeg.core.protocol.signals import Address, Data, Deliver, Join, Membership, Register, Subscription, Unsubscribe
+from geeg.core.protocol.signals import (
+    Address,
+    Data,
+    Deliver,
+    Join,
+    Membership,
+    Ownership,
+    Register,
+    Subscription,
+    Unsubscribe,
+)
 from geeg.core.runtime import amqp
 from geeg.core.runtime.codec import Misfit
 from geeg.core.runtime.remote import rules
+from geeg.core.runtime.remote.addresses import Addresses
 from geeg.core.runtime.remote.batches import (
     BATCH,
     SIGNAL,
     Crossing,
     Departure,
     Invoke,
+    Locate,
+    Located,
+    Moved,
     Outbox,
     Probe,
     Referral,
@@ -25,7 +39,7 @@ from geeg.core.runtime.remote.batches import (
 from geeg.core.runtime.remote.calls import Calls
 from geeg.core.runtime.remote.directory import Directory, prefix_of
 from geeg.core.runtime.remote.ledger import FileLedger
-from geeg.core.runtime.signals import NO_PAPERS, Asking
+from geeg.core.runtime.signals import NO_PAPERS, Asking, Memo
 from geeg.core.runtime.store.durable import Durable
 from geeg.core.runtime.store.queues import Skipped
 from geeg.spec.gateway import Channel, Member, Reject
@@ -44,6 +58,7 @@ MAX_FAULTS = 100
 """How many signals of one batch are set aside one by one. The rest of that batch then goes together."""
 
 _CALLS = (Invoke, Probe, Return)
+_NOTES = (Memo, Locate, Located, Moved)
 _EARLY = type_of(tuple[str, Member, Crossing])
 
 
@@ -64,6 +79,7 @@ class Border:
             self.links.reload()
         self.host, self.outbox, host.post.border = host, Outbox(), self
         self.directory = self.store.machine(("directory",), Directory)
+        self.addresses = Addresses(self)
         self._early = {key: self.store.queue(number, _EARLY) for key, number in self.directory.early.items()}
 
     def is_abroad(self, member: Member, channel: Channel | None) -> bool:
@@ -108,6 +124,8 @@ class Border:
             del homes[to]
             for home in self.directory.visited.pop(to, ()):
                 self._send(home, None, None, Departure(to))
+        elif type(signal) is Membership or (type(signal) is Ownership and signal.owned):
+            self.addresses.granted(signal.channel or to, homes[to])
         asking = Asking(signal, NO_PAPERS) if type(signal) is Join else signal
         if type(asking) is not Asking or not isinstance(join := asking.request, Join):
             return signal
@@ -203,11 +221,12 @@ class Border:
             self._early[key].append((home, source, signal))
         elif type(signal) in _CALLS:
             self.calls.take(home, source, to, signal)
+        elif type(signal) in _NOTES:
+            if fault := self.addresses.take(home, signal):
+                self.set_aside(home, fault, signal)
         elif fault := rules.fault(self, home, source, to, signal):
             names = [None if each is None else each.value[:255] for each in (source, to)]
-            self._set_aside(
-                home, f"{type(signal).__name__} from {names[0]!r} to {names[1]!r}: {fault}", SIGNAL.dumps(signal)
-            )
+            self.set_aside(home, f"{type(signal).__name__} from {names[0]!r} to {names[1]!r}: {fault}", signal)
         elif self._note(home, source, to, signal):
             self.host.post.arrive(source, to, signal)
         if type(signal) is not Deliver:
@@ -235,6 +254,9 @@ class Border:
         if (queue := self._early.pop((member, channel), None)) is not None:
             del self.directory.early[member, channel]
             self.host.post.later(release)
+
+    def set_aside(self, home: str, reason: str, signal: Crossing) -> None:
+        self._set_aside(home, reason, SIGNAL.dumps(signal))
 
     def _set_aside(self, home: str, reason: str, data: bytes) -> None:
         LOG.warning("set aside a signal of %r: %s", home, reason)

@@ -7,6 +7,7 @@ from typing import Any
 
 from geeg.core.protocol import MemberNode
 from geeg.core.runtime.codec import Codec, Misfit, codec_of
+from geeg.spec.extension.contract import MODELLED, Contract
 from geeg.spec.language import types as t
 from geeg.spec.language.containers import WATCHED, End
 from geeg.spec.language.model import ISSUED
@@ -31,9 +32,9 @@ class Shape:
         self.kind, self.fields = kind, dict[str, _Slot]()
         self.has_variant_keys = isinstance(kind, t.Set | t.Map) and any(map(_varies, t.within(kind.parts[0])))
         if isinstance(kind, t.Object):
-            unstored = "inbox" if kind.cls is MemberNode else ISSUED  # One is lent a queue, and one is for models.
+            unstored = MODELLED if issubclass(kind.cls, Contract) else (ISSUED, *["inbox"] * (kind.cls is MemberNode))
             self.key: Codec = codec_of(t.STR)
-            self.fields = {n: _Slot(kind.type_of(n)) for n in kind.names if n != unstored}
+            self.fields = {n: _Slot(kind.type_of(n)) for n in kind.names if n not in unstored}
             self.classes: tuple[type, ...] = (model_of(kind.cls).runs_as,)
         else:
             self.key = codec_of(t.INT if isinstance(kind, t.Seq) else kind.parts[0])

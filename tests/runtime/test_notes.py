@@ -1,0 +1,144 @@
+"""Notes between extensions, an agent's outbox, and calls that wait, on each kind of gateway."""
+
+import asyncio
+
+import pytest
+from runtime import noting as n
+from runtime.hosting import bodies, channel, everywhere, filings, hosted, settle, take, waiting
+
+from geeg import Bounce, Refusal
+from geeg.core.runtime.extend import memos
+
+pytestmark = everywhere
+
+
+async def lines(pen):
+    await settle()
+    return [tuple(line) for line in await pen.lines()]
+
+
+async def test_notes_arrive_once_and_in_order_with_their_source():
+    async with filings() as (_, tax, firm):
+        here, there = await tax.enable(n.Pen), await firm.enable(n.Pen)
+        await asyncio.gather(here.write("firm", [1, 2]), here.write("firm", [3]), here.write("tax", [4]))
+        await here.write("firm", [5])
+        assert await lines(there) == [("got", "tax", number) for number in (1, 2, 3, 5)]
+        assert await lines(here) == [("got", "tax", 4)]
+
+
+async def test_a_step_that_fails_sends_nothing():
+    async with filings() as (_, tax, firm):
+        here, there = await tax.enable(n.Pen), await firm.enable(n.Pen)
+        with pytest.raises(Refusal):
+            await here.write("firm", [1], fails=True)
+        await here.write("firm", [2])
+        assert await lines(there) == [("got", "tax", 2)]
+
+
+async def test_a_note_that_nothing_takes_comes_back():
+    async with filings() as (_, tax, _):
+        pen = await tax.enable(n.Pen)
+        await pen.write("firm", [1])
+        await pen.write("nobody", [2])
+        await pen.post("filings", 3)
+        await pen.post("nowhere", 4)
+        assert sorted(await lines(pen), key=lambda line: line[2]) == [
+            ("back", name, number) for number, name in enumerate(("firm", "nobody", "filings", "nowhere"), 1)
+        ]
+
+
+async def test_an_extension_can_send_as_it_is_switched_and_as_its_channel_closes():
+    async with filings() as (_, tax, firm):
+        pen = await firm.enable(n.Pen)
+        herald = await tax.enable(n.Herald, {"friend": "firm"}, on="filings")
+        await herald.configure({"friend": "firm"})
+        await pen.post("filings", 7)
+        await settle()
+        await tax.destroy("filings")
+        assert await lines(pen) == [("got", "filings", number) for number in (1, 2, -7, 3)]
+
+
+async def test_a_member_sends_only_once_the_name_is_its_own():
+    async with hosted() as gateway:
+        pen = await (await gateway.register("tax")).enable(n.Pen)
+        firm = await gateway.register("firm", {n.Greeter: {"friend": "tax"}})
+        with pytest.raises(Refusal):
+            await gateway.register("firm", {n.Greeter: {"friend": "tax"}})
+        await firm.unregister()
+        assert await lines(pen) == [("got", "firm", 1), ("got", "firm", 3)]
+
+
+async def test_notes_follow_a_name_to_its_next_holder():
+    async with hosted() as gateway:
+        pen = await (await gateway.register("tax")).enable(n.Pen)
+        for number in range(3):
+            firm = await gateway.register("firm")
+            await settle()
+            other = await firm.enable(n.Pen)
+            await pen.write("firm", [number])
+            await other.write("tax", [number])
+            assert await lines(other) == [("got", "tax", number)]
+            await firm.unregister()
+        assert await lines(pen) == [("got", "firm", number) for number in range(3)]
+
+
+async def test_a_coordinator_lets_a_held_message_go():
+    async with filings() as (gateway, tax, firm):
+        await (await gateway.register("clerk")).enable(n.Granter)
+        await tax.enable(n.Sentry, {"friend": "clerk"}, on="filings")
+        for body in (b"1", b"2"):
+            await firm.send("filings", body)
+        assert await bodies(tax) == [b"1", b"2"]
+
+
+async def test_a_hook_that_cannot_write_cannot_send():
+    async with filings() as (_, tax, firm):
+        pen = await firm.enable(n.Pen)
+        await tax.enable(n.Blurter, {"friend": "firm"}, on="filings")
+        await firm.send("filings", b"1")
+        assert isinstance(await take(firm), Bounce) and await lines(pen) == []
+
+
+async def test_a_long_exchange_of_notes_lets_other_tasks_run(monkeypatch):
+    monkeypatch.setattr(memos, "BURST", 3)
+    async with filings() as (_, tax, _):
+        pen = await tax.enable(n.Pen)
+        await pen.count("tax", 60)
+        taking = asyncio.create_task(pen.take("tax"))
+        await asyncio.sleep(0)
+        assert not taking.done()
+        assert await taking == 0
+
+
+async def test_a_call_waits_for_its_key_and_a_cancelled_one_takes_nothing():
+    async with filings() as (_, tax, firm):
+        here, there = await tax.enable(n.Pen), await firm.enable(n.Pen)
+        cancelled, first, second = [await waiting(there.take("tax")) for _ in range(3)]
+        cancelled.cancel()
+        await there.write("firm", [1])
+        await here.write("firm", [2])
+        await settle()
+        assert [task.result() for task in (first, second) if task.done()] == [2]
+        await there.disable()
+        with pytest.raises(Refusal, match="not enabled"):
+            await asyncio.gather(first, second)
+
+
+async def test_closing_the_gateway_ends_a_call_that_waits():
+    async with filings() as (_, tax, _):
+        call = await waiting((await tax.enable(n.Pen)).take("firm"))
+    with pytest.raises(Refusal, match="closed"):
+        await call
+
+
+async def test_an_agent_sends_its_outbox_in_order_and_hears_of_refusals():
+    async with filings() as (gateway, tax, firm):
+        bank = await gateway.register("bank")
+        await channel("copies", bank, tax)
+        agent = await tax.enable(n.Copier)
+        await firm.send("filings", b"1", headers={"to": "copies nowhere copies filings"})
+        await settle()
+        assert len(await agent.refusals()) == 1
+        await agent.say("copies", [b"2", b"3"])
+        await agent.disable()
+        assert await bodies(bank) == [b"1", b"1", b"2", b"3"] and await bodies(firm) == [b"1"]
