@@ -223,8 +223,10 @@ class Host:
 
     def send(self, seat: Seat, to: Channel, content: Content, excluded: frozenset[Member] = NOBODY) -> str:
         """Gives the message's id."""
-        # With a border, other organisations can overfill it, and that must not silence the member.
-        require(seat.room >= 0 or self.border, "its own inbox is over max_inbox, and has no room for a bounce")
+        # Other organisations can overfill it, as can other agents, and that must not silence the member.
+        require(
+            seat.room >= 0 or self.border or seat.agent, "its own inbox is over max_inbox, and has no room for a bounce"
+        )
         id = next(self.ids)
         if seat.desk is not None and seat.desk.acts:
             seat.desk.send(to, Id(id), content, excluded)
@@ -267,7 +269,9 @@ class Host:
                 return await self.store.saved()
             self.check()
 
-    def congestion(self, sender: Seat, channel: Channel, has_waited: bool = False) -> Line | None:
+    def congestion(
+        self, sender: Seat, channel: Channel, has_waited: bool = False, is_spared: Callable[[Seat], bool] | None = None
+    ) -> Line | None:
         """Where a message must wait before it is sent: behind one that is held, or for room at a recipient.
 
         A newcomer leaves room for the calls that already wait, so that it cannot starve them.
@@ -286,6 +290,8 @@ class Host:
         for member in self.crowded & self.seats[owner].node.owned[channel].linked:
             seat = self.seats[member]
             if seat is not sender and seat.room <= (0 if has_waited else len(seat.for_room)):
+                if is_spared and is_spared(seat):
+                    continue
                 return seat.for_room
         return None
 

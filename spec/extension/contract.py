@@ -192,9 +192,10 @@ class Contract(Machine, Generic[Config]):
         cls._bound = type("Bound", (), {name: _bound_by(terms) for name, terms in cls._terms.items()})
         own = [each._replace(function=getattr(cls._bound, each.name)) for each in (*model.actions, *heard)]
         absent = {name for name in ("enabled", "disabled") if cls._terms[name].is_default}
+        unused = {"passed_on"} if "passed_on" in cls._terms and cls._terms["passed_on"].is_default else set()
         if cls.keeps_state and "disabled" not in absent:
             absent.discard("enabled")
-        model.actions = [*own, *(each for each in _events(cls, model) if each.name not in absent)]
+        model.actions = [*own, *(each for each in _events(cls, model) if each.name not in absent | unused)]
         if "outbox" in model.fields:
             model.actions.append(_sending(cls, model))
         if "timers" in model.fields:
@@ -216,8 +217,8 @@ def _without_config(parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
 def _terms_of(own: Action) -> Terms:
     marks = (vars(vars(base)[own.name]).get("__geeg_writes__") for base in own.owner.__mro__ if own.name in vars(base))
     writes = next((mark for mark in marks if mark is not None), None)
-    if writes is None or any(parameter.fresh for parameter in own.parameters):
-        hint = "Mark it @command or @query, with no Fresh parameter."
+    if writes is None or (not writes and any(parameter.fresh for parameter in own.parameters)):
+        hint = "Mark it @command, or @query if it writes nothing and has no Fresh parameter."
         raise ModelError(f"the gateway would never take the action `{own.name}`", span_of_function(own.origin), hint)
     if own.name in _RESERVED or hasattr(own.owner, f"_at_{own.name}"):
         raise ModelError(f"the name `{own.name}` is taken", span_of_function(own.origin), "Rename it.")
@@ -306,7 +307,10 @@ def _events(cls: Any, model: Model) -> list[Action]:
     for base in reversed(cls.__mro__):
         for name, function in vars(base).items():
             if name.startswith("_at_"):
-                name, parameters = name.removeprefix("_at_"), parameters_of(function, bindings.get(base, {}))
+                name = name.removeprefix("_at_")
+                if name == "distributed" and not cls._terms["reached"].is_default:
+                    function = base._with_reached
+                parameters = parameters_of(function, bindings.get(base, {}))
                 origin = cls._terms[name].function if name in cls._terms else function
                 shown = tuple(each._replace(keyword=len(parameters) > 2) for each in _without_config(parameters))
                 events[name] = Action(name, name, function, shown, origin, cls)

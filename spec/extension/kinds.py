@@ -90,6 +90,10 @@ class Extension(_Gatekeeper[Config]):
         """It is given the final content, before any `seal`."""
 
     @hook()
+    def reached(self, message: Message, recipients: frozenset[Member]) -> None:
+        """Just after `distributed`: whom the message went to."""
+
+    @hook()
     def bounced(self, message: Message, reason: str) -> None:
         pass
 
@@ -117,6 +121,21 @@ class Extension(_Gatekeeper[Config]):
         require(answer is None or isinstance(answer, Amend))
         self._settle(id)
         self._ask("distributed", Message(id, sender, self.channel, final_body, final_headers))
+
+    def _with_reached(
+        self,
+        id: Fresh[Id],
+        sender: Member,
+        body: bytes,
+        headers: Headers,
+        final_body: bytes,
+        final_headers: Headers,
+        recipients: frozenset[Member],
+    ) -> None:
+        """The action `distributed` of one that has the hook `reached`."""
+        require(sender not in recipients and recipients <= self.members)
+        self._at_distributed(id, sender, body, headers, final_body, final_headers)
+        self._ask("reached", Message(id, sender, self.channel, final_body, final_headers), recipients)
 
     def _at_bounced(self, id: Fresh[Id], sender: Member, body: bytes, headers: Headers, reason: str) -> None:
         message = self._from_a_member(id, sender, body, headers)
@@ -228,6 +247,13 @@ class Edge(AtMember[Config], Generic[Config, Notice]):
     def post_deliver(self, message: Message, notice: Notice) -> Rewrite | Flag | None:
         """It is also given the member's own bounced messages, to undo `pre_deliver`."""
         return None
+
+    @hook()
+    def passed_on(self, id: Id, channel: Channel, new_id: Id, to: Channel, notice: Notice) -> None:
+        """The member has sent a message of the edge's channel on: by `transfer`, or as the `cause` of a `Send`."""
+
+    def _at_passed_on(self, id: Id, channel: Channel, new_id: Id, to: Channel, notice: Notice) -> None:
+        self._ask("passed_on", id, channel, new_id, to, notice)
 
     def _at_pre_deliver(self, id: Fresh[Id], channel: Channel, body: bytes, headers: Headers, notice: Notice) -> Any:
         return self._ask("pre_deliver", Message(id, self.me, channel, body, headers), notice)

@@ -139,3 +139,5 @@ class Send:
     body: bytes
     headers: Headers
     excluded: frozenset[Member] = frozenset()
+    cause: tuple[Id, Channel] | None = None
+    """The message that it carries on, if it does, for the hook `passed_on`."""

@@ -3,10 +3,11 @@
 from collections import deque
 from dataclasses import dataclass
 
-from geeg import Port, handler
+from geeg import Fresh, Port, handler
 from geeg.extensions import (
     Agent,
     Channel,
+    Edge,
     Extension,
     Hold,
     Id,
@@ -172,3 +173,43 @@ class Copier(Agent):
     @query
     def refusals(self) -> list[str]:
         return self.reasons
+
+
+class Witness(Edge):
+    hops: list[tuple[Id, Channel, Id, Channel]]
+
+    def passed_on(self, id: Id, channel: Channel, new_id: Id, to: Channel, notice: None) -> None:
+        self.hops.append((id, channel, new_id, to))
+
+    @query
+    def seen(self) -> list[tuple[Id, Channel, Id, Channel]]:
+        return self.hops
+
+
+class Witnessed(Extension):
+    edge = Witness
+
+
+class Forwarder(Agent):
+    def received(self, message: Message) -> Send | None:
+        if message.channel == Channel("filings"):
+            return Send(Channel("copies"), message.body, message.headers, cause=(message.id, message.channel))
+        return None
+
+
+class Tickets(MemberExtension):
+    timers: dict[Id, int]
+    due: set[Id]
+
+    @command
+    def draw(self, ticket: Fresh[Id], delay: int = 0) -> Id:
+        self.timers[ticket] = self.now + delay
+        return ticket
+
+    def timer(self, key: Id) -> None:
+        self.due.add(key)
+
+    @query
+    def call(self, ticket: Id) -> None:
+        if ticket not in self.due:
+            self.wait_for(self.due, ticket)

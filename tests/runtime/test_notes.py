@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 from runtime import noting as n
-from runtime.hosting import bodies, channel, everywhere, filings, hosted, settle, take, waiting
+from runtime.hosting import bodies, channel, everywhere, filings, hosted, one_process, settle, take, waiting
 
-from geeg import Bounce, Refusal
+from geeg import Bounce, ManualClock, Refusal
 from geeg.core.runtime.extend import memos
 
 pytestmark = everywhere
@@ -142,3 +142,39 @@ async def test_an_agent_sends_its_outbox_in_order_and_hears_of_refusals():
         await agent.say("copies", [b"2", b"3"])
         await agent.disable()
         assert await bodies(bank) == [b"1", b"1", b"2", b"3"] and await bodies(firm) == [b"1"]
+
+
+async def test_an_edge_hears_what_its_member_sends_on():
+    async with filings() as (gateway, tax, firm):
+        bank = await gateway.register("bank")
+        await channel("copies", bank, tax)
+        await tax.enable(n.Witnessed, on="filings")
+        first = await firm.send("filings", b"1")
+        await tax.transfer("copies")
+        await tax.enable(n.Forwarder)
+        second = await firm.send("filings", b"2")
+        copies = [(await take(bank)).id for _ in range(2)]
+        seen = [tuple(hop) for hop in await tax.extension(n.Witness).seen()]
+        assert seen == [(first, "filings", copies[0], "copies"), (second, "filings", copies[1], "copies")]
+
+
+async def test_the_gateway_draws_fresh_arguments_and_fires_a_timer_that_is_set_for_now():
+    async with filings(clock=ManualClock()) as (_, tax, _):
+        tickets = await tax.enable(n.Tickets)
+        later, at_once = await tickets.draw(delay=1), await tickets.draw()
+        late = await waiting(tickets.call(later))
+        await tickets.call(at_once)
+        assert late.cancel()
+
+
+@one_process
+async def test_two_full_agents_that_send_to_each_other_do_not_wait_for_ever():
+    async with filings(max_inbox=2) as (gateway, tax, firm):
+        bank, sink = await gateway.register("bank"), await gateway.register("sink")
+        await bank.subscribe("filings")
+        await channel("copies", sink, tax, bank)
+        for body in (b"1", b"2"):
+            await firm.send("filings", body)
+        for member in (tax, bank):
+            await member.enable(n.Forwarder)
+        assert sorted(await bodies(sink)) == [b"1", b"1", b"2", b"2"]

@@ -11,6 +11,7 @@ from geeg.core.runtime.extend.running import LOG, Failed
 from geeg.core.runtime.message import Bounce, handed_out
 from geeg.core.runtime.seat import Errand, Seat
 from geeg.core.runtime.store.queues import Skipped
+from geeg.core.runtime.waiting import Line
 from geeg.spec.extension.values import Flag, Message, Send, headers_in
 from geeg.spec.gateway import Channel, Content, Id
 from geeg.spec.language import Refused
@@ -28,6 +29,8 @@ class Agents:
     def __init__(self, host: "Host") -> None:
         self._host = host
         self._serving: dict[Seat, asyncio.Task[None]] = {}
+        self._stalled: dict[Seat, Seat] = {}
+        """Each agent's seat that waits for room, with the seat at which it waits."""
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, seat: Seat) -> None:
@@ -129,17 +132,37 @@ class Agents:
         try:
             to = Channel(host.limits.name(send.channel.value))
             content = Content(host.limits.payload(send.body, headers_in(send.headers) or None))
-            if to in seat.sending or host.congestion(seat, to) is not None:
-                await seat.wait_to_send(to, partial(host.congestion, seat, to), host.pace)
+            if to in seat.sending or self._obstacle(seat, to, send) is not None:
+                await seat.wait_to_send(to, partial(self._obstacle, seat, to, send), host.pace)
             seat.check()
-            host.send(seat, to, content, send.excluded)
+            id = host.send(seat, to, content, send.excluded)
+            if send.cause and seat.desk:
+                seat.desk.carried_on(*send.cause, Id(id), to)
         except Ended:
             raise
         except (Refused, TypeError) as error:
             if isinstance(error, TypeError):
                 LOG.exception("the agent of %r gave a message that cannot be sent", seat.name)
             return error
+        finally:
+            self._stalled.pop(seat, None)
         return None
+
+    def _obstacle(self, seat: Seat, to: Channel, send: Send, has_waited: bool = False) -> Line | None:
+        """An agent takes nothing while it waits. So it overfills one that waits for it, rather than wait for ever."""
+
+        def is_spared(other: Seat) -> bool:
+            chain: dict[Seat, None] = {}
+            while other is not seat and other not in chain and other in self._stalled:
+                chain[other], other = None, self._stalled[other]
+            return other is seat
+
+        self._stalled.pop(seat, None)
+        line = self._host.congestion(seat, to, has_waited, lambda other: other.me in send.excluded or is_spared(other))
+        for member in self._host.crowded if line is not None else ():
+            if (other := self._host.seats[member]).for_room is line:
+                self._stalled[seat] = other
+        return line
 
 
 def _is_needed(seat: Seat) -> bool:

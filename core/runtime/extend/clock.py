@@ -24,7 +24,7 @@ class Clock:
 
     def call_at(self, due: int, ring: Callable[[], None]) -> Cancel:
         """It may ring early, so that a far date or a change to the machine's clock does no harm."""
-        return asyncio.get_running_loop().call_later(min(max(due - self.now(), 1), 60_000) / 1000, ring).cancel
+        return asyncio.get_running_loop().call_later(min(max(due - self.now(), 0), 60_000) / 1000, ring).cancel
 
 
 class ManualClock(Clock):
@@ -39,6 +39,8 @@ class ManualClock(Clock):
 
     def call_at(self, due: int, ring: Callable[[], None]) -> Cancel:
         self._alarms[key := (due, next(self._serial))] = ring
+        if due <= self._latest:
+            asyncio.get_running_loop().call_soon(lambda: self._alarms.pop(key, lambda: None)())
         return lambda: self._alarms.pop(key, None)
 
     def advance(self, milliseconds: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from inspect import Signature, signature
 from typing import Any, NamedTuple, TypeVar
 
 from geeg.core.runtime.extend.catalogue import Kind
@@ -11,7 +12,7 @@ from geeg.spec.gateway import Member
 from geeg.spec.language import Refused, require
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
-from geeg.spec.language.model import Action
+from geeg.spec.language.model import Action, Parameter
 from geeg.spec.language.state import model_of
 
 T = TypeVar("T")
@@ -34,11 +35,17 @@ class Command(NamedTuple):
     is_open: bool
     """Whether its first parameter is the caller, so that others may call it."""
     writes: bool
+    given: tuple[Parameter, ...]
+    """The parameters that a caller gives. The gateway fills in the caller and the fresh ones."""
+    signature: Signature
+    """Of those."""
+    positional: int | None
+    """How many they are, if all can be given by position."""
 
     @property
     def arguments(self) -> t.Type:
         """Of those that the caller gives, as a tuple."""
-        return t.tuple_of(each.type for each in self.action.parameters[self.is_open :])
+        return t.tuple_of(each.type for each in self.given)
 
     @property
     def result(self) -> t.Type:
@@ -53,7 +60,11 @@ def commands_of(cls: Kind) -> dict[str, Command]:
     for action in model_of(cls).actions:
         if (terms := cls._terms.get(action.name)) and terms.answer is None:
             is_open = any(first.name == "caller" and first.type.cls is Member for first in action.parameters[:1])
-            found[action.name] = Command(action, is_open, terms.fixed is not None)
+            given = tuple(each for each in action.parameters[is_open:] if not each.fresh)
+            formals = signature(action.origin).parameters
+            called = Signature([formals[each.name] for each in given])
+            count = None if any(each.keyword for each in given) else len(given)
+            found[action.name] = Command(action, is_open, terms.fixed is not None, given, called, count)
     return found
 
 
@@ -72,7 +83,9 @@ def perform(
     try:
         running.advance(site.host.clock.now())
         site.host.post.run()  # So that nothing is left to run between a call's finding that it must wait and its wait.
-        result = copy(running.ask(command.action.name, *[caller] * command.is_open, *given))
+        rest, ids = iter([*[caller] * command.is_open, *given]), site.host.ids
+        arguments = [each.type.cls(next(ids)) if each.fresh else next(rest) for each in command.action.parameters]
+        result = copy(running.ask(command.action.name, *arguments))
         running.commit()
     except Refused:
         if awaited := vars(running.machine).pop("_awaited", None):

@@ -238,8 +238,22 @@ class Desk(Site):
 
     def transfer(self, to: Channel, id: Id) -> int:
         """Gives the position of the item that it took."""
-        post_deliver = partial(self.post_deliver, position=self.seat.first, own=self._own)
+        post_deliver = partial(self.post_deliver, position=(position := self.seat.first), own=self._own)
+        old = self.node.inbox[0]
         self.step(self.node.transfer, to, id, post_deliver, self.pre_deliver)
-        position = self.seat.advance()
+        if self.edges.heard and isinstance(old, spec.Message):
+            _passed_on(self.edges.inward(old, position), old.id, old.channel, id, to)
+        self.seat.advance()
         self.edges.prune()
         return position
+
+    def carried_on(self, id: Id, channel: Channel, new_id: Id, to: Channel) -> None:
+        """An agent's message has gone, and has this cause."""
+        with suppress(Refused):
+            _passed_on(self.edges.outward(channel)[1], id, channel, new_id, to)
+
+
+def _passed_on(edges: list[Layer], *arguments: Any) -> None:
+    for running, notice in edges:
+        if "passed_on" in running.hooks:
+            running.tell("passed_on", *arguments, *notice)

@@ -1,6 +1,5 @@
 """What an application holds of an extension, and the calls that switch one."""
 
-import inspect
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -150,11 +149,13 @@ class Handle:
                 return result
 
     def _given(self, command: Command, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
-        action, limits = command.action, self._place.host.limits
-        bound = inspect.signature(action.origin).bind(None, *[self._caller] * command.is_open, *arguments, **keywords)
-        bound.apply_defaults()
-        parameters = action.parameters[command.is_open :]
-        return tuple(imported(bound.arguments[each.name], each.type, each.name, limits) for each in parameters)
+        limits = self._place.host.limits
+        if keywords or len(arguments) != command.positional:
+            bound = command.signature.bind(*arguments, **keywords)
+            bound.apply_defaults()
+            arguments = tuple(bound.arguments.values())
+        pairs = zip(arguments, command.given, strict=True)
+        return tuple(imported(value, each.type, each.name, limits) for value, each in pairs)
 
     def _check_caller(self) -> None:
         self._place.host.check()
