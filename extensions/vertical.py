@@ -29,12 +29,14 @@ async def set_up(
     """Enable a coordinator and then its parts, or configure those that are on. Gives the coordinator's handle.
 
     If it is refused, it disables what it enabled. It configures last, and the coordinator first among those.
+    `part_config` may be a function of the channel.
     """
     from geeg.core.runtime.errors import Refusal  # Only here, so that a proof loads no runtime.
     from geeg.core.runtime.extend.site import ALREADY_ENABLED
 
     places: list[tuple[Member | None, Any, Any, str | None]] = [(coordinator, extension, config, None)]
-    places += [(owners[channel], part, part_config, channel) for channel in sorted(channels_of(owners))]
+    config_on = part_config if callable(part_config) else lambda _: part_config
+    places += [(owners[channel], part, config_on(channel), channel) for channel in sorted(channels_of(owners))]
     already_on = []
     async with AsyncExitStack() as undo:
         for member, cls, wanted, channel in places:
