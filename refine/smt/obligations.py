@@ -15,7 +15,7 @@ from geeg.refine.smt.containers import blank
 from geeg.refine.smt.definitions import with_definitions
 from geeg.refine.smt.execution import Outcome, run
 from geeg.refine.smt.sequences import NEAR
-from geeg.refine.smt.states import States, issuing, spare
+from geeg.refine.smt.states import States, issues_any, issuing, spare
 from geeg.refine.smt.terms import TRUE, Term, conj, conjuncts, neg
 from geeg.refine.smt.values import Value, layout
 from geeg.spec.language import types as t
@@ -55,6 +55,7 @@ class Induction:
             match statement:  # This is how `len(Sort)` is lifted.
                 case Gather(fold=Fold.SUM, body=[For(var, Op(kind=Kind.EVERY), [Yield(Const())])]):
                     measure(layout(var.type).sorts)
+        self._issues = issues_any(program)
         self._claims = [claim for claim in self.invariants if claim.routine.name not in lemmas]
         self._fallible = [c for c in self.reachables if any(isinstance(s, Check) for s in walk(c.routine.body))]
         self._start = self._call(program.initialiser, blank(program.state.type))
@@ -130,7 +131,8 @@ class Induction:
                     yield claim.states(Fact, claim.holds(state, chosen))
 
     def _guesses(self, state: Value) -> list[Fact]:
-        return [Guess(formula, name) for name, formula in issuing(state).items() if name not in self.unproved]
+        guesses = issuing(state) if self._issues else {}
+        return [Guess(formula, name) for name, formula in guesses.items() if name not in self.unproved]
 
 
 class _Call(NamedTuple):

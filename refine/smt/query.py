@@ -27,6 +27,9 @@ class Effort(Enum):
 _MOST = 256
 """The most instances that are made of one law, or of one cut function."""
 
+_MOST_GUESSED = 4
+"""A law of more variables is left out of a query that applies its functions in the place of none of them."""
+
 
 class Query:
     """With `pools`, every sort is finite and every symbol has its exact meaning, so that a model is a real state."""
@@ -165,12 +168,15 @@ class Query:
         """Each law, at the terms to which the query applies the same opaque functions."""
         for variables, law in ((claim.variables, claim.as_law) for claim in self.laws):
             patterns = [term for term in m.subterms(law.formula) if isinstance(term.op, Opaque)]
-            choices = []
+            choices, is_anchored = [], False
             for v in variables:
                 uses = ((p, use) for p in patterns for use in self._opaque if use.op is p.op)
                 direct = [arg for p, use in uses for formal, arg in zip(p.args, use.args, strict=True) if formal is v]
                 around = [term for use in self._opaque for term in (*use.args, use) if term.sort is v.sort]
                 choices.append(v.sort.literals() if v.sort.size else list(dict.fromkeys(direct or around)))
+                is_anchored |= bool(direct)
+            if len(variables) > _MOST_GUESSED and not is_anchored:
+                continue
             for chosen in islice(product(*choices), _MOST):
                 if self._is_new((law.formula, chosen)):
                     instance = m.substitute(law.formula, variables, chosen)

@@ -8,7 +8,8 @@ that one is only a guess, which has to be proved like an invariant.
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from geeg.refine.ir.places import Path, written_by
+from geeg.refine.ir.expressions import Kind
+from geeg.refine.ir.places import Path, links, written_by
 from geeg.refine.ir.program import Program
 from geeg.refine.ir.statements import Change, Write, walk
 from geeg.refine.smt import terms as m
@@ -94,6 +95,13 @@ def spare(state: Value, kind: t.Type, literals: Iterable[object]) -> Term:
     pieces = [Piece((), TRUE, Value(kind, (*state.leaves, *named)), ()), *contents(state)]
     hits = (p.where(m.eq(leaf, other)).occurs for p in pieces for leaf in p.value.leaves if leaf.sort is sort)
     return conj(*map(neg, hits))
+
+
+def issues_any(program: Program) -> bool:
+    """Whether some action draws a `Fresh` value. A machine that only calls its parts' methods may draw none."""
+    added = (s.place for s in program.statements() if isinstance(s, Write) and s.change is Change.INSERT)
+    fields = (link for place in added for link in links(place)[-1:] if link.kind is Kind.GET)
+    return any(getattr(field.args[0].type, "names", ())[field.detail :][:1] == (ISSUED,) for field in fields)
 
 
 def issuing(state: Value) -> dict[str, Term]:

@@ -1,0 +1,85 @@
+"""Order is proved, and seeded bugs in either part are caught."""
+
+import pytest
+
+import geeg
+from geeg import Result, Verdict, handler
+from geeg.extensions import Channel, Member, Message
+from geeg.extensions.order import Order, OrderCoordinator, Process, Turns
+from geeg.extensions.order.notes import Done, Grant
+from geeg.extensions.order.tickets import Nonce, Ticket, case_on, id_on
+from geeg.extensions.order.whole import Ordered
+from geeg.proofs.order import Matching, OrderRefinesRuns, Reasons
+from geeg.refine.lift import lift
+from geeg.refine.smt.states import issues_any
+
+
+class Gullible(Order):
+    @handler
+    def on_grant(self, source: Member, note: Grant) -> None:
+        if id_on(note.ticket) in self.asked:
+            self.granted.add(id_on(note.ticket))
+
+
+class Hasty(Order):
+    def bounced(self, message: Message, reason: str) -> None:
+        if message.id in self.asked:
+            asked = self.forget(message.id)
+            self.out.send(asked.config.coordinator, Done(asked.ticket))
+
+
+class Careless(OrderCoordinator):
+    def has_turn(self, source: Channel, ticket: Ticket) -> bool:
+        return case_on(ticket) in self.turns
+
+
+def with_parts(part_class, coordinator_class):
+    class Faulty(Ordered):
+        parts: dict[Channel, part_class]
+        coordinator: coordinator_class
+
+        def __init__(self, me: Member, process: Process, nonce: Nonce) -> None:
+            self.strangers = frozenset()
+            self.coordinator = coordinator_class(process, me, 0)
+            self.parts = {channel: self.new_part(channel, Turns(me, nonce=nonce)) for channel in Channel}
+
+        def new_part(self, channel: Channel, config: Turns):
+            return part_class(config, self.coordinator.me, channel, 0)
+
+    return Faulty
+
+
+def test_order_is_proved():
+    result = geeg.prove(OrderRefinesRuns, timeout=300, jobs=1)
+    assert (result.verdict, result.undecidable) == ("proved", 0), result.message
+
+
+BUGS = {
+    "a stranger's grant is taken": (Gullible, OrderCoordinator, "forge_to_part"),
+    "a bounce counts as a distribution": (Hasty, OrderCoordinator, "bounce"),
+    "any Abort ends the turn": (Order, Careless, "reach_coordinator"),
+}
+
+
+@pytest.mark.parametrize(("part", "coordinator", "action"), BUGS.values(), ids=BUGS)
+def test_a_seeded_bug_breaks_the_claim_in_a_real_run(part, coordinator, action):
+    class Claim(Matching[with_parts(part, coordinator)]): ...
+
+    result = geeg.test(Claim, runs=5000, seed=0)
+    assert result.verdict == "violated", result.message
+    assert action in [call.action for call in result.counterexample.run.calls]
+
+
+def test_a_seeded_bug_fails_the_proof(monkeypatch):
+    def name_the_open_goals(proof, attempts):
+        """The solver's guesses at real tickets do not replay, so spare its long search for one."""
+        return Result(proof.model.name, Verdict.UNKNOWN, " ".join({each.step.routine.name for each in attempts.open}))
+
+    class Proof(Reasons[with_parts(Hasty, OrderCoordinator)]): ...
+
+    monkeypatch.setattr("geeg.refine.engines.induction.Proof._failure", name_the_open_goals)
+    assert "bounce" in geeg.prove(Proof, timeout=300, jobs=1).message.split()
+
+
+def test_only_a_machine_that_draws_fresh_values_is_guessed_to_hold_issued_ones():
+    assert issues_any(lift(Order)) and not issues_any(lift(Ordered))
