@@ -3,6 +3,8 @@
 from geeg.spec.extension.contract import command, query
 from geeg.spec.extension.kinds import Agent, Edge, Extension, GatewayExtension, MemberExtension
 from geeg.spec.extension.notes import Life
+from geeg.spec.extension.outcomes import Arrived, Bounced, Delayed, Distributed, Dropped, Flagged, Received, guarantee
+from geeg.spec.extension.stack import Stack
 from geeg.spec.extension.values import (
     DAY,
     HOUR,
@@ -26,7 +28,43 @@ from geeg.spec.extension.values import (
 from geeg.spec.gateway import Channel, Id, Member, Reject
 
 __all__ = [
-    "DAY", "HOUR", "MINUTE", "SECOND", "Agent", "Amend", "Channel", "Drop", "Edge", "Extension", "Flag",
-    "GatewayExtension", "Headers", "Hold", "Id", "Life", "Member", "MemberExtension", "Message", "Reject", "Request",
-    "Rewrite", "Send", "command", "header", "headers_from", "headers_in", "name_of", "query", "with_header",
+    "DAY",
+    "HOUR",
+    "MINUTE",
+    "SECOND",
+    "Agent",
+    "Amend",
+    "Arrived",
+    "Bounced",
+    "Channel",
+    "Delayed",
+    "Distributed",
+    "Drop",
+    "Dropped",
+    "Edge",
+    "Extension",
+    "Flag",
+    "Flagged",
+    "GatewayExtension",
+    "Headers",
+    "Hold",
+    "Id",
+    "Life",
+    "Member",
+    "MemberExtension",
+    "Message",
+    "Received",
+    "Reject",
+    "Request",
+    "Rewrite",
+    "Send",
+    "Stack",
+    "command",
+    "guarantee",
+    "header",
+    "headers_from",
+    "headers_in",
+    "name_of",
+    "query",
+    "with_header",
 ]  # fmt: skip

@@ -231,11 +231,6 @@ class GuardedChannel(Door[Authentication]):
         return answer is None or (not isinstance(answer, Reject) and receiver not in answer.excluded)
 
     @invariant
-    def the_unlisted_are_known(self, member: Member) -> bool:
-        keeper = self.keeper
-        return (member in keeper.unlisted) == (member in keeper.members and key_of(keeper.config.keys, member) is None)
-
-    @invariant
     def a_speaker_is_ahead_of_its_mark(self, member: Member) -> bool:
         return member not in self.speakers or self.keeper.last_message.get(member, 0) <= self.edges[member].serial
 

@@ -6,13 +6,11 @@ from geeg.extensions import Amend, Channel, Member, Message, Reject, Rewrite
 from geeg.extensions.encryption.cipher import (
     Plain,
     Way,
-    can_be_sent,
     context_of,
     encrypt,
     key_of,
     no_headers,
     packed,
-    public_of,
 )
 from geeg.extensions.encryption.extension import Encryption, Keyring, PrivateKey, Readers, Wrapped, key_in
 from geeg.extensions.encryption.spec import PrivateChannel
@@ -175,7 +173,7 @@ class EncryptedChannel(Machine):
 
     def is_sendable(self, message: Message) -> bool:
         is_ours = message.channel == self.owner.channel and message.sender in self.subscribers
-        return self.is_enabled and is_ours and can_be_sent(message.headers)
+        return self.is_enabled and is_ours
 
     def ciphertext(self, message: Message, way: Way) -> Message:
         context = context_of(way, message.id, message.sender, message.channel)
@@ -186,16 +184,11 @@ class EncryptedChannel(Machine):
 
     @invariant
     def the_extension_knows_the_subscribers(self, member: Member) -> bool:
-        is_member = member in self.owner.members
-        is_unlisted = is_member and key_of(self.owner.config.keys, member) is None
-        return is_member == (self.is_enabled and member in self.subscribers) and (
-            (member in self.owner.unlisted) == is_unlisted
-        )
+        return (member in self.owner.members) == (self.is_enabled and member in self.subscribers)
 
     @invariant
-    def keyrings_are_indexed(self, member: Member) -> bool:
-        edge = self.edges[member]
-        return edge.me == member and all(public_of(key.private) == public for public, key in edge.keys.items())
+    def each_member_has_its_own_edge(self, member: Member) -> bool:
+        return self.edges[member].me == member
 
     @invariant
     def switches_go_forward(self) -> bool:

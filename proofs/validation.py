@@ -1,14 +1,13 @@
 """Validation answers as its spec does, whatever schemas it has been switched between."""
 
-from geeg.extensions.validation import Validation
-from geeg.extensions.validation.schemas import checker_for
+from geeg.extensions.validation import InputValidation, Validation
 from geeg.extensions.validation.spec import OnlyTheValid
-from geeg.spec.language import Refinement, invariant
+from geeg.spec.language import Refinement
 
 
 class ValidationPassesOnlyTheValid(Refinement[OnlyTheValid, Validation]):
-    example_values = (b"{}",)
+    """It needs only the extension's own invariant, that its checker is never stale."""
 
-    @invariant
-    def the_checker_is_never_stale(self) -> bool:
-        return self.concrete.checker == checker_for(self.abstract.config)
+
+class InputValidationPassesOnlyTheValid(Refinement[OnlyTheValid, InputValidation]):
+    """The same."""

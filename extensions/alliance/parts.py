@@ -6,14 +6,17 @@ from geeg.extensions import (
     Agent,
     Amend,
     Channel,
+    Distributed,
     Extension,
     Flag,
     Member,
     Message,
+    Received,
     Reject,
     Request,
     Send,
     command,
+    guarantee,
     query,
 )
 from geeg.extensions.alliance.routing import (
@@ -113,3 +116,18 @@ class Circle(Extension[Secret]):
         if not reached:
             return Reject("no ally is there to take it")
         return Amend(excluded=frozenset(self.members - reached))
+
+    @guarantee
+    def only_allies_speak_and_hear(self, outcome: Distributed) -> bool:
+        """An ally's message reaches only the special member, and that member's reach only allies."""
+        if outcome.message.sender == self.owner:
+            return outcome.recipients <= self.invited
+        return outcome.message.sender in self.invited and outcome.recipients <= {self.owner}
+
+    @guarantee
+    def routes_arrive(self, outcome: Received) -> bool:
+        """The agent gets an ally's message with that ally's ticket, and allies get the agent's with its route."""
+        sent, route = outcome.arrived, route_of(outcome.message.headers)
+        if sent.sender == self.owner:
+            return route == route_of(sent.headers)
+        return isinstance(route, Vouched) and route.ticket == ticket_for(self.config.key, sent.id, sent.sender)

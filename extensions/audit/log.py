@@ -2,7 +2,7 @@
 
 from typing import Final, TypeAlias
 
-from geeg.extensions import Extension, Id, Member, Message, query
+from geeg.extensions import Bounced, Distributed, Extension, Id, Member, Message, Received, guarantee, query
 from geeg.extensions.audit.entries import ORIGIN, Entry, Head, PageSize, digest
 
 FAN: Final = 64
@@ -90,3 +90,16 @@ class Audit(Extension[None]):
     def is_early(self, lane: Lane, place: int, since: int, start: int) -> bool:
         entry = self.at(lane, place)
         return entry.number < start or entry.time < since
+
+    @guarantee
+    def each_outcome_is_recorded_once(self, outcome: Distributed | Bounced, before: "Audit") -> bool:
+        """Each message that is distributed or bounced adds one entry, which says which it was."""
+        entry, reason = self.find(outcome.message.id), outcome.reason if isinstance(outcome, Bounced) else None
+        count = before.length(None)
+        return entry is not None and (entry.number, entry.reason, self.length(None)) == (count, reason, count + 1)
+
+    @guarantee
+    def the_record_is_what_is_received(self, outcome: Received) -> bool:
+        """An entry has the content that subscribers got."""
+        entry, message = self.find(outcome.message.id), outcome.message
+        return entry is not None and (entry.body, entry.headers) == (message.body, message.headers)

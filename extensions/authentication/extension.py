@@ -7,8 +7,11 @@ from secrets import token_bytes
 from geeg.extensions import (
     MINUTE,
     Amend,
+    Arrived,
     Channel,
+    Distributed,
     Drop,
+    Dropped,
     Extension,
     GatewayExtension,
     Member,
@@ -17,6 +20,7 @@ from geeg.extensions import (
     Request,
     Rewrite,
     command,
+    guarantee,
     header,
     name_of,
     query,
@@ -32,7 +36,7 @@ from geeg.extensions.authentication.signatures import (
     verifies,
 )
 from geeg.extensions.authentication.signer import HEADER, Listing, Signer
-from geeg.spec.language import Machine, require
+from geeg.spec.language import Machine, invariant, require
 
 UNSIGNED = "the request is not signed with the key that is listed for the member"
 STALE = "the request is a replay, or the member's clock is wrong"
@@ -138,6 +142,10 @@ class Authentication(Doorkeeper, Extension[Roster]):
     """The subscribers who are not on the roster."""
 
     @classmethod
+    def examples(cls) -> list[Roster]:
+        return [Roster(frozenset((member, key.public) for member in Member for key in Signer.examples()))]
+
+    @classmethod
     def fresh(cls, config: Roster) -> Roster:
         return Roster(config.keys, token_bytes(16))
 
@@ -174,3 +182,18 @@ class Authentication(Doorkeeper, Extension[Roster]):
         if message.sender in self.revoked or message.sender in self.unlisted:
             return Reject(REVOKED)
         return Amend(excluded=frozenset(self.revoked | self.unlisted)) if self.revoked or self.unlisted else None
+
+    @invariant
+    def the_unlisted_are_known(self, member: Member) -> bool:
+        return (member in self.unlisted) == (member in self.members and key_of(self.config.keys, member) is None)
+
+    @guarantee
+    def a_signature_holds_at_the_owner(self, outcome: Arrived | Dropped) -> bool:
+        """What a member sent is never taken for a forgery, and the other extensions see the original."""
+        return outcome.message == outcome.sent if isinstance(outcome, Arrived) else outcome.reason != FORGED
+
+    @guarantee
+    def only_the_authorised_take_part(self, outcome: Distributed) -> bool:
+        """A message passes only between members that are listed and not revoked."""
+        both_ends = {outcome.message.sender} | outcome.recipients
+        return all(key_of(self.config.keys, member) is not None and member not in self.revoked for member in both_ends)

@@ -56,6 +56,10 @@ class Signer(Edge[SigningKey, Listing]):
             raise ValueError(f"a private key has {KEY_SIZE} bytes, not {len(config.private)}")
 
     @classmethod
+    def examples(cls) -> list[SigningKey]:
+        return [SigningKey(bytes(KEY_SIZE))]
+
+    @classmethod
     def fresh(cls, config: SigningKey) -> SigningKey:
         """Signing takes more than a nanosecond, so a new edge starts above all that an earlier one used."""
         return SigningKey(config.private, time_ns())

@@ -6,21 +6,28 @@ from secrets import token_bytes
 
 from geeg.extensions import (
     Amend,
+    Arrived,
     Channel,
+    Distributed,
     Drop,
+    Dropped,
     Edge,
     Extension,
     Flag,
+    Flagged,
     Member,
     Message,
+    Received,
     Reject,
     Request,
     Rewrite,
     command,
+    guarantee,
     name_of,
     query,
 )
 from geeg.extensions.encryption.cipher import KEY_SIZE, Way, derive, key_of, opened, public_of, sealed, unwrap, wrap
+from geeg.spec.language import invariant
 
 NOT_A_READER = "the member is not among the channel's readers"
 WRONG_KEY = "the member lacks the private key that is listed for it on this channel"
@@ -87,6 +94,14 @@ class Keyring(Edge[PrivateKey, Wrapped | None]):
             return None
         return unwrap(notice.key, self.keys[notice.public].private)
 
+    @classmethod
+    def examples(cls) -> list[PrivateKey]:
+        return [PrivateKey(bytes(KEY_SIZE))]
+
+    @invariant
+    def keys_are_indexed(self) -> bool:
+        return all(public_of(key.private) == public for public, key in self.keys.items())
+
 
 def key_in(config: Readers, channel: Channel) -> bytes:
     return derive(config.secret, channel, config.generation)
@@ -109,6 +124,12 @@ class Encryption(Extension[Readers]):
         for member, public in config.keys:
             if len(public) != KEY_SIZE or not wrap(b"", public):
                 raise ValueError(f"the key of {name_of(member)!r} is not an X25519 public key of {KEY_SIZE} bytes")
+
+    @classmethod
+    def examples(cls) -> list[Readers]:
+        """All can read, or all but one."""
+        keys = [(member, key.public) for member in Member for key in Keyring.examples()]
+        return [Readers(frozenset(keys)), Readers(frozenset(keys[1:]))]
 
     @classmethod
     def fresh(cls, config: Readers) -> Readers:
@@ -160,3 +181,22 @@ class Encryption(Extension[Readers]):
     def generation(self, caller: Member) -> int:
         """That of the key in use."""
         return self.config.generation
+
+    @invariant
+    def the_unlisted_are_known(self, member: Member) -> bool:
+        return (member in self.unlisted) == (member in self.members and key_of(self.config.keys, member) is None)
+
+    @guarantee
+    def the_owner_opens_what_was_sent(self, outcome: Arrived | Dropped) -> bool:
+        """The owner's other extensions see the original."""
+        return outcome.message == outcome.sent if isinstance(outcome, Arrived) else outcome.reason != UNREADABLE
+
+    @guarantee
+    def only_readers_are_recipients(self, outcome: Distributed) -> bool:
+        """Nothing goes to a member that is not listed."""
+        return all(key_of(self.config.keys, member) is not None for member in outcome.recipients)
+
+    @guarantee
+    def readers_open_what_was_distributed(self, outcome: Received | Flagged) -> bool:
+        """A reader that has its key gets just what the owner passed on."""
+        return outcome.message == outcome.distributed if isinstance(outcome, Received) else outcome.reason != UNREADABLE

@@ -37,6 +37,7 @@ def engine(run: Engine[P]) -> Engine[P]:
             result = run(cls, *arguments, **options)
             result.matrix = Matrix(result.matrix)
             result.pairings, result.assumptions = model.pairings, [claim.name for claim in model.assumptions]
+            result.notes += getattr(cls, "_remarks", ())
         except ModelError as error:
             result = Result.refusal(name, error)
         except LimitReached as limit:
@@ -66,6 +67,8 @@ def pointless(model: Model, checks_something: bool) -> Result | None:
     if model.unmatched:
         message = f"no concrete step matches the abstract {', '.join(f'`{name}`' for name in model.unmatched)}"
         hint = "Check the spelling, write a @step, or list it in the refinement's `omitted`."
+    elif own := getattr(model.cls, "_pointless", None):
+        message, hint = own
     elif not checks_something and not model.reachables:
         message, hint = "there is nothing to check", "State an @invariant."
     else:

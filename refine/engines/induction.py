@@ -84,9 +84,12 @@ class Proof:
         known = self._settled + self._current if self.limits.progress else []
         self.limits.check(f"{sum(obligation.is_proved for obligation in known)} of {len(known)} obligations proved")
 
-    def attempt(self, *, arrays: bool, find_dead: bool) -> Result:
+    def attempt(self, *, arrays: bool, find_dead: bool, is_hasty: bool = False) -> Result:
+        """A hasty one gives up if its first queries leave a goal open."""
         self._settled = []
         attempts = self._begun(self.program, arrays, checks=True)
+        if is_hasty and attempts.open:
+            raise LimitReached(f"`{attempts.open[0].goal.name}` was not proved at the first attempt")
         result = self._concluded(attempts, find_dead)
         result.matrix = _matrix(attempts)
         return result

@@ -75,7 +75,7 @@ def function_of(writer: Writer, subject: str, scope: Scope, body: list[str]) -> 
     if scope.sizes:
         sizes = ", ".join(f"{writer.name(sort)}: {size}" for sort, size in scope.sizes.items())
         body = [f"with {writer.name(universe)}({{{sizes}}}):", *(f"    {line}" for line in body)]
-    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", subject).lower()
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", "_".join(re.findall(r"\w+", subject))).lower()
     return "\n".join([*writer.imports(), "", "", f"def test_{name}():", *(f"    {line}" for line in body)]).lstrip()
 
 

@@ -30,11 +30,13 @@ def prove(
     scheduler: str | None = None,
     cache: bool = True,
     find_dead: bool = False,
+    hasty: bool = False,
 ) -> Result:
     """Prove that the claims hold at the start and after every step. `sizes` and `bound` never limit the proof.
 
     `scheduler` is the address of a Dask cluster that is to solve the obligations.
     With `find_dead`, the result also lists the actions that the invariants rule out.
+    With `hasty`, it is `unknown` as soon as a goal resists the first queries, and no counterexample is sought.
     """
     limits = Limits(timeout, progress)
     program = lift(cls)
@@ -50,18 +52,18 @@ def prove(
             result = false_law(program, scope, store) or result
         else:
             with Proof(program, scope, limits, jobs, store, scheduler) as proof:
-                result = _attempted(proof, find_dead)
+                result = _attempted(proof, find_dead, hasty)
             if record and proof.is_final:
                 record.keep(result, proof.start)
     result.laws = [law.name for law in program.laws]
     return result
 
 
-def _attempted(proof: Proof, find_dead: bool) -> Result:
+def _attempted(proof: Proof, find_dead: bool, is_hasty: bool) -> Result:
     """With queues as stamps or with indices, and then the other way if that leaves it undecided."""
     arrays, kinds = needs_indices(proof.program), t.within(proof.program.state.type)
     try:
-        result = proof.attempt(arrays=arrays, find_dead=find_dead)
+        result = proof.attempt(arrays=arrays, find_dead=find_dead, is_hasty=is_hasty)
         if result.verdict is Verdict.UNKNOWN and any(isinstance(kind, t.Seq) for kind in kinds):
             other = proof.attempt(arrays=not arrays, find_dead=find_dead)
             result = result if other.verdict is Verdict.UNKNOWN else other

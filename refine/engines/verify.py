@@ -46,18 +46,18 @@ def verify(
     if pointless(model, program.checks_something):  # Only deadlock is at stake, which `_passed` leaves to the search.
         proof = Result(model.name, Verdict.PROVED)
     else:
-        share = None if timeout is None else limits.remaining * 0.8
-        proof = prove(
-            cls,
-            sizes=sizes,
-            bound=bound,
-            timeout=share,
-            progress=progress,
-            jobs=jobs,
-            scheduler=scheduler,
-            cache=cache,
-            find_dead=True,
-        )
+        options = {"sizes": sizes, "bound": bound, "jobs": jobs, "scheduler": scheduler, "cache": cache}
+
+        def attempt(hasty: bool) -> Result:
+            share = None if timeout is None else limits.remaining * 0.8
+            return prove(cls, timeout=share, progress=progress, find_dead=True, hasty=hasty, **options)  # type: ignore[arg-type]
+
+        proof = attempt(hasty := getattr(cls, "_is_searched_first", False))
+        if hasty and proof.verdict is Verdict.UNKNOWN:
+            hunt = Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs)
+            if found := hunt.pursue(proof, limits.within(min(limits.remaining / 3, _HUNT))):
+                return found
+            proof = attempt(False)
     if proof.verdict in (Verdict.VACUOUS, Verdict.REFUSED) or (proof.verdict is Verdict.VIOLATED and not proof.steps):
         return proof
     with suppress(LimitReached):

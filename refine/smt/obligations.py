@@ -16,7 +16,7 @@ from geeg.refine.smt.definitions import with_definitions
 from geeg.refine.smt.execution import Outcome, run
 from geeg.refine.smt.sequences import NEAR
 from geeg.refine.smt.states import States, issues_any, issuing, spare
-from geeg.refine.smt.terms import TRUE, Term, conj, conjuncts, neg
+from geeg.refine.smt.terms import TRUE, Symbol, Term, conj, conjuncts, implies, neg
 from geeg.refine.smt.values import Value, layout
 from geeg.spec.language import types as t
 
@@ -111,10 +111,22 @@ class Induction:
 
     def impossibilities(self, actions: bool) -> Step:
         """That a `@reachable` never holds, or that an action is never enabled. None of these should be provable."""
-        goals = [claim.states(Goal, claim.holds(self.state, truth=False)) for claim in self.reachables]
+        goals = [claim.states(Goal, self._never(claim)) for claim in self.reachables]
         for call in self._calls if actions else ():
             goals.append(Goal(neg(conj(*(line.formula for line in call.lines()))), call.routine.name, call.routine))
         return Step(self.program.initialiser, self.state, [], goals, self.state)
+
+    def _never(self, claim: Claim) -> Term:
+        """No invariant is likely to rule out a mere flag, so for one it is that it starts false and no step sets it."""
+        is_false = claim.holds(self.state, truth=False)
+        if claim.own or not isinstance((flag := neg(is_false)).op, Symbol) or flag.args:
+            return is_false
+        steps = (
+            implies(conj(is_false, *(line.formula for line in call.lines())), after)
+            for call in self._calls
+            if (after := claim.holds(call.outcome.state, truth=False)) is not is_false
+        )
+        return conj(claim.holds(self.initial, truth=False), *steps)
 
     def _call(self, routine: Routine, state: Value) -> "_Call":
         arguments = [arbitrary(p.type, p.name, arrays=self.arrays) for p in routine.parameters]

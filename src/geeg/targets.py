@@ -62,8 +62,10 @@ def find(targets: Iterable[str]) -> list[Found | Result]:
 
 
 def plugged_sides(cls: type[Machine]) -> list[type]:
-    """The extensions that a refinement checks, so that they need no check of their own."""
-    sides = bindings_of(cls).get(Refinement, {}).values()
+    """The extensions that a refinement or a stack checks, so that they need no check of their own."""
+    stacked = getattr(cls, "_stacked", ())
+    edges = (each.edge for each in stacked if hasattr(each, "edge"))
+    sides = [*bindings_of(cls).get(Refinement, {}).values(), *stacked, *edges]
     return [side for side in sides if getattr(side, "_is_plugged_in", False)]
 
 

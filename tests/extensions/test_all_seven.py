@@ -112,8 +112,12 @@ class World:
         if name in self.is_on:
             await self.tax.extension(name, on=CHANNEL).disable()
         else:
-            await self.tax.enable(name, self.config(name), on=CHANNEL)
+            await self.tax.enable(name, self.config(name), on=CHANNEL, before=self.follower(name))
         self.is_on ^= {name}
+
+    def follower(self, name):
+        """Validation cannot come before Transformation."""
+        return "validation" if name == "transformation" and "validation" in self.is_on else None
 
     async def configure(self, name):
         if name in self.is_on:

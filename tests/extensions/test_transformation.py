@@ -266,6 +266,6 @@ def test_it_is_proved():
 @pytest.mark.parametrize("bug", [KeepsItsProgramForAFunction, PassesWhatFails])
 def test_a_seeded_bug_is_caught(bug):
     class Seeded(geeg.Refinement[ExactlyTheTransform, bug]):
-        the_program_is_never_stale = TransformationIsExact.the_program_is_never_stale
+        pass
 
     assert geeg.verify(Seeded, timeout=60).verdict == "violated"

@@ -10,10 +10,10 @@ from geeg import Refusal
 from geeg.extensions import Message, Reject
 from geeg.extensions.documents import Failure, run
 from geeg.extensions.transformation import Transformation
-from geeg.extensions.validation import Language, Schema, Validation
+from geeg.extensions.validation import InputValidation, Language, Schema, Validation
 from geeg.extensions.validation.schemas import checker_for
 from geeg.extensions.validation.spec import OnlyTheValid
-from geeg.proofs.validation import ValidationPassesOnlyTheValid
+from geeg.proofs.validation import InputValidationPassesOnlyTheValid, ValidationPassesOnlyTheValid
 from tests.extensions.documents_support import example, outcomes, page, refusal, stated_limits, untouched_server
 
 DRAFT_4, DRAFT_7 = "http://json-schema.org/draft-04/schema#", "http://json-schema.org/draft-07/schema#"
@@ -198,10 +198,12 @@ async def test_the_schema_in_force_decides_and_a_bad_one_changes_nothing():
         assert len(await drain(firm)) == 6
 
 
-@pytest.mark.parametrize(("before", "expected"), [(Validation, b"1"), (None, b'"one"')])
-async def test_it_checks_the_body_at_its_place_in_the_stack(before, expected):
+@pytest.mark.parametrize(
+    ("cls", "before", "expected"), [(Validation, Validation, b"1"), (InputValidation, None, b'"one"')]
+)
+async def test_it_checks_the_body_at_its_place_in_the_stack(cls, before, expected):
     async with filings() as (_, tax, firm):
-        await tax.enable(Validation, json_schema({"type": ["integer", "array"]}), on="filings")
+        await tax.enable(cls, json_schema({"type": ["integer", "array"]}), on="filings")
         await tax.enable(Transformation, {"language": "JMESPATH", "source": "a || [0]"}, on="filings", before=before)
         for body in (b'{"a": 1}', b'["one"]'):
             await firm.send("filings", body)
@@ -227,13 +229,14 @@ class SkipsEmptyBodies(Validation):
         return Reject(outcome.reason) if message.body and isinstance(outcome, Failure) else None
 
 
-def test_it_is_proved():
-    assert geeg.prove(ValidationPassesOnlyTheValid, timeout=60).verdict == "proved"
+@pytest.mark.parametrize("proof", [ValidationPassesOnlyTheValid, InputValidationPassesOnlyTheValid])
+def test_it_is_proved(proof):
+    assert geeg.prove(proof, timeout=60).verdict == "proved"
 
 
 @pytest.mark.parametrize("bug", [KeepsItsFirstSchema, SkipsEmptyBodies])
 def test_a_seeded_bug_is_caught(bug):
     class Seeded(geeg.Refinement[OnlyTheValid, bug]):
-        the_checker_is_never_stale = ValidationPassesOnlyTheValid.the_checker_is_never_stale
+        pass
 
     assert geeg.verify(Seeded, timeout=60).verdict == "violated"

@@ -129,7 +129,9 @@ class Application:
     async def toggle(self, extension, channel):
         try:
             await self.member.enable(extension, EXTENSIONS[extension], on=channel)
-        except Refusal:
+        except Refusal as refusal:
+            if "before=Validation" in str(refusal):
+                return await self.member.enable(extension, EXTENSIONS[extension], on=channel, before="validation")
             handle = self.member.extension(extension, on=channel)
             await handle.disable()
             if extension is Audit:  # Or each start would take longer than the last.

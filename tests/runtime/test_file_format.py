@@ -37,7 +37,7 @@ async def write_example(path):
         await tax.extension("discovery").describe({"kind": "agency"})
         for name, config in {
             "audit": None,
-            "validation": {"language": "JSON_SCHEMA", "source": b'{"required": ["n"]}'},
+            "input-validation": {"language": "JSON_SCHEMA", "source": b'{"required": ["n"]}'},
             "transformation": {"language": "JMESPATH", "source": b"n"},
             "encryption": {"keys": {name: pair[0].public for name, pair in keys.items()}},
             "authentication": {"keys": {name: pair[1].public for name, pair in keys.items()}},

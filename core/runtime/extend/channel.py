@@ -9,17 +9,18 @@ from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import ADMINISTRATOR, Join
 from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.edges import notice_type
+from geeg.core.runtime.extend.ordering import check_order
 from geeg.core.runtime.extend.records import Change, Setting, Switching, Verb
 from geeg.core.runtime.extend.relaying import Relaying
 from geeg.core.runtime.extend.running import LOG, Running
 from geeg.core.runtime.extend.site import Gate, config_type
 from geeg.core.runtime.signals import Briefed, Note, Papers
+from geeg.spec.extension.combining import needs_epoch
 from geeg.spec.extension.kinds import Extension
 from geeg.spec.extension.values import Request
 from geeg.spec.gateway import Channel, Member, Reject
 from geeg.spec.language import Port, Refused, refuse, require
 from geeg.spec.language.primitives import lend
-from geeg.spec.language.state import model_of
 from geeg.spec.language.types import NONE
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class ChannelSite(Gate):
 
     def is_busy(self, cls: Kind) -> bool:
         """Whether a change to such an extension must wait for another to be done."""
-        return self.board.next is not None and _needs_epoch(cls)
+        return self.board.next is not None and needs_epoch(cls)
 
     def needs(self, member: Member, edge: Kind) -> bool:
         """Whether a subscriber has been sent a notice for this edge, which may still be on its way."""
@@ -77,8 +78,20 @@ class ChannelSite(Gate):
 
     # Switching
 
+    def prepare(self, cls: Kind, config: Any, before: Kind | None) -> tuple[Running, Any]:
+        """One that is still being enabled counts, in the place that it will have."""
+        prepared, stack, change = super().prepare(cls, config, before), list(self.stack), self.switching.change
+        if change and change.verb is Verb.ENABLE:
+            stack.insert(self.position(self._follower(change)), self.all[change.serial])
+        order = [each.cls for each in stack]
+        check_order(order, cls, order.index(before) if before else len(order))
+        return prepared
+
+    def _follower(self, change: Change) -> Kind | None:
+        return next((each.cls for each in self.stack if each.serial in change.followers), None)
+
     def enable(self, cls: Any, config: Any, before: Kind | None) -> Running:
-        if not _needs_epoch(cls):
+        if not needs_epoch(cls):
             return super().enable(cls, config, before)
         running, config = self.prepare(cls, config, before)
         earlier, later = self.stack[: self.position(before)], self.stack[self.position(before) :]
@@ -87,13 +100,13 @@ class ChannelSite(Gate):
         return running
 
     def start_configuring(self, running: Running, config: Any) -> None:
-        if not _needs_epoch(running.cls):
+        if not needs_epoch(running.cls):
             return running.configure(config)
         running.configure(config, trial=True)
         self._begin(running, self.stack, Change(Verb.CONFIGURE, running.serial, self.packed(running.cls, config)))
 
     def disable(self, running: Running) -> None:
-        if not _needs_epoch(running.cls):
+        if not needs_epoch(running.cls):
             return self.remove(running)
         self._begin(running, [each for each in self.stack if each is not running], Change(Verb.DISABLE, running.serial))
 
@@ -178,7 +191,7 @@ class ChannelSite(Gate):
         config = change.config.opened(config_type(running.cls))
         if change.verb is Verb.CONFIGURE:
             return self.impose(running, config)
-        self.insert(running, config, next((each.cls for each in self.stack if each.serial in change.followers), None))
+        self.insert(running, config, self._follower(change))
         for member in self.switching.leavers - running.machine.members:
             self.joined(member, [running])  # It has had a notice, so the extension must hear of it.
             self.left(member, [running])
@@ -244,9 +257,3 @@ class ChannelSite(Gate):
 
 def lacking(member: Member, cls: Any) -> str:
     return f"{member.value!r} has not enabled {cls.edge.__name__}, which {cls.__name__} needs"
-
-
-def _needs_epoch(cls: Kind) -> bool:
-    """One that screens messages does too, since a message that it has screened may still be held."""
-    model_of(cls)
-    return getattr(cls, "edge", None) is not None or ("screen" in cls._terms and not cls._terms["screen"].is_default)

@@ -16,8 +16,9 @@ from geeg.core.runtime.post import Handle
 from geeg.core.runtime.seat import Seat
 from geeg.core.runtime.signals import Answered, Asking, Briefed, Papers
 from geeg.spec import gateway as spec
+from geeg.spec.extension.combining import inward, outward
 from geeg.spec.extension.kinds import Agent, AtMember, Edge, MemberExtension
-from geeg.spec.extension.values import Flag, Request
+from geeg.spec.extension.values import Amend, Flag, Message, Request, Rewrite
 from geeg.spec.gateway import Channel, Id, Member, Reject
 from geeg.spec.gateway.hooks import NOBODY
 from geeg.spec.language import Refused, refuse, require
@@ -187,17 +188,29 @@ class Desk(Site):
         epoch, edges = self.edges.outward(sent.channel)
         if not (layers := self._own + edges) and epoch is payload.epoch and not excluded:
             return None
-        message = first = letters.opened(sent)
-        for running, notice in layers:
-            if (answer := self._ask(running, "pre_deliver", message, *notice)) is not None:
-                if isinstance(answer, Reject):
-                    running.commit()
-                    return answer
-                message = letters.changed(message, answer, self.host.roomy_limits if notice else self.host.limits)
-                excluded |= answer.excluded
+        message, excluded, refusal = outward(layers, self._pre_delivered, first := letters.opened(sent), excluded)
+        if refusal is not None:
+            return refusal
         if message is first and epoch is payload.epoch and not excluded:
             return None
         return spec.Amend(letters.content(message.body, message.headers, epoch), excluded)
+
+    def _pre_delivered(self, running: Running, message: Message, notice: tuple[Any, ...]) -> Amend | Reject | None:
+        answer: Amend | Reject | None = self._ask(running, "pre_deliver", message, *notice)
+        if isinstance(answer, Reject):
+            running.commit()
+        elif answer is not None:
+            letters.check(answer, self.host.roomy_limits if notice else self.host.limits)
+        return answer
+
+    def _post_delivered(self, running: Running, message: Message, notice: tuple[Any, ...]) -> Rewrite | Flag | None:
+        try:
+            answer: Rewrite | Flag | None = self._ask(running, "post_deliver", message, *notice)
+            if isinstance(answer, Rewrite):
+                letters.check(answer, self.host.roomy_limits)
+            return answer
+        except Refused as refusal:
+            return Flag(str(refusal))
 
     def post_deliver(self, received: spec.Message, position: int, own: list[Layer]) -> spec.Content | None:
         try:
@@ -207,17 +220,7 @@ class Desk(Site):
             return letters.content(message.body, message.headers, None, (str(refusal),))
         if not layers:
             return None
-        message = first = letters.opened(received)
-        flags: list[str] = []
-        for running, notice in reversed(layers):
-            try:
-                answer = self._ask(running, "post_deliver", message, *notice)
-                if isinstance(answer, Flag):
-                    flags.append(answer.reason)
-                elif answer is not None:
-                    message = letters.changed(message, answer, self.host.roomy_limits)
-            except Refused as refusal:
-                flags.append(str(refusal))
+        message, flags = inward(layers, self._post_delivered, first := letters.opened(received))
         return (
             None if message is first and not flags else letters.content(message.body, message.headers, None, (*flags,))
         )

@@ -34,6 +34,11 @@ def changed(message: Message, change: Amend | Rewrite, limits: Limits) -> Messag
     """Raises `Refused` if the result cannot be sent."""
     if change.body is None and change.headers is None:
         return message
+    check(change, limits)
+    return message.after(change)
+
+
+def check(change: Amend | Rewrite, limits: Limits) -> None:
     has_headers = change.headers is not None and change.headers is not NONE
     if has_headers or len(change.body or b"") > limits.max_body:
         try:
@@ -41,7 +46,6 @@ def changed(message: Message, change: Amend | Rewrite, limits: Limits) -> Messag
         except TypeError:
             LOG.exception("an extension gave headers that cannot be sent")
             raise Failed("an extension failed") from None
-    return message.after(change)
 
 
 def content(body: bytes, headers: Headers, epoch: Epoch | None, flags: tuple[str, ...] = ()) -> spec.Content:

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from geeg.core.protocol.epochs import OWNER, Epoch, Switchboard, Terminal
 from geeg.core.runtime.codec import Packed
 from geeg.core.runtime.signals import Note
-from geeg.spec.extension.values import Message
+from geeg.spec.extension.combining import Waiting
 from geeg.spec.gateway import Channel, Id, Member
 from geeg.spec.language import Machine
 
@@ -46,13 +46,6 @@ class Change:
     config: Packed | None = None
     followers: tuple[int, ...] = ()
     """It goes ahead of the first of these that is still on."""
-
-
-@dataclass(frozen=True)
-class Waiting:
-    message: Message
-    """As it was screened."""
-    until: int
 
 
 class Switching(Machine):

@@ -1,34 +1,30 @@
-"""What a channel's extensions make of one message at the owner, and how their answers combine.
+"""A message's way through a channel's extensions at its owner. `AtOwner` combines their answers."""
 
-Each is asked in turn about the message as the earlier ones left it. The first to reject or hold it decides.
-"""
-
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import Data
 from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.clock import Alarm
-from geeg.core.runtime.extend.records import Waiting
 from geeg.core.runtime.extend.running import LOG, Running
 from geeg.core.runtime.hooks import PASS
 from geeg.core.runtime.message import CHANNEL_CLOSED
 from geeg.spec import gateway as spec
-from geeg.spec.extension.values import Drop, Hold, Message
+from geeg.spec.extension.combining import AtOwner, Fate, overdue, stopped
+from geeg.spec.extension.values import Amend, Drop, Hold, Message, Rewrite
 from geeg.spec.gateway import Member, Reject
-from geeg.spec.gateway.hooks import NOBODY
 from geeg.spec.language import Oracle, Refused
 
 if TYPE_CHECKING:
     from geeg.core.runtime.extend.channel import ChannelSite
 
-_HOLD, _OPEN = spec.Hold(), Phase.OPEN
+_HOLD, _OPEN, _CLOSED = spec.Hold(), Phase.OPEN, Reject(CHANNEL_CLOSED)
 
 
-class Relaying:
+class Relaying(AtOwner):
     def __init__(self, site: "ChannelSite") -> None:
-        self._site, self._having, self._host = site, site.having, site.host
+        self._site, self._host = site, site.host
+        self._having, self._ask, self._tell = site.having.__getitem__, Running.ask, Running.tell
         self.held = site.switching.held
         self._alarm = Alarm(site.host.clock, lambda: site.host.wake(self.retry))
 
@@ -53,29 +49,28 @@ class Relaying:
         now = self._host.clock.now()
         for running in site.stack:
             running.advance(now)
-        answer: Any = None
+        refusal: Any = None
         if self.held and arrived.id in self.held:
             message, first = self.held[arrived.id].message, None
         else:
             message = first = letters.opened(arrived)
-            if is_current and self._having["screen"]:
-                message, answer = self._screened(message)
-                if isinstance(answer, Drop):
-                    return self._drop(answer.reason)
+            if is_current and self._having("screen"):
+                message, refusal = self.screened(message)
+                if isinstance(refusal, Drop):
+                    return self._drop(refusal.reason)
                 for running in site.stack:  # A screen may have set a timer that is due.
                     running.advance(now)
-        if not is_open:
-            answer = Reject(CHANNEL_CLOSED)
-        elif answer is None:
-            answer = self._decided(message, now, message is first)
-        if self.held and answer is not _HOLD:
-            self.held.pop(arrived.id, None)
+        answer, _, sealed, excluded = self.decided(
+            message, signal.outgoing.excluded, refusal if is_open else _CLOSED, now
+        )
         if answer is None:
-            return site.owner.on_data(source, signal, PASS)
-        if isinstance(answer, Reject):
-            for running in site.stack:
-                running.tell("bounced", message, answer.reason, first=partial(running.machine._settle, message.id))
-        site.owner.on_data(source, signal, Oracle(answer))
+            if sealed is first and not excluded:
+                return site.owner.on_data(source, signal, PASS)
+            content = letters.content(sealed.body, sealed.headers, site.board.epoch)
+            return site.owner.on_data(source, signal, Oracle(spec.Amend(content, excluded)))
+        if isinstance(answer, Hold):
+            self._alarm.set(answer.until)
+        site.owner.on_data(source, signal, Oracle(answer if isinstance(answer, Reject) else _HOLD))
 
     def _is_early(self, message: spec.Message) -> bool:
         return self._site.board.next is not None and message.content.value.epoch is self._site.board.next
@@ -83,57 +78,40 @@ class Relaying:
     def _drop(self, reason: str) -> None:
         LOG.warning("a message on %r was dropped: %s", self._site.channel.value, reason)
 
-    def _screened(self, message: Message) -> tuple[Message, Reject | Drop | None]:
-        for running in reversed(self._having["screen"]):
-            try:
-                answer = running.ask("screen", message)
-                if isinstance(answer, Reject | Drop):
-                    return message, answer
-                message = letters.changed(message, answer, self._host.roomy_limits) if answer else message
-            except Refused as refusal:
-                running.undo()
-                return message, Reject(str(refusal))
-            finally:
-                running.commit()
-        return message, None
+    # What `AtOwner` needs. A layer is a `Running`.
 
-    def _decided(self, given: Message, now: int, is_as_sent: bool) -> spec.Amend | Reject | spec.Hold | None:
-        message, excluded, having, was_held = given, NOBODY, self._having, self.held and given.id in self.held
-        told = self._site.stack if was_held else having["distributed"]
+    def _screen(self, running: Running, message: Message) -> Rewrite | Reject | Drop | None:
         try:
-            for running in having["relay"]:
-                if (answer := running.ask("relay", message)) is not None:
-                    if isinstance(answer, Reject):
-                        return answer
-                    if isinstance(answer, Hold):
-                        return self._hold(running, given, answer.until, now)
-                    message, excluded = letters.changed(message, answer, self._host.limits), excluded | answer.excluded
-            sealed = message
-            for running in having["seal"]:
-                if answer := running.ask("seal", sealed):
-                    sealed = letters.changed(sealed, answer, self._host.roomy_limits)
-            for running in told:
-                if was_held:
-                    running.machine._settle(message.id)
-                running.ask("distributed", message)
+            answer: Rewrite | Reject | Drop | None = running.ask("screen", message)
+            if isinstance(answer, Rewrite):
+                letters.check(answer, self._host.roomy_limits)
+            return answer
         except Refused as refusal:
-            for running in told:
-                running.undo()
+            running.undo()
             return Reject(str(refusal))
-        for running in told:
+        finally:
             running.commit()
-        if sealed is given and is_as_sent and not excluded:
-            return None
-        return spec.Amend(letters.content(sealed.body, sealed.headers, self._site.board.epoch), excluded)
 
-    def _hold(self, holder: Running, message: Message, until: int, now: int) -> Reject | spec.Hold:
-        known = self.held.get(message.id)
-        if (until := min(until, known.until) if known else until) <= now:
-            return Reject(f"it was held by {holder.name} until its deadline")
-        if known is None or until < known.until:
-            self.held[message.id] = Waiting(message, until)
-        self._alarm.set(until)
+    def _relayed(self, given: Message, narrowed: frozenset[Member], now: int) -> Fate:
+        """If any hook fails, what all of them wrote is undone."""
+        try:
+            fate = AtOwner._relayed(self, given, narrowed, now)
+        except Refused as refusal:
+            for running in self._site.stack:
+                running.undo()
+            return stopped(Reject(str(refusal)), given)
         for running in self._site.stack:
-            if message.id not in running.machine.on_hold:
-                running.tell("held", message, first=partial(running.machine._hold, message))
-        return _HOLD
+            running.commit()
+        return fate
+
+    def _changed(self, message: Message, change: Amend | Rewrite, is_seal: bool) -> Message:
+        return letters.changed(message, change, self._host.roomy_limits if is_seal else self._host.limits)
+
+    def _layers(self) -> list[Running]:
+        return self._site.stack
+
+    def _machine(self, running: Running) -> Any:
+        return running.machine
+
+    def _overdue(self, running: Running) -> str:
+        return overdue(running.name)
