@@ -15,7 +15,8 @@ from geeg.extensions.events.sheets import MOST_SLOTS, Entry, Sheet
 from geeg.extensions.events.values import Value
 
 _FEW = 2
-"""So many boxes are tested one by one."""
+"""So many boxes never get a sheet of their own."""
+_RENT = 24
 _CROWD = 256
 """More are divided by value, if they can be."""
 _THRONG = 2048
@@ -59,7 +60,7 @@ class Matcher:
         found: list[Any] = []
         nodes = [self._root]
         for node in nodes:
-            if node.waiting:
+            if node.has_waiting:
                 node.collect_waiting(event, found)
             for sheet in node.sheets:
                 sheet.collect(event, found)
@@ -108,7 +109,7 @@ class _Router:
 
 
 class _Node:
-    __slots__ = ("patience", "routers", "settled", "sheets", "slabs", "waiting")
+    __slots__ = ("has_waiting", "patience", "rent", "routers", "settled", "sheets", "slabs", "waiting")
 
     def __init__(self, settled: frozenset[str], slabs: int) -> None:
         self.settled, self.slabs = settled, slabs
@@ -117,6 +118,10 @@ class _Node:
         self.sheets: tuple[Sheet, ...] = ()
         self.waiting: dict[Entry, None] = {}
         """Its own boxes that are on no sheet."""
+        self.has_waiting = False
+        """False only if there are none. It spares each event a look at the dict."""
+        self.rent = 0
+        """How many tests of waiting boxes it has made."""
         self.patience = _CROWD
         """How many more boxes it takes before it next tries to divide them."""
 
@@ -127,7 +132,7 @@ class _Node:
                 if router.lease < 0 and router.bounds is not None:
                     self._dissolve(router)
                 return
-        self.waiting[entry] = None
+        self.waiting[entry], self.has_waiting = None, True
         self.patience -= 1
 
     def _send(self, router: _Router, entry: Entry) -> bool:
@@ -160,24 +165,25 @@ class _Node:
                 return
 
     def collect_waiting(self, event: Mapping[str, Value], found: list[Any]) -> None:
-        """Put the waiting boxes in their places, or if they are few, test them."""
-        if len(self.waiting) <= _FEW and not self.sheets:
+        """Test the waiting boxes one by one, until that has cost about as much as putting them in their places."""
+        self.rent += len(self.waiting)
+        if self.waiting and (self.rent < _RENT or (len(self.waiting) <= _FEW and not self.sheets)):
             found += [entry.key for entry in self.waiting if entry.holds(event)]
             return
         if self.patience < 0:
             self._divide()
-        if self.sheets and self.sheets[-1].room >= len(self.waiting):
+        if self.sheets and self.sheets[-1].room >= len(self.waiting) > 0:
             self.sheets[-1].extend(list(self.waiting))
         elif self.waiting:
             self._take_back([sheet for sheet in self.sheets if 2 * len(sheet.slots) < MOST_SLOTS])
             entries = list(self.waiting)
             starts = range(0, len(entries), MOST_SLOTS)
             self.sheets += tuple(Sheet(entries[start : start + MOST_SLOTS], self.settled) for start in starts)
-        self.waiting = {}
+        self.waiting, self.has_waiting, self.rent = {}, False, 0
 
     def _take_back(self, sheets: Sequence[Sheet]) -> None:
         self.waiting.update((entry, None) for sheet in sheets for entry in sheet.slots)
-        self.sheets = tuple(sheet for sheet in self.sheets if sheet not in sheets)
+        self.sheets, self.has_waiting = tuple(sheet for sheet in self.sheets if sheet not in sheets), True
 
     def _dissolve(self, router: _Router) -> None:
         self.routers = tuple(other for other in self.routers if other is not router)

@@ -1,15 +1,19 @@
 """Finds which of a few thousand boxes hold an event, with one bit for each.
 
-For each attribute, a grid divides the line into cells, and each cell has the bits of the boxes that touch it. An event
-costs one bisection and one `&` for each attribute. A box that touches the event's cell without filling it is in doubt,
+For each attribute, a grid divides the line into cells, and each cell has the bits of the boxes that miss it. An event
+costs one bisection and one `|` for each attribute. A box that touches the event's cell without filling it is in doubt,
 and is then tested on its own. A small sheet has a grid line at every cut, and so no doubts.
+
+Among many sheets, the time goes in cache misses. So `collect` touches few objects, and no key that does not match.
 """
 
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import compress, pairwise
+from itertools import accumulate, compress
+from operator import getitem, itemgetter, or_, xor
+from sys import intern
 from typing import Any
 
 from geeg.extensions.events.regions import END, FIRST_TEXT, LEAST, Box, Cuts, contains, point_of
@@ -17,8 +21,12 @@ from geeg.extensions.events.trees import Tree, holds
 from geeg.extensions.events.values import Value, is_float
 
 MOST_SLOTS = 4096
-_MOST_LINES = 256
+_MOST_LINES = 512
 _AS_FLAGS = bytes.maketrans(b"01b", b"\0\1\0")
+_SLOTS = tuple(range(MOST_SLOTS))
+_SLOTS_IN_BYTE = [
+    [bytes(start + bit for bit in range(8) if byte >> bit & 1) for byte in range(256)] for start in range(0, 256, 8)
+]
 
 
 class Entry:
@@ -36,26 +44,22 @@ class Entry:
 class _Column:
     """Cell `n` is from line `n - 1` of the grid up to line `n`, so the first and the last hold no point."""
 
-    __slots__ = ("cells", "edges", "free", "grid", "name", "numbers")
+    __slots__ = ("cells", "edges", "grid", "name", "numbers")
 
     def __init__(self, name: str, sets: Iterable[Cuts]) -> None:
         lines = sorted({cut for cuts in sets for cut in cuts})
-        self.name, self.grid = name, sorted({LEAST, *lines[:: len(lines) // _MOST_LINES + 1], FIRST_TEXT, END})
+        self.name, self.grid = intern(name), sorted({LEAST, *lines[:: len(lines) // _MOST_LINES + 1], FIRST_TEXT, END})
         numbers = [number for _, number in self.grid[: bisect_left(self.grid, FIRST_TEXT)]]
         self.numbers = array("d", numbers) if all(map(is_float, numbers)) else numbers
-        self.cells = [0] * (len(self.grid) + 1)
-        self.edges: dict[int, int] = {}
+        self.cells = (0,) * (len(self.grid) + 1)
+        self.edges: dict[int, int] | None = None
         """For a cell, the boxes that end inside it."""
-        self.free = 0
-        """The boxes that do not name the attribute."""
 
-    def paint(self, sets: list[tuple[int, Cuts]], bits: int) -> None:
-        """`bits` are all the new boxes, and `sets` has those that name the attribute."""
-        grid, cells, edges = self.grid, self.cells, self.edges
-        toggles: dict[int, int] = defaultdict(int)
+    def paint(self, sets: list[tuple[int, Cuts]]) -> None:
+        """Takes the bit and the cuts of each new box that names the attribute."""
+        grid, edges, toggles = self.grid, self.edges or {}, [0] * len(self.cells)
         for bit, cuts in sets:
-            bits ^= bit
-            reached = 0
+            toggles[reached := 0] ^= bit
             for at in range(0, len(cuts), 2):
                 first, last = bisect_right(grid, cuts[at]), bisect_left(grid, cuts[at + 1])
                 if grid[first - 1] != cuts[at]:
@@ -64,12 +68,7 @@ class _Column:
                     edges[last] = edges.get(last, 0) | bit
                 toggles[first if first > reached else reached] ^= bit
                 toggles[reached := last + 1] ^= bit
-        self.free |= bits
-        active = 0
-        for start, stop in pairwise(sorted(toggles)):
-            if active := active ^ toggles[start]:
-                for cell in range(start, stop):
-                    cells[cell] |= active
+        self.cells, self.edges = tuple(map(or_, self.cells, accumulate(toggles, xor))), edges or None
 
 
 class Sheet:
@@ -78,7 +77,8 @@ class Sheet:
     __slots__ = ("alive", "columns", "entries", "keys", "room", "settled", "slots", "suspects")
 
     def __init__(self, entries: list[Entry], settled: frozenset[str]) -> None:
-        self.settled, self.columns = settled, list[_Column]()
+        self.settled = settled
+        self.columns: tuple[_Column, ...] = ()
         self.entries: list[Any] = []
         self.keys: list[Any] = []
         self.slots: dict[Entry, int] = {}
@@ -99,12 +99,12 @@ class Sheet:
         self.entries += entries
         self.keys += [entry.key for entry in entries]
         self.room -= len(entries)
-        for name in sets.keys() - self.settled - {column.name for column in self.columns}:
-            self.columns.append(column := _Column(name, (cuts for _, cuts in sets[name])))
-            column.free = self.alive
-        self.alive |= (bits := (1 << len(self.entries)) - (1 << start))
+        self.alive |= (1 << len(self.entries)) - (1 << start)
+        new = sets.keys() - self.settled - {column.name for column in self.columns}
+        self.columns += tuple(_Column(name, (cuts for _, cuts in sets[name])) for name in new)
         for column in self.columns:
-            column.paint(sets.get(column.name, []), bits)
+            if column.name in sets:
+                column.paint(sets[column.name])
 
     def remove(self, entry: Entry) -> None:
         slot = self.slots.pop(entry)
@@ -112,16 +112,17 @@ class Sheet:
         self.entries[slot] = self.keys[slot] = None
 
     def collect(self, event: Mapping[str, Any], found: list[Any]) -> None:
-        bits, doubts = self.alive, self.suspects
+        misses, doubts = 0, self.suspects
         for column in self.columns:
             value = event.get(column.name)
             if (type(value) is float and value == value) or type(value) is int:
                 cell = bisect_right(column.numbers, value)
             else:
                 cell = bisect_right(column.grid, point_of(value))
-            bits &= column.cells[cell] | column.free
-            if cell in column.edges:
-                doubts |= column.edges[cell]
+            misses |= column.cells[cell]
+            if column.edges is not None:
+                doubts |= column.edges.get(cell, 0)
+        bits = (self.alive | misses) ^ misses
         if doubts:
             doubts &= bits
             while doubts:
@@ -129,11 +130,14 @@ class Sheet:
                 doubts ^= (bit := 1 << slot)
                 if not self.entries[slot].holds(event):
                     bits ^= bit
-        keys = self.keys
-        if bits.bit_count() * 12 > len(keys):
-            found += compress(keys, bin(bits).encode().translate(_AS_FLAGS)[::-1])
-            return
-        while bits:
-            slot = bits.bit_length() - 1
-            bits ^= 1 << slot
-            found.append(keys[slot])
+        width = bits.bit_length()
+        if bits.bit_count() <= 2 + (width >> 5):
+            while bits:
+                slot = bits.bit_length() - 1
+                bits ^= 1 << slot
+                found.append(self.keys[slot])
+        elif width <= 256:
+            slots = b"".join(map(getitem, _SLOTS_IN_BYTE, bits.to_bytes((width + 7) >> 3, "little")))
+            found += itemgetter(*slots)(self.keys)
+        else:
+            found += itemgetter(*compress(_SLOTS, bin(bits).encode().translate(_AS_FLAGS)[::-1]))(self.keys)

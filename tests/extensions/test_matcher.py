@@ -45,7 +45,7 @@ def box_event(random):
 def thresholds(request, monkeypatch):
     """Tiny ones give a few hundred filters the tree, the many sheets and the coarse grids of a million."""
     if request.param == "tiny":
-        for name, value in {"_CROWD": 4, "_THRONG": 16, "MOST_SLOTS": 32}.items():
+        for name, value in {"_RENT": 2, "_CROWD": 4, "_THRONG": 16, "MOST_SLOTS": 32}.items():
             monkeypatch.setattr(matcher, name, value)
         monkeypatch.setattr(sheets, "MOST_SLOTS", 32)
         monkeypatch.setattr(sheets, "_MOST_LINES", 6)
