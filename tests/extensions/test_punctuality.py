@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
-from runtime.hosting import bodies, channel, drain, everywhere, hosted, only, opened, settle, take, waiting
+from runtime.gatekeeper import Gatekeeper
+from runtime.hosting import bodies, channel, drain, everywhere, hosted, opened, settle, take, waiting
 from runtime.test_organisations import three
 
 from geeg import Bounce, ManualClock, Refusal
-from geeg.extensions import DAY, HOUR, MINUTE, Extension, Hold, Message, Reject, command
+from geeg.extensions import DAY, HOUR, MINUTE
 from geeg.extensions.punctuality import (
     Breach,
     Fault,
@@ -29,8 +30,6 @@ from geeg.extensions.punctuality.hours import is_within
 ASKS, ANSWERS = Messages("asks"), Messages("answers")
 OPINION = Reply("opinion", ASKS, ANSWERS, within=10)
 STRICT = Reply("opinion", ASKS, ANSWERS, within=10, bounce=True)
-
-in_one_place = only("memory", "reloaded", why="another test covers a broker")
 
 
 class Office(SimpleNamespace):
@@ -71,21 +70,6 @@ async def office(*rules, **options):
         yield made
 
 
-class Gatekeeper(Extension[None]):
-    """It holds b"hold" until it is opened, and rejects b"bad"."""
-
-    is_open: bool = False
-
-    def relay(self, message: Message) -> Reject | Hold | None:
-        if message.body == b"bad":
-            return Reject("bad")
-        return Hold(self.now + DAY) if message.body == b"hold" and not self.is_open else None
-
-    @command
-    def open(self) -> None:
-        self.is_open = True
-
-
 @everywhere
 async def test_a_missed_deadline_is_reported_once_and_a_kept_one_never():
     async with office(OPINION) as o:
@@ -116,8 +100,6 @@ async def test_a_late_reply_bounces_until_the_case_is_asked_again_or_closed():
         assert await o.found() == [] and await o.timing.open_cases() == set()
 
 
-@everywhere
-@in_one_place
 async def test_senders_and_steps_pick_the_messages_and_a_reminder_extends_nothing():
     request, reply = Messages("asks", step="ask"), Messages("answers", "fire", "opinion")
     async with office(Reply("opinion", request, reply, within=10, until=Messages("asks", step="drop"))) as o:
@@ -128,8 +110,6 @@ async def test_senders_and_steps_pick_the_messages_and_a_reminder_extends_nothin
         assert await o.found() == [(10, "opinion", "1", "OVERDUE", False)]
 
 
-@everywhere
-@in_one_place
 @pytest.mark.parametrize("bounce", [False, True])
 async def test_gaps_and_windows(bounce):
     beat = Gap("beat", ASKS, least=5, most=8, until=Messages("asks", step="end"), bounce=bounce)
@@ -157,8 +137,6 @@ async def test_of_two_that_race_for_one_turn_one_bounces():
         assert await o.found() == [(0, "calm", "1", "EARLY", True)]
 
 
-@everywhere
-@in_one_place
 async def test_a_message_that_another_extension_rejects_counts_for_nothing():
     async with office(STRICT, Gap("calm", ANSWERS, least=5, bounce=True)) as o:
         await o.fire.enable(Gatekeeper, on="answers")
@@ -168,8 +146,6 @@ async def test_a_message_that_another_extension_rejects_counts_for_nothing():
         assert await o.found() == [(10, "opinion", "2", "OVERDUE", False)]
 
 
-@everywhere
-@in_one_place
 async def test_a_later_extension_may_hold_for_longer_than_the_patience():
     async with office(Window("term", ASKS, closes=HOUR, bounce=True)) as o:
         gate = await o.agency.enable(Gatekeeper, on="asks")
@@ -178,8 +154,6 @@ async def test_a_later_extension_may_hold_for_longer_than_the_patience():
         assert await o.found() == [(2 * HOUR, "term", "1", "SHUT", False)]
 
 
-@everywhere
-@in_one_place
 async def test_a_message_that_was_held_before_bouncing_began_is_not_stuck():
     async with office() as o:
         gate = await o.agency.enable(Gatekeeper, on="asks", before=Punctuality)
@@ -208,8 +182,6 @@ async def test_switching_under_traffic():
         assert await bodies(o.agency) == sent and await o.found() == []
 
 
-@everywhere
-@in_one_place
 async def test_a_channel_that_is_not_listed_is_not_heeded():
     async with office(OPINION) as o:
         await channel("side", o.fire, o.agency)

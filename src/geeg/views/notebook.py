@@ -15,6 +15,7 @@ _SHOWN = {
     "geeg.refine.engines.graph": ["StateGraph"],
     "geeg.spec.nets.net": ["Net"],
     "geeg.core.runtime.gateway": ["Gateway"],
+    "geeg.extensions.tracking.routes": ["Route"],
 }
 
 _LONG = {"test", "explore", "prove", "verify", "state_graph", "shortest_run", "check_net"}

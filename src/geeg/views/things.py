@@ -11,7 +11,7 @@ from geeg.spec.nets import Net
 from geeg.spec.nets.machine import TokenGame, machine_of
 from geeg.views.chart import chart_of
 from geeg.views.gateway import gateway_view, layout_of, members_drawing
-from geeg.views.markup import Content, many, tag, visible
+from geeg.views.markup import Content, clipped, many, tag, visible
 from geeg.views.matrix import matrix_title, matrix_view
 from geeg.views.nets import is_drawn, net_drawing, net_title, net_view
 from geeg.views.results import counterexample_view, result_view, trace_view
@@ -54,13 +54,17 @@ def _view(thing: Any) -> tuple[Content, str]:
         from geeg.views.graphs import graph_title, graph_view
 
         return graph_view(thing), graph_title(thing)
+    if _is_route(thing):
+        from geeg.views.routes import route_view
+
+        return route_view(thing), clipped(str(thing), 10_000)
     layout = layout_of(thing)
     assert layout is not None
     return [tag("p", tag("b", "Gateway"), class_="head"), gateway_view(layout)], f"Gateway with {layout.summary}"
 
 
 def as_svg(thing: Any) -> str:
-    """The drawing of a network's run, a gateway, a state graph or a net, as an SVG file's text. Save it as UTF-8."""
+    """The drawing of a network's run, a gateway, a route, a state graph or a net, as SVG text. Save it as UTF-8."""
     if isinstance(thing, Net | TokenGame):
         game = machine_of(thing)() if isinstance(thing, Net) else thing
         if not is_drawn(game.net):
@@ -70,16 +74,24 @@ def as_svg(thing: Any) -> str:
         from geeg.views.graphs import graph_drawing
 
         return graph_drawing(thing)[0].svg
+    if _is_route(thing):
+        from geeg.views.routes import route_drawing
+
+        return route_drawing(thing).svg
     if (layout := layout_of(thing)) is not None:
         return members_drawing(layout).svg
     run = thing.counterexample if isinstance(thing, Result) else getattr(thing, "trace", thing)
     if isinstance(run, Counterexample | Trace) and run.traffic is not None:
         return chart_of(run.traffic, fails=run.failure is not None).svg
     raise TypeError(
-        f"this {type(thing).__name__} has no drawing: pass a network's run, a gateway, a state graph or a net"
+        f"this {type(thing).__name__} has no drawing: pass a network's run, a gateway, a route, a state graph or a net"
     )
 
 
 def _is(thing: Any, module: str, name: str) -> bool:
     """`isinstance`, without loading Hypothesis or networkx for a class that nothing has made yet."""
     return isinstance(thing, getattr(sys.modules.get(f"geeg.refine.engines.{module}"), name, ()))
+
+
+def _is_route(thing: Any) -> bool:
+    return isinstance(thing, getattr(sys.modules.get("geeg.extensions.tracking.routes"), "Route", ()))
