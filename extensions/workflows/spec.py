@@ -13,7 +13,7 @@ Colour = TypeVar("Colour")
 """What a token carries."""
 
 
-class Arc(Sort, size=2):
+class Arc(Sort, size=1):
     """An arc of weight one. A heavier one is several, on the same place."""
 
 
