@@ -15,6 +15,8 @@ Expression: TypeAlias = Any
 
 MESSAGE: Final = "message"
 """What an expression about a message calls it."""
+UNCHANGED: Final = object()
+"""The value of an assignment that is to do nothing."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -40,7 +42,8 @@ class Variables(Protocol):
     def __getitem__(self, name: str) -> Any:
         """Raises the fault `uninitializedVariable` if it has no value."""
 
-    def __contains__(self, name: str) -> bool: ...
+    def get(self, name: str) -> Any:
+        """None if it has no value."""
 
 
 Evaluate: TypeAlias = Callable[[Variables], Any]

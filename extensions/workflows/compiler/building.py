@@ -86,7 +86,8 @@ class Builder:
 
     def finish(self) -> list[tuple[Draft, Component]]:
         """Parts were added from the end of the process to its start."""
-        drafts = sorted(self.drafts[::-1], key=lambda draft: draft.rank)
+        drafts = self.drafts[::-1]
+        drafts.sort(key=lambda draft: draft.rank)
         _give_roles(drafts)
         _travel_light(drafts)
         return [(draft, _component(draft)) for draft in drafts]

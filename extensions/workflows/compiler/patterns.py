@@ -328,7 +328,7 @@ class Patterns:
             joined = [closing.place] * closing.count
             place, raised = alarm.wire(joined, ended, node.at, entry)
             calm = [place]
-            net.add(f"{label}/merge", [*joined, *calm], [[ended]], control.Merge(), node.at, beside=entry)
+            net.add(f"{label}/merge", [*joined, *calm], [[ended]] * 2, control.Merge(), node.at, beside=entry)
         else:
             ports = self.activity(body, Ports(ended, ended), inner)
         step = scopes.Open(settle.mode, len(gates) + len(calm))

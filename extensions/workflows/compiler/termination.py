@@ -68,7 +68,7 @@ class Alarm:
             before, owner = net.place(point.owner.name, "withdraw"), point.owner
             net.add(f"{owner.name}/withdraw", [before, point.stop], [[after]], None, owner.role, beside=owner.beside)
             after = before
-        net.add(f"{label}/terminated", [*inputs, raised], [[after]], control.Merge(), role, beside=beside)
+        net.add(f"{label}/terminated", [*inputs, raised], [[after]] * 2, control.Merge(), role, beside=beside)
         net.add(f"{label}/ring", [ringing], [[raised, *stops]], scopes.Ring(len(stops)), role, beside=beside)
         for then, fault in self.faults.items():
             net.add(f"{label}/raise", [fault, calm], [[then, ringing]], scopes.Raise(), role, beside=beside)

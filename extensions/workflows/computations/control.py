@@ -1,13 +1,14 @@
 """Assignments, choices, parallel branches and links."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from msgspec import Struct
 
 from geeg.extensions.workflows.computations.state import CUT, DEAD, FALSE, LIVE, SKIPPED, TRUE, State
 from geeg.extensions.workflows.computations.step import FAULTED, PASSED, Result, Step
-from geeg.extensions.workflows.expressions import Code
+from geeg.extensions.workflows.expressions import UNCHANGED, Code
 from geeg.extensions.workflows.plan import Fault, Token
 
 
@@ -17,11 +18,10 @@ class Store(Struct):
 
 
 def store(state: State, stores: list[Store], message: Any = None) -> None:
-    if len(stores) == 1:
-        return state.set(stores[0].slot, state.about(stores[0].value, message))
-    with state.all_or_none([each.slot for each in stores]):
+    with state.all_or_none([each.slot for each in stores]) if stores[1:] else nullcontext():
         for each in stores:
-            state.set(each.slot, state.about(each.value, message))
+            if (value := state.about(each.value, message)) is not UNCHANGED:
+                state.set(each.slot, value)
 
 
 class Assign(Step):

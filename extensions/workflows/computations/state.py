@@ -143,5 +143,5 @@ class _Variables:
             raise Fault("uninitializedVariable", f"{name} has no value")
         return unpack(data)
 
-    def __contains__(self, name: str) -> bool:
-        return not (slot := self._slots[name]) or self._state.raw(slot) is not None
+    def get(self, name: str) -> Any:
+        return self._state.get(slot) if (slot := self._slots[name]) else self._given[name]

@@ -1,0 +1,29 @@
+"""The tokens of XPath 1.0. lxml compiles an expression, but does not say what is in it."""
+
+import re
+from typing import Final
+
+_NAME: Final = r"[^\W\d][\w.\-\u00b7\u0300-\u036f]*"
+TOKEN: Final = re.compile(
+    rf"""\s*(?:'[^']*'|"[^"]*"|(?P<number>\d+\.?\d*|\.\d+)|\$(?P<variable>{_NAME}(?::{_NAME})?)"""
+    rf"|(?P<name>{_NAME}(?::(?:{_NAME}|\*))?)|::|//|\.\.|[!<>]=|\S)"
+)
+_NODE_TESTS: Final = ("node", "text", "comment", "processing-instruction")
+
+
+def needs_context(text: str) -> bool:
+    """Whether a path starts at the context node, outside every predicate."""
+    tokens = list(TOKEN.finditer(text))
+    words = [token[0].strip() for token in tokens]
+    depth, wants_operand = 0, True
+    for token, previous, word, following in zip(tokens, ["", *words], words, [*words[1:], ""], strict=False):
+        is_step = bool(token["name"]) and (following != "(" or word in _NODE_TESTS)
+        begins = wants_operand and not depth and previous not in ("/", "//", "::", "@")
+        if begins and (is_step or word in ("*", ".", "..", "@", "/", "//")):
+            return True
+        depth += (word == "[") - (word == "]")
+        if token["name"] or word == "*":
+            wants_operand = not wants_operand
+        else:
+            wants_operand = not (token["number"] or token["variable"] or word[0] in "'\").]")
+    return False
