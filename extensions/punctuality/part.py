@@ -40,6 +40,8 @@ class Punctuality(Extension[Watch]):
     """The messages that have no ruling yet."""
     refusals: dict[Id, str]
 
+    holds_by_id = True
+
     @classmethod
     def check(cls, config: Watch) -> None:
         if config.patience <= 0:

@@ -58,6 +58,8 @@ class Extension(_Gatekeeper[Config]):
 
     edge: ClassVar["type[Edge[Any, Any]] | None"] = None
     """What acts for it at each subscriber."""
+    holds_by_id: ClassVar[bool] = False
+    """Whether a write under a message's id can change what `relay` says of that message alone."""
 
     def __init__(self, config: Config, owner: Member, channel: Channel, now: Start) -> None:
         self.owner, self.channel = owner, channel

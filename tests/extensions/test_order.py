@@ -10,6 +10,7 @@ import pytest
 from runtime.hosting import bodies, channel, drain, everywhere, hosted, in_memory, only, opened, settle, waiting
 
 from geeg import Bounce, ManualClock, Refusal
+from geeg.core.runtime.extend.relaying import Relaying
 from geeg.extensions import (
     DAY,
     HOUR,
@@ -405,6 +406,27 @@ async def test_a_grant_that_comes_after_the_deadline_or_for_an_earlier_enabling_
             got = [message for member in (ann, bob) for message in await drain(member)]
             assert sorted(isinstance(message, Bounce) for message in got) == [False, True]
             assert await (await office.member("clerk")).extension(OrderCoordinator).next_steps("k") == {"health"}
+
+
+@in_memory
+async def test_a_message_or_a_deadline_does_not_stir_the_others_that_are_held(monkeypatch):
+    async with permits() as w:
+        await w.ann.enable("audit", on="c1")
+        crowd = [await w.gateway.register(f"early {n}") for n in range(100)]
+        for member in crowd:
+            await member.subscribe("c1")
+        asked, carry = [], Relaying.carry
+        monkeypatch.setattr(Relaying, "carry", lambda *given: (asked.append(given[1].value), carry(*given)))
+        for member in crowd:
+            await member.send("c1", b"", {"case": member.name, "step": "issue"})
+            w.clock.advance(1)
+        assert max(map(asked.count, asked)) <= 2
+        asked.clear()
+        await w.say("bob", "c1", "apply")
+        w.clock.advance(HOUR - 99)
+        assert set(asked) == {"bob", "early 0", "early 1"}
+        w.clock.advance(99)
+        assert w.states().keys() == {"cases"}
 
 
 class Log(Extension):

@@ -209,8 +209,7 @@ class ChannelSite(Gate):
 
     def changed(self, running: Running, is_configured: bool) -> None:
         super().changed(running, is_configured)
-        if self.relaying.held:
-            self.host.post.later(self.relaying.retry)
+        self.relaying.reconsider(running)
 
     def stop(self) -> None:
         super().stop()

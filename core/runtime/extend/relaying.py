@@ -1,18 +1,20 @@
 """A message's way through a channel's extensions at its owner. `AtOwner` combines their answers."""
 
+from heapq import heapify, heappop, heappush
 from typing import TYPE_CHECKING, Any
 
 from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import Data
 from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.clock import Alarm
+from geeg.core.runtime.extend.outlet import Outlet
 from geeg.core.runtime.extend.running import LOG, Running
 from geeg.core.runtime.hooks import PASS
 from geeg.core.runtime.message import CHANNEL_CLOSED
 from geeg.spec import gateway as spec
 from geeg.spec.extension.combining import AtOwner, Fate, overdue, stopped
 from geeg.spec.extension.values import Amend, Drop, Hold, Message, Rewrite
-from geeg.spec.gateway import Member, Reject
+from geeg.spec.gateway import Id, Member, Reject
 from geeg.spec.language import Oracle, Refused
 
 if TYPE_CHECKING:
@@ -26,11 +28,44 @@ class Relaying(AtOwner):
         self._site, self._host = site, site.host
         self._having, self._ask, self._tell = site.having.__getitem__, Running.ask, Running.tell
         self.held = site.switching.held
-        self._alarm = Alarm(site.host.clock, lambda: site.host.wake(self.retry))
+        self._alarm = Alarm(site.host.clock, lambda: site.host.wake(self._ring))
+        self._stirred: dict[Id, None] = {}
+        """Held messages that are about to be offered again."""
+        self._list_deadlines()
 
     def retry(self) -> None:
         """Offer the channel's held messages again."""
         self._host.offer(self._site.owner.me, self._site.channel)
+
+    def reconsider(self, running: Running) -> None:
+        """After a step that wrote, offer again the held messages about which its `relay` may now say otherwise."""
+        if not self.held or "relay" not in running.hooks:
+            return
+        keys = [key for target, key, _ in running.written if type(target) is not Outlet]
+        if running.machine.holds_by_id and all(type(key) is Id for key in keys):
+            self._stirred.update(dict.fromkeys(keys))
+            self._host.post.later(self._offer_stirred)
+        else:
+            self._host.post.later(self.retry)
+
+    def _offer_stirred(self) -> None:
+        ids, self._stirred, site = self._stirred, {}, self._site
+        self._host._offer(
+            [(self.held[id].message.sender, site.owner.me, site.channel) for id in ids if id in self.held]
+        )
+
+    def _list_deadlines(self) -> None:
+        """A heap, which comes to have some of messages that have gone."""
+        self._deadlines = [(waiting.until, id.value) for id, waiting in self.held.items()]
+        heapify(self._deadlines)
+
+    def _ring(self) -> None:
+        now, deadlines = self._host.clock.now(), self._deadlines
+        while deadlines and deadlines[0][0] <= now:
+            self._stirred[Id(heappop(deadlines)[1])] = None
+        if deadlines:
+            self._alarm.set(deadlines[0][0])
+        self._offer_stirred()
 
     def stop(self) -> None:
         self._alarm.cancel()
@@ -50,8 +85,8 @@ class Relaying(AtOwner):
         for running in site.stack:
             running.advance(now)
         refusal: Any = None
-        if self.held and arrived.id in self.held:
-            message, first = self.held[arrived.id].message, None
+        if known := self.held.get(arrived.id) if self.held else None:
+            message, first = known.message, None
         else:
             message = first = letters.opened(arrived)
             if is_current and self._having("screen"):
@@ -69,6 +104,10 @@ class Relaying(AtOwner):
             content = letters.content(sealed.body, sealed.headers, site.board.epoch)
             return site.owner.on_data(source, signal, Oracle(spec.Amend(content, excluded)))
         if isinstance(answer, Hold):
+            if not known or answer.until < known.until:
+                heappush(self._deadlines, (answer.until, arrived.id.value))
+                if len(self._deadlines) > 2 * len(self.held) + 64:
+                    self._list_deadlines()
             self._alarm.set(answer.until)
         site.owner.on_data(source, signal, Oracle(answer if isinstance(answer, Reject) else _HOLD))
 

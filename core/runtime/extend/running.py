@@ -48,6 +48,8 @@ class Running:
         self.is_stored = start is None
         self.on_change: Callable[[Running, bool], None] = lambda running, is_configured: None
         """Is told after each step that wrote, and whether that step configured it."""
+        self.written: list[tuple[Any, Any, Any]] = []
+        """That step's journal, while it is told."""
         self._due: list[tuple[int, int, Any]] = []
         """A heap of the timers, with some that have since been changed."""
         self._order, self.alarm = count(), Alarm(host.clock, lambda: host.wake(self._ring))
@@ -168,7 +170,7 @@ class Running:
             return
         is_configured = self._journal[0][0] is self.machine and self._journal[0][1] == "config"
         keys = self._timers_set() if self.has_timers and self.is_on else ()
-        entries = list(self._journal)
+        entries = self.written = list(self._journal)
         self._journal.commit()
         self._store.note(entries)
         if self._outlet:
@@ -182,6 +184,7 @@ class Running:
         if self._due:
             self.alarm.set(self._due[0][0])
         self.on_change(self, is_configured)
+        self.written = []
 
     def _timers_set(self) -> list[Any]:
         timers = self.machine.timers
