@@ -1,6 +1,6 @@
 """Business processes, compiled to nets and run across members with no conductor."""
 
-from geeg.extensions.workflows.activities import (
+from geeg.extensions.workflows.activities import (  # noqa: I001
     Activity, Assign, Catch, Compensate, Correlation, Empty, Exit, Flow, If, Invoke, OnAlarm, OnMessage, Pick,
     ProcessError, Receive, RepeatUntil, Reply, Rethrow, Scope, Sequence, Throw, Wait, While,
 )  # fmt: skip
