@@ -14,7 +14,7 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 def refreshed(path: Path) -> nbformat.NotebookNode:
     """Without widgets, which need a kernel, and without what differs from one machine to the next."""
     notebook = nbformat.read(path, as_version=4)
-    options = {"timeout": 600, "record_timing": False, "store_widget_state": False}
+    options = {"timeout": 600, "record_timing": False, "store_widget_state": False, "coalesce_streams": True}
     with TemporaryDirectory() as cache:
         client = NotebookClient(notebook, extra_arguments=["--log-level=ERROR"], **options)
         client.execute(env=os.environ | {"GEEG_PROOF_CACHE": cache})

@@ -268,7 +268,8 @@ ONLY_EXPLORED = {"lamport_mutex", "paxos_commit"}
 
 def test_every_proved_example_has_a_seeded_bug():
     files = Path(paxos.__file__).parent.glob("*.py")
-    assert {example.__module__ for example, bugs in BUGS.items() if bugs} == {f.stem for f in files} - ONLY_EXPLORED
+    models = {file.stem for file in files} - {"licensing"}  # That one is an application.
+    assert {example.__module__ for example, bugs in BUGS.items() if bugs} == models - ONLY_EXPLORED
 
 
 @pytest.mark.parametrize("example", [*BUGS, AtomicCommit, TwoPhaseCommit, AlternatingBit])

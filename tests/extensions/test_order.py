@@ -203,6 +203,29 @@ async def test_steps_say_who_may_take_them_and_where_and_headers_can_be_renamed(
 
 
 @in_one_process
+async def test_silent_transitions_and_shared_labels_leave_every_reading_open():
+    net = Net(
+        {
+            "short": ("start", "a"),
+            "long": ("start", "b"),
+            "check": ("b", "a"),
+            "skip": ("a", "ready"),
+            "extra": ("a", "ready"),
+            "issue": ("ready", "done"),
+            "tidy": ("done", "end"),
+        },
+        initial="start",
+        labels={"short": "apply", "long": "apply"},
+        silent=["skip", "tidy"],
+    )
+    async with permits(net, hold=False) as w:
+        for case, steps in {"1": "apply issue", "2": "apply check extra issue", "3": "apply extra check issue"}.items():
+            for step in steps.split():
+                await w.say("ann", "c1", step, case)
+        assert await w.bounces("ann") == ["it is too late for 'check' in its case"] and w.states() == {}
+
+
+@in_one_process
 async def test_a_turn_that_a_later_extension_vetoes_is_given_back():
     async with permits() as w:
         await w.ann.enable(Brake, on="c1")
