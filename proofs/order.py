@@ -139,12 +139,9 @@ class Reasons(Matching[AnyOrdered]):
         )
 
     @invariant
-    def each_process_in_use_is_kept(self) -> bool:
+    def the_latest_process_is_the_configured_one(self) -> bool:
         coordinator = self.concrete.coordinator
-        return coordinator.plans.get(coordinator.version) == plan_of(coordinator.config) and all(
-            progress.version in coordinator.plans and progress.version <= coordinator.version
-            for progress in coordinator.cases.values()
-        )
+        return coordinator.plans[coordinator.version] == plan_of(coordinator.config)
 
     @invariant
     def no_stranger_is_listed(self) -> bool:

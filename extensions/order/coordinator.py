@@ -19,7 +19,7 @@ from geeg.extensions.order.process import (
 )
 from geeg.extensions.order.queues import NOT_LISTED, Queue, choose, impatient, joined, without
 from geeg.extensions.order.tickets import Ticket, case_on, channel_on, event_on
-from geeg.spec.language import Port, handler, require
+from geeg.spec.language import Port, handler, invariant, require
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +138,7 @@ class OrderCoordinator(MemberExtension[Process]):
             self.queues[case] = choice.rest
         else:
             self.queues.pop(case, None)
+            self.timers.pop(case, None)
         if choice.denial is not None:
             self.out.send(channel_on(choice.denial.ticket), choice.denial)
         if choice.ask is not None and case not in self.turns:
@@ -149,6 +150,8 @@ class OrderCoordinator(MemberExtension[Process]):
         if choice.is_contested and case in self.turns:
             ticket = self.turns[case].ask.ticket
             self.out.send(channel_on(ticket), Recall(ticket))
+        elif choice.is_contested:  # The Abort that should bring on the next may wait behind another extension's hold.
+            self.timers[case] = self.now + 1
 
     def end_turn(self, case: Case, stage: Stage) -> bool:
         """A case that is at its start, or at its end, needs no state. Says whether it is at its end."""
@@ -161,3 +164,13 @@ class OrderCoordinator(MemberExtension[Process]):
         else:
             self.cases[case] = Progress(version, stage)
         return is_at_end
+
+    @invariant
+    def each_process_in_use_is_kept(self) -> bool:
+        return self.version in self.plans and all(
+            progress.version in self.plans and progress.version <= self.version for progress in self.cases.values()
+        )
+
+    @invariant
+    def a_turn_is_in_an_open_case(self) -> bool:
+        return self.turns.keys() <= self.cases.keys()

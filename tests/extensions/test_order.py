@@ -249,6 +249,18 @@ async def test_a_message_that_another_extension_holds_yields_its_turn(before):
         assert await w.seen() == ["fire"] and await w.cases.next_steps("k") == {"issue", "refuse"}
 
 
+@in_memory
+async def test_a_denied_message_that_an_earlier_extension_holds_delays_no_other_denial():
+    async with permits() as w:
+        await w.ann.enable(Brake, on="c1", before=Order)
+        await w.say("bob", "c2", "apply")
+        await w.say("ann", "c1", "issue", slow="1")
+        await w.say("bob", "c2", "refuse")
+        await w.cases.close("k")
+        w.clock.advance(1)
+        assert await w.bounces("bob") == ["its case ended before its turn came"]
+
+
 @in_one_process
 async def test_a_case_that_an_earlier_extension_changes_is_not_taken_for_the_one_that_was_asked_about():
     async with permits() as w:
@@ -292,7 +304,6 @@ async def test_an_open_case_keeps_its_process_and_others_take_the_new_one():
         await w.say("ann", "c1", "apply", "old")
         await w.say("bob", "c2", "issue", "new")
         await coordinate(w.clerk, w.owners, Net({"issue": ("start", "end")}, initial="start"))
-        w.clock.advance(0)
         await w.say("bob", "c2", "issue", "old")
         assert await w.seen() == ["apply", "issue"] and await w.cases.open_cases() == {"old"}
         await w.say("ann", "c1", "fire", "old")
