@@ -9,6 +9,7 @@ from geeg.extensions.order.notes import Grant
 from geeg.extensions.order.part import Turns
 from geeg.extensions.order.process import Process
 from geeg.extensions.order.tickets import Nonce
+from geeg.extensions.vertical import CASE
 from geeg.spec.nets import Net, as_pnml
 
 ONCE: Final = as_pnml(Net({"a": ("start", "end")}, "start"))
@@ -24,7 +25,7 @@ def _messages(whole: Any) -> Draws:
 
 
 def _distributions(whole: Any) -> Draws:
-    return ((message, final) for (message,) in _messages(whole) for final in Headers)
+    return ((message, final) for (message,) in _held(whole) for final in Headers)
 
 
 def _held(whole: Any) -> Draws:
@@ -42,11 +43,11 @@ def _forgeries(whole: Any) -> Draws:
 
 
 DRAWS: Final[dict[str, Callable[[Any], Iterable[tuple[Any, ...]]]]] = {
-    "hold": _messages,
+    "hold": lambda whole: ((each,) for (each,) in _messages(whole) if each.header(CASE)),
     "distribute": _distributions,
     "bounce": _held,
     "configure_part": _configs,
-    "enable_again": _configs,
+    "enable_again": lambda whole: (each for each in _configs(whole) if each[1].coordinator == whole.coordinator.me),
     "reach_part": lambda whole: ((each.to, each.message) for each in whole.down.packets),
     "forge_to_part": _forgeries,
     "come_back": lambda whole: ((each.source, each.to, each.message) for each in whole.up.packets),

@@ -12,13 +12,23 @@ from geeg.extensions.order.part import Order, Turns
 from geeg.extensions.order.process import Case, Process
 from geeg.extensions.order.samples import DRAWS
 from geeg.extensions.order.tickets import Nonce
-from geeg.spec.language import Explore, Machine, Port, Unordered, action, require
+from geeg.spec.language import Explore, Machine, Port, Unordered, action, opaque, require
 from geeg.spec.language.declarations import Method
 from geeg.spec.language.model import Model
 from geeg.spec.language.primitives import lend
 
 Up: TypeAlias = Ask | Done | Abort | Yield
 Down: TypeAlias = Grant | Deny | Recall | Closed
+
+
+@opaque
+def is_accepted(process: Process) -> bool:
+    """The gateway enables no other. The proof makes no use of that, but a search is spared many idle starts."""
+    try:
+        OrderCoordinator.check(process)
+    except ValueError:
+        return False
+    return True
 
 
 class Ordered(Machine):
@@ -31,7 +41,7 @@ class Ordered(Machine):
     seen: set[tuple[Id, Nonce]]
 
     def __init__(self, me: Member, process: Process, nonce: Nonce, strangers: frozenset[Channel]) -> None:
-        require(strangers.isdisjoint(process.channels))
+        require(is_accepted(process) and strangers.isdisjoint(process.channels))
         self.strangers = strangers
         self.coordinator = OrderCoordinator(process, me, 0)
         self.parts = {channel: self.new_part(channel, Turns(me, nonce=nonce)) for channel in Channel}

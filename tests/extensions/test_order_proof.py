@@ -3,12 +3,12 @@
 import pytest
 
 import geeg
-from geeg import Result, Verdict, handler
+from geeg import Result, Verdict, handler, require
 from geeg.extensions import Channel, Member, Message
 from geeg.extensions.order import Order, OrderCoordinator, Process, Turns
 from geeg.extensions.order.notes import Done, Grant
 from geeg.extensions.order.tickets import Nonce, Ticket, case_on, id_on
-from geeg.extensions.order.whole import Ordered
+from geeg.extensions.order.whole import Ordered, is_accepted
 from geeg.proofs.order import Matching, OrderRefinesRuns, Reasons
 from geeg.refine.lift import lift
 from geeg.refine.smt.states import issues_any
@@ -39,6 +39,7 @@ def with_parts(part_class, coordinator_class):
         coordinator: coordinator_class
 
         def __init__(self, me: Member, process: Process, nonce: Nonce) -> None:
+            require(is_accepted(process))
             self.strangers = frozenset()
             self.coordinator = coordinator_class(process, me, 0)
             self.parts = {channel: self.new_part(channel, Turns(me, nonce=nonce)) for channel in Channel}
