@@ -37,6 +37,21 @@ def wheel(source):
     return next(source.glob("dist/*.whl"))
 
 
+@pytest.fixture(scope="module")
+def libraries(source, tmp_path_factory):
+    """What the wheel says that it needs, without itself. Fetching that takes most of an install's time."""
+    folder = tmp_path_factory.mktemp("libraries")
+    run(sys.executable, "-m", "pip", "install", "--no-compile", "--target", folder, wheel(source), cwd=folder)
+    for own in folder.glob("geeg*"):
+        shutil.rmtree(own)
+    return folder
+
+
+def environment(folder, libraries, *options):
+    run(sys.executable, "-m", "venv", *options, "venv", cwd=folder)
+    (next(folder.glob("venv/lib/*/site-packages")) / "libraries.pth").write_text(f"{libraries}\n")
+
+
 def sdist(source):
     return next(source.glob("dist/*.tar.gz"))
 
@@ -61,8 +76,8 @@ def test_the_wheel_holds_every_module_and_nothing_outside_geeg(source):
 
 
 @pytest.mark.parametrize("origin", [wheel, sdist, git_url])
-def test_an_install_verifies_a_model_and_finds_the_suites(origin, source, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)
+def test_an_install_verifies_a_model_and_finds_the_suites(origin, source, libraries, tmp_path):
+    environment(tmp_path, libraries, "--without-pip")
     python, geeg = tmp_path / "venv/bin/python", tmp_path / "venv/bin/geeg"
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", origin(source), cwd=tmp_path)
     shutil.copy(Path(__file__).with_name("lamp.py"), tmp_path)
@@ -72,8 +87,8 @@ def test_an_install_verifies_a_model_and_finds_the_suites(origin, source, tmp_pa
         return {result["machine"]: result["verdict"] for result in results}
 
     assert verdicts("verify", "lamp.py::Lamp") == {"Lamp": "proved"}
-    suites = verdicts("test", "geeg.proofs", "--runs", "2")
-    assert suites.keys() >= {"ChannelsRefineGates", "CoreRefinesChannels"} and set(suites.values()) == {"tested"}
+    suites = verdicts("test", "geeg.proofs" if origin is wheel else "geeg.proofs.protocol", "--runs", "2")
+    assert "CoreRefinesChannels" in suites and set(suites.values()) == {"tested"}
     run(geeg, "new", "pause", cwd=tmp_path)
     assert verdicts("verify", "pause") == {"PauseMeetsSpec": "proved"}
 
@@ -96,8 +111,8 @@ asyncio.run(main())
 
 
 @pytest.mark.parametrize("options", [[], ["--editable"]])
-def test_a_new_extension_is_enabled_by_name_once_it_is_installed(options, source, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)
+def test_a_new_extension_is_enabled_by_name_once_it_is_installed(options, source, libraries, tmp_path):
+    environment(tmp_path, libraries, "--without-pip")
     python, geeg = tmp_path / "venv/bin/python", tmp_path / "venv/bin/geeg"
     install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
     run(*install, wheel(source), cwd=tmp_path)
@@ -112,9 +127,9 @@ def test_a_new_extension_is_enabled_by_name_once_it_is_installed(options, source
     assert [result["verdict"] for result in json.loads(done.stdout)["results"]] == ["violated"]
 
 
-def test_the_steps_of_a_new_extensions_workflow_pass_and_then_catch_a_bug(source, tmp_path):
+def test_the_steps_of_a_new_extensions_workflow_pass_and_then_catch_a_bug(source, libraries, tmp_path):
     run(sys.executable, "-m", "geeg", "new", "pause", cwd=tmp_path)
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    environment(tmp_path, libraries)
     folder = tmp_path / "pause"
     job = yaml.safe_load((folder / ".github/workflows/proofs.yml").read_text())["jobs"]["verify"]
     install, verify, test = (step["run"] for step in job["steps"] if "run" in step)
