@@ -4,6 +4,7 @@ from geeg.extensions.workflows.activities import (  # noqa: I001
     Activity, Assign, Catch, Compensate, Correlation, Empty, Exit, Flow, If, Invoke, OnAlarm, OnMessage, Pick,
     ProcessError, Receive, RepeatUntil, Reply, Rethrow, Scope, Sequence, Throw, Wait, While,
 )  # fmt: skip
+from geeg.extensions.workflows.bpel import read_bpel
 from geeg.extensions.workflows.expressions import constant, step_function
 from geeg.extensions.workflows.extension import Workflows
 from geeg.extensions.workflows.partners import current_call
@@ -18,5 +19,5 @@ __all__ = [
     "Deployed", "Empty", "Entry", "Exit", "Fault", "Flow", "If", "Instance", "Invoke", "OnAlarm", "OnMessage", "Pick",
     "Plan", "Process", "ProcessError", "Receive", "RepeatUntil", "Reply", "Rethrow", "Scope", "Sequence", "Template",
     "Throw", "Token", "Wait", "While", "Workflows", "computation", "constant", "current_call", "deploy", "join", "pack",
-    "step_function", "unpack",
+    "read_bpel", "step_function", "unpack",
 ]  # fmt: skip

@@ -36,6 +36,8 @@ class Process:
             where=where or caller(),
         )
         self._compiled = compile_process(name, self.scope)
+        self.starts = self._compiled.starts
+        """The operations that start an instance."""
         FUNCTIONS.update(self._compiled.functions)
 
     @property

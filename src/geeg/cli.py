@@ -19,6 +19,8 @@ def main() -> int:
     if (command := "".join(sys.argv[1:2])) in OPERATING:
         _, module = OPERATING[command]
         return int(import_module(module).main(sys.argv[2:]))
+    if sys.argv[1:3] == ["workflow", "run"]:
+        return int(import_module("geeg.extensions.workflows.command").main(sys.argv[3:]))
     gc.set_threshold(100_000, 20, 100)  # Imports and searches make many objects and few cycles.
     try:
         return _report(sys.argv[1:])

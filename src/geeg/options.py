@@ -86,7 +86,7 @@ _COMMANDS = {
     "prove": ("induction with Z3, for all sizes", ["jobs", "scheduler", "no-cache"]),
     "replay": ("run saved counterexamples again, as regression tests", []),
     "workflow": (
-        "check FILE.pnml: analyse a Petri net's states and structure",
+        "check FILE: analyse a Petri net or a BPEL process; run FILE.bpel: run one instance",
         ["timeout", "memory", "jobs", "effort"],
     ),
     "new": ("start an extension: a package with a spec, an implementation, a proof and a CI workflow", []),
@@ -160,12 +160,15 @@ def parse(arguments: Sequence[str]) -> Line:
 
 def _workflow(arguments: Sequence[str], own: list[str]) -> Line:
     top = _Parser("geeg workflow", "Works on business processes.")
-    top.add_argument("verb", choices=["check"], help="analyse a Petri net; it has a --help")
-    top.parse_args(arguments[:1])
+    top.add_argument("verb", choices=["check", "run"], help="analyse a net, or run a process; each has a --help")
+    if top.parse_args(arguments[:1]).verb == "run":
+        raise ModelError("`geeg workflow run` makes no report", None, "See `geeg workflow run --help`.")
     summary = "a Petri net's states, bounds, deadlocks, liveness, soundness and structure"
     parser = _Parser("geeg workflow check", summary, argument_default=argparse.SUPPRESS)
     parser.add_argument("--json", action="store_true", help="print the results as JSON, and nothing else")
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a PNML file")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a PNML file, or a WS-BPEL file whose name ends in .bpel"
+    )
     for name in own:
         parser.add_argument(f"--{name}", **_OPTIONS[name])
     _add_outputs(parser, leaving=("traces", "itf"))

@@ -211,10 +211,10 @@ class Declarations:
                 yield next(iter(message.parts)), name
             elif holding.key != message.key:
                 rule = "SA00048" if tag.kind == "invoke" else "SA00058"
-                tag.refuse(f"{rule}: {name} holds a {local(holding.key)}, and the operation has a {local(message.key)}")
+                tag.refuse(f"{rule}: {name} holds {local(holding.key)}, and the operation has {local(message.key)}")
         for each in listed:
             if each["part"] not in message.parts:
-                each.refuse(f"a {local(message.key)} has no part {each['part']!r}")
+                each.refuse(f"{local(message.key)} has no part {each['part']!r}")
             if isinstance(self.holding(each[side], each), Message):
                 each.refuse(f"{each[side]} is a message, and so cannot hold a part")
             yield each["part"], each[side]

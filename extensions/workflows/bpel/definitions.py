@@ -172,6 +172,6 @@ class Definitions:
         """Where a property is in a message, an element or a type, and the built-in type of its value."""
         declared = self.find("property", name, user)
         if (name, holding.key) not in self._aliases:
-            user.refuse(f"SA00021: no property alias says where {local(name)} is in a {local(holding.key)}")
+            user.refuse(f"SA00021: no property alias says where {local(name)} is in {local(holding.key)}")
         kind, _, qname = self.key(declared).partition(" ")
         return self._aliases[name, holding.key], self._simple(kind, qname)

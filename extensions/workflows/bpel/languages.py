@@ -199,6 +199,16 @@ class Incoming(Meaning):
         return _as(self.shape, read_xml(parts[self.part])) if self.shape else parts
 
 
+class Acceptable(Meaning):
+    message: Message
+
+    def evaluate(self, variables: Variables) -> None:
+        try:
+            inward(variables[MESSAGE], self.message)
+        except Fault as fault:
+            raise Fault("invalidRequest", fault.value) from None
+
+
 class Properties(Meaning):
     """The values of a correlation set in a message."""
 

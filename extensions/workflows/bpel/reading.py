@@ -9,6 +9,7 @@ from geeg.extensions.workflows import activities as a
 from geeg.extensions.workflows.bpel import languages as terms
 from geeg.extensions.workflows.bpel.data import Declarations, reference_of, reference_to
 from geeg.extensions.workflows.bpel.definitions import Definitions, Operation
+from geeg.extensions.workflows.bpel.outline import LINK_RULES, broken_link_rule
 from geeg.extensions.workflows.bpel.tags import BPEL, Tag, local, namespace_of
 from geeg.extensions.workflows.bpel.values import Message
 from geeg.extensions.workflows.compiler.resolving import MAX_DEPTH
@@ -56,6 +57,13 @@ def read_bpel(path: str | os.PathLike[str]) -> Process:
         root.refuse(f"it is not BPEL: it starts with {root}")
     if root.namespace != BPEL:
         root.refuse(f"only executable WS-BPEL 2.0 is supported, and its namespace is {root.namespace or 'empty'}")
+    try:
+        return _process(root)
+    except a.ProcessError as error:
+        raise (not error.reason.startswith(LINK_RULES) and broken_link_rule(root)) or error from None
+
+
+def _process(root: Tag) -> Process:
     root.allow(
         "name targetNamespace queryLanguage expressionLanguage suppressJoinFailure exitOnStandardFault",
         f"extensions import {_DECLARES} {_ANY}",
@@ -241,7 +249,7 @@ class _Reader:
             correlations=self._correlations(tag, known, operation.input),
             exchange=exchange,
             replies=bool(operation.output),
-            check=terms.Incoming(operation.input).term(MESSAGE),
+            check=terms.Acceptable(operation.input).term(MESSAGE),
         )
 
     def _events(self, pick: Tag, known: Declarations) -> list[a.OnMessage | a.OnAlarm]:

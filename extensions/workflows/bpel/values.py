@@ -110,7 +110,7 @@ def _invalid(message: Message) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise Fault("invalidVariables", brief(f"it is not a {local(message.key)}: {error}")) from None
+        raise Fault("invalidVariables", brief(f"{error}, in the message {local(message.key)}")) from None
 
 
 def _parts(value: Any, message: Message) -> dict[str, Any]:

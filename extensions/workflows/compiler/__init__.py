@@ -31,6 +31,7 @@ class Compiled:
     signals: set[str]
     labels: set[str]
     """Of the activities."""
+    starts: tuple[str, ...]
 
     @cached_property
     def net(self) -> Net:
@@ -73,4 +74,5 @@ def compile_process(name: str, root: Scope) -> Compiled:
         net.outside | {REPLY},
         net.signals,
         {node.label for node in process.nodes},
+        tuple(dict.fromkeys(each.event.operation for each in process.receivers if each.starts)),
     )

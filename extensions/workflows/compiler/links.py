@@ -67,9 +67,11 @@ def close(flow: Node) -> None:
             if node.part and node not in entered and _owner(node) in entered:
                 refuse(target, f"SA00071: the link {name!r} goes from a handler into its scope, {_owner(node).label}")
         for node in left[1:]:
-            node.leaving.append(link)
+            node.is_porous = True
+            node.leaving += [link] * (node not in entered)
         for node in entered[1:]:
-            node.entering.append(link)
+            node.is_porous = True
+            node.entering += [link] * (node not in left)
 
 
 def _owner(handler: Node) -> Node:

@@ -66,10 +66,10 @@ def _before(nodes: list[Node], inside: list[int]) -> list[int]:
     def brought(link: Link) -> int:
         """A fault sets a link at a scope's edge without waiting for the other side."""
         [source], [target] = link.sources, link.targets
-        if any(node.is_guarded for node in link.between(target)):
+        if any(node.is_guarded and link in node.entering for node in link.between(target)):
             return 0
         mask = known["over", source]
-        for scope in (node for node in link.between(source) if node.is_guarded):
+        for scope in (node for node in link.between(source) if node.is_guarded and link in node.leaving):
             mask = mask & inside[scope.index] | known["begun", scope]
         return mask
 

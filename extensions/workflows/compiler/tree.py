@@ -28,10 +28,8 @@ class Node:
     leaving: "list[Link]" = field(default_factory=list)
     shares: list[str] = field(default_factory=list)
     """For a flow, the slots that its branches race for."""
-
-    @property
-    def is_porous(self) -> bool:
-        return bool(self.entering or self.leaving)
+    is_porous: bool = False
+    """Whether something inside it is an end of a link that is declared outside it."""
 
     @property
     def is_wired(self) -> bool:

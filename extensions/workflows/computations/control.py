@@ -21,7 +21,7 @@ def store(state: State, stores: list[Store], message: Any = None) -> None:
     with state.all_or_none([each.slot for each in stores]) if stores[1:] else nullcontext():
         for each in stores:
             if (value := state.about(each.value, message)) is not UNCHANGED:
-                state.set(each.slot, value)
+                state.assign(each.slot, value)
 
 
 class Assign(Step):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Final
 
 from geeg.extensions.workflows.computations.messages import FIRST, FIRST_SETS, Awaited, Match, failure, key_of
-from geeg.extensions.workflows.computations.state import EXIT, State
+from geeg.extensions.workflows.computations.state import EXIT, State, check_size
 from geeg.extensions.workflows.computations.step import Result, Step
 from geeg.extensions.workflows.expressions import Code
 from geeg.extensions.workflows.plan import FAULT, Compute, Fault, Token, unpack
@@ -25,6 +25,7 @@ class _Entry(Step):
         def compute(tokens: Sequence[Token], now: int) -> list[Token | None]:
             state, request = State(Token(tokens[0].instance), now), tokens[0]
             try:
+                check_size(len(request.data))
                 if self.check:
                     state.about(self.check, unpack(request.data))
                 outcome, made = self.run(state, tokens)

@@ -14,7 +14,7 @@ from geeg.extensions.workflows.computations.scopes import stop_listening
 from geeg.extensions.workflows.computations.state import LIVE, State, Typed, packed
 from geeg.extensions.workflows.computations.step import Result, Step
 from geeg.extensions.workflows.expressions import Code
-from geeg.extensions.workflows.plan import FAULT, Fault, Token, unpack
+from geeg.extensions.workflows.plan import FAULT, Fault, Token, pack, unpack
 
 FIRST: Final = "#first"
 """The slot for the message that started the instance, until an activity takes it."""
@@ -54,7 +54,7 @@ def key_of(owner: str, values: Sequence[str | None]) -> str:
 
 def failure(request: str, name: str, value: Any = None) -> Token:
     """Outside the process, a fault goes by its name without its namespace."""
-    return Token(request, FAULT, packed([name.rpartition("}")[2] if name.startswith("{") else name, value]))
+    return Token(request, FAULT, pack([name.rpartition("}")[2] if name.startswith("{") else name, value]))
 
 
 class Awaited(Struct):
@@ -215,7 +215,8 @@ class Reply(_Sends):
         if (request := state.get(self.request)) is None:
             raise Fault("missingRequest")
         message = self.message(state)
-        reply = failure(request, self.fault, message) if self.fault else Token(request, LIVE, packed(message))
+        data = packed(message)
+        reply = failure(request, self.fault, message) if self.fault else Token(request, LIVE, data)
         state.clear(self.request)
         return 0, [state.token(), reply]
 

@@ -18,6 +18,9 @@ SKIPPED: Final = "skipped"
 TRUE: Final = "true"
 FALSE: Final = "false"
 
+MAX_VALUES: Final = 1_500_000
+"""Bytes, in one message or in the variables of one token. A token can hold both, within the enactment's limit."""
+
 _RANK: Final = {DEAD: 1, CUT: 2, FAULT: 3, EXIT: 4}
 
 Entries: TypeAlias = dict[str, Sequence[Any]]
@@ -38,7 +41,13 @@ def packed(value: Any) -> bytes:
         unpack(data)
     except Exception as error:
         raise Fault("invalidExpressionValue", f"a token cannot carry the value: {error}") from None
+    check_size(len(data))
     return data
+
+
+def check_size(size: int) -> None:
+    if size > MAX_VALUES:
+        raise Fault("tooLarge", f"a token would carry {size:,} bytes of values, and the limit is {MAX_VALUES:,}")
 
 
 class State:
@@ -103,7 +112,12 @@ class State:
         return unpack(self.raw(slot) or NOTHING)
 
     def set(self, slot: str, value: Any) -> None:
-        self.set_raw(slot, packed(value))
+        self.set_raw(slot, pack(value))
+
+    def assign(self, slot: str, value: Any) -> None:
+        data, entries = packed(value), self.homes.get(slot, self.entries)
+        check_size(len(data) + sum(len(each[1] or b"") for other, each in entries.items() if other != slot))
+        self.set_raw(slot, data)
 
     def clear(self, *slots: str) -> None:
         for slot in slots:

@@ -56,13 +56,26 @@ def check_files(paths: Sequence[str], options: dict[str, Any]) -> Iterator[Resul
     """A result for each net, named after its file, and a refusal for each file that holds none."""
     for path in paths:
         try:
-            nets = read_nets(path)
+            nets = _read_process(path) if path.lower().endswith(".bpel") else read_nets(path)
         except NetError as error:
-            yield Result(path, Verdict.REFUSED, error.reason, Span(path, error.line) if error.line else None)
+            yield Result(
+                path, Verdict.REFUSED, error.reason, Span(error.file or path, error.line) if error.line else None
+            )
         except OSError as error:
-            yield Result(path, Verdict.REFUSED, f"it cannot be read: {error.strerror}", hint="Give a PNML file.")
+            yield Result(
+                path, Verdict.REFUSED, f"it cannot be read: {error.strerror}", hint="Give a PNML or a BPEL file."
+            )
         else:
             yield from (_checked(net, path if len(nets) == 1 else f"{path}::{net.name}", options) for net in nets)
+
+
+def _read_process(path: str) -> tuple[Net]:
+    from geeg.extensions.workflows import ProcessError, read_bpel
+
+    try:
+        return (read_bpel(path).net,)
+    except ProcessError as error:
+        raise NetError(error.reason, error.line, error.file) from None
 
 
 def _checked(net: Net, name: str, options: dict[str, Any]) -> Result:
