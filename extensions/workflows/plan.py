@@ -55,6 +55,8 @@ class Component:
     """A placement gives each role a member. The empty one is the process's owner."""
     outcomes: tuple[tuple[int, ...], ...] = ()
     """If it chooses: the positions of the outputs that each choice fills, in order. Each is a transition of the net."""
+    exceptional: bool = False
+    """Whether it fires only after a fault, so that a drawing can leave it out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -150,4 +150,5 @@ def _component(draft: Draft) -> Component:
     computation, parameters = (draft.step.name(), pack(draft.step)) if draft.step else draft.computation
     outputs = tuple(place for place, _ in positions)
     choices = tuple(outcomes) if len(outcomes) > 1 else ()
-    return Component(draft.name, tuple(draft.inputs), outputs, computation, parameters, draft.role or "", choices)
+    role, inputs = draft.role or "", tuple(draft.inputs)
+    return Component(draft.name, inputs, outputs, computation, parameters, role, choices, draft.follows_faults)

@@ -66,6 +66,8 @@ _NO_CHOICE = _Choice([], [])
 class Patterns:
     def __init__(self, net: Builder, inboxes: dict[str, str]) -> None:
         self._net, self._inboxes = net, inboxes
+        self._invoked: dict[str, str | None] = {}
+        """The role of the invoke that starts at each place. A flow just before it joins there, and saves a hop."""
 
     def activity(self, node: Node, after: Ports, around: Around) -> Ports:
         if node.outgoing:
@@ -209,7 +211,9 @@ class Patterns:
         call = net.add(node.label, [request], [[answer]], None, role)
         call.computation = CALL, pack({"partner": invoke.partner, "operation": invoke.operation})
         self._interruptible(Point(call, [waiting, request], [after.dead]), around)
-        return self._step(node, "ask", [[waiting, request]], after, around, role=role)
+        ports = self._step(node, "ask", [[waiting, request]], after, around, role=role)
+        self._invoked[ports.live] = net.drafts[-1].role
+        return ports
 
     def _pick(self, node: Node, pick: a.Pick, after: Ports, around: Around) -> Ports:
         net, take = self._net, _of(messages.Take, node, "take")
@@ -265,7 +269,8 @@ class Patterns:
         # A branch is given only the variables that it uses, unless a link could take others out of the flow.
         uses = [sorted(_touched(child) - set(node.shares)) for child in node.children]
         gives: list[list[str] | None] = [None] * len(uses) if node.is_porous else list(uses)
-        shared, role = [each.place for each in own], "" if own else node.at
+        shared = [each.place for each in own]
+        role = "" if own else self._invoked.get(after.live) if node.at is None else node.at
         joined = [*[closing.place] * closing.count, *shared]
         calm, raised = list[str](), list[str]()
         if not around.alarm and alarm.faults:
