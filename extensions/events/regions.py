@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from functools import lru_cache, reduce
 from math import inf
+from sys import intern
 from typing import Any, NamedTuple
 
 from geeg.extensions.events.errors import FilterError
@@ -119,7 +120,7 @@ def _boxes(tree: Tree, is_negated: bool, widened: list[Box]) -> list[Box]:
 
 
 def _alone(name: str, cuts: Cuts) -> list[Box]:
-    return [{}] if cuts == ANYTHING else [{name: cuts}] if cuts else []
+    return [{}] if cuts == ANYTHING else [{intern(name): cuts}] if cuts else []
 
 
 def _cuts(test: Tree) -> Cuts:

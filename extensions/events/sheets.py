@@ -13,7 +13,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, compress
 from operator import getitem, itemgetter, or_, xor
-from sys import intern
 from typing import Any
 
 from geeg.extensions.events.regions import END, FIRST_TEXT, LEAST, Box, Cuts, contains, point_of
@@ -48,7 +47,7 @@ class _Column:
 
     def __init__(self, name: str, sets: Iterable[Cuts]) -> None:
         lines = sorted({cut for cuts in sets for cut in cuts})
-        self.name, self.grid = intern(name), sorted({LEAST, *lines[:: len(lines) // _MOST_LINES + 1], FIRST_TEXT, END})
+        self.name, self.grid = name, sorted({LEAST, *lines[:: len(lines) // _MOST_LINES + 1], FIRST_TEXT, END})
         numbers = [number for _, number in self.grid[: bisect_left(self.grid, FIRST_TEXT)]]
         self.numbers = array("d", numbers) if all(map(is_float, numbers)) else numbers
         self.cells = (0,) * (len(self.grid) + 1)
