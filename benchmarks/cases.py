@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from geeg import Gateway
 from geeg.core.runtime import Member
-from geeg.extensions import DAY, order, punctuality
+from geeg.extensions import DAY, order, punctuality, tracking
 from geeg.extensions.punctuality import Messages, Reply
 from geeg.nets import Net
 
@@ -45,16 +45,18 @@ async def _punctuality(clerk: Member, owners: dict[str, Member]) -> None:
     await punctuality.coordinate(clerk, owners, [Reply("reply", Messages(REQUESTS), Messages(REPLIES), within=DAY)])
 
 
-async def _both(clerk: Member, owners: dict[str, Member]) -> None:
+async def _all(clerk: Member, owners: dict[str, Member]) -> None:
     await _punctuality(clerk, owners)
     await _order(clerk, owners)
+    await tracking.coordinate(clerk, owners)
 
 
 CONTENDERS = [
     Contender("order", _order),
     Contender("order-held", _order, holds=True),
     Contender("punctuality", _punctuality),
-    Contender("order-and-punctuality", _both),
+    Contender("tracking", tracking.coordinate),
+    Contender("all-three", _all),
 ]
 
 

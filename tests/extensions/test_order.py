@@ -30,6 +30,7 @@ from geeg.extensions.order import Order, OrderCoordinator, Step, coordinate
 from geeg.extensions.order.notes import Abort, Ask, Closed, Done, Grant
 from geeg.nets import Net, write_pnml
 from geeg.spec.language import Port
+from geeg.spec.nets.machine import game_of
 
 pytestmark = everywhere
 in_one_process = only("memory", "reloaded", why="other tests cover what a file and a broker add")
@@ -490,3 +491,46 @@ async def test_a_crowd_that_talks_at_once_is_heard_in_order(monkeypatch):
         await settle()
         assert len(runs) == 8 and w.states() == {}
         assert all((run[0], {*run[1:3]}, run[3:]) == ("apply", {"fire", "health"}, ["issue"]) for run in runs.values())
+
+
+@in_one_process
+@pytest.mark.parametrize("seed", range(2))
+async def test_under_random_holds_vetoes_and_switches_each_case_is_a_run_and_nothing_is_stuck(
+    seed, monkeypatch, caplog
+):
+    chance, games, sends, game = random.Random(seed), {}, [], game_of(PERMIT)
+
+    def play(message):
+        """A transition that is not enabled raises, and the gateway logs that."""
+        case = games.setdefault(message.header("case"), game())
+        case.fire(message.header("step"))
+        if case.marking["end"]:
+            ended.append(games.pop(message.header("case")))
+
+    ended = []
+    monkeypatch.setattr(Log, "lines", play)
+    async with permits(deadline=5 * SECOND) as w:
+        crowd = [await w.gateway.register(str(n)) for n in range(6)]
+        for name, owner in w.owners.items():
+            await owner.enable(Log, on=name)
+            await owner.enable(Brake, on=name, before=Order if name == "c1" else None)
+            for member in crowd:
+                await member.subscribe(name)
+        for _ in range(120):
+            name, dice = chance.choice(["c1", "c2"]), chance.random()
+            if dice < 0.75:
+                headers = {"case": chance.choice("xy"), "step": chance.choice(PERMIT.transitions)}
+                headers |= chance.choice([{}, {}, {}, {"slow": "1"}, {"veto": "1"}])
+                sends.append(asyncio.create_task(chance.choice(crowd).send(name, b"", headers)))
+            elif dice < 0.85:
+                w.clock.advance(SECOND)
+            elif dice < 0.95:
+                await w.owners[name].extension(Brake, on=name).release()
+            else:
+                net = PERMIT.replace(name=str(dice))
+                await coordinate(w.clerk, w.owners, net, hold=chance.random() < 0.7, deadline=5 * SECOND)
+            await settle()
+        while not all(send.done() for send in sends) or w.states().keys() - {"cases"}:
+            w.clock.advance(DAY)
+            await settle()
+        assert await w.cases.open_cases() == games.keys() and ended and not caplog.records
