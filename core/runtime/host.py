@@ -87,7 +87,7 @@ class Host:
         """Offer every held signal again, and go on with whatever else needs no call."""
         postponed, self._postponed = self._postponed or [], None
         if not self.ended:
-            self._offer(list(self.post.held))
+            self.offer_lanes(list(self.post.held))
             self.memos.resume()
             for work in postponed:
                 work()
@@ -297,11 +297,11 @@ class Host:
 
     def offer(self, to: Member, channel: Channel | None) -> None:
         """Offer again what a node holds on a channel."""
-        self._offer([lane for lane in self.post.held if lane[1:] == (to, channel)])
+        self.offer_lanes([lane for lane in self.post.held if lane[1:] == (to, channel)])
 
-    def _offer(self, lanes: list[Lane]) -> None:
+    def offer_lanes(self, lanes: list[Lane]) -> None:
         for lane in lanes:
             if lane in self.post.held and self.post.retry(lane):
-                self.store.then(partial(self.wake, partial(self._offer, [lane])))
+                self.store.then(partial(self.wake, partial(self.offer_lanes, [lane])))
             if (sender := lane[0]) is not None and sender in self.seats:
                 self.seats[sender].for_lane.wake_all()

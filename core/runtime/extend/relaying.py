@@ -50,7 +50,7 @@ class Relaying(AtOwner):
 
     def _offer_stirred(self) -> None:
         ids, self._stirred, site = self._stirred, {}, self._site
-        self._host._offer(
+        self._host.offer_lanes(
             [(self.held[id].message.sender, site.owner.me, site.channel) for id in ids if id in self.held]
         )
 
