@@ -1,0 +1,242 @@
+"""The agent that carries messages along a composite's routes, and that makes sure that new routes close no cycle.
+
+It claims the new routes at their sources, and only then surveys all that lies downstream. So of the composites that
+would make a cycle together, the last to begin its survey sees the claims of all the others.
+"""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from enum import Enum
+from secrets import token_bytes
+
+from geeg.extensions import Agent, Channel, Flag, Headers, Id, Message, Request, Send, command, name_of, query
+from geeg.extensions.composition.cycles import Lead, cycle_in
+from geeg.extensions.composition.filters import alternatives_in
+from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn, opened
+from geeg.extensions.composition.routes import PATH, Route, copy_of, takes
+from geeg.extensions.encryption.cipher import KEY_SIZE, no_headers, public_of
+from geeg.spec.language import Port, handler, opaque
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The agent sets the last two fields, whatever it is given."""
+
+    routes: tuple[Route, ...] = ()
+    turn: bytes = field(default=b"", repr=False)
+    """It tells the answers about this layout from those about any other."""
+    private: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A copy that did not get onto its channel."""
+
+    id: Id
+    channel: Channel
+    body: bytes
+    headers: Headers
+    reason: str
+
+
+class Phase(Enum):
+    CLAIMING = "claiming both the old routes and the new"
+    SURVEYING = "following other composites' claims"
+    RELEASING = "giving up the claims that it does not use"
+    SETTLED = "settled"
+
+
+def leads_of(routes: tuple[Route, ...]) -> frozenset[Lead]:
+    return frozenset((route.source, route.target) for route in routes)
+
+
+def channels_of(routes: tuple[Route, ...]) -> frozenset[Channel]:
+    return frozenset(route.source for route in routes) | frozenset(route.target for route in routes)
+
+
+@opaque
+def closed_to_composites(channel: Channel) -> str:
+    return f"{name_of(channel)!r} must have Composition enabled by its owner, and the member as a subscriber"
+
+
+class Composite(Agent[Layout]):
+    out: Port[Channel, Claim | Ask]
+    outbox: deque[Send]
+
+    in_force: tuple[Route, ...] = ()
+    used: set[Channel]
+    """What comes on any other channel is left for the member's own `receive`."""
+    private: bytes = b""
+    """The first that it was given, since an echo may be on its way."""
+    failed: deque[Failure]
+    markers: set[Channel]
+
+    phase: Phase = Phase.SETTLED
+    accepted: frozenset[Lead] = frozenset()
+    proposed: frozenset[Lead] = frozenset()
+    """The ends of the routes that are in force, and of those in the configuration."""
+    claimed: set[Channel]
+    awaited: set[Channel]
+    surveyed: set[Channel]
+    leads: set[Lead]
+    refusal: str | None = None
+
+    @classmethod
+    def check(cls, config: Layout) -> None:
+        for (source, target), count in Counter((route.source, route.target) for route in config.routes).items():
+            if count > 1:
+                raise ValueError(f"it has {count} routes from {name_of(source)!r} to {name_of(target)!r}")
+        if bad := next((route.filter for route in config.routes if alternatives_in(route.filter) is None), None):
+            raise ValueError(f"{bad!r:.80} is not the filter of a route; make one with `where` or `unless`")
+        if reason := cycle_in(leads_of(config.routes)):
+            raise ValueError(reason)
+
+    @classmethod
+    def fresh(cls, config: Layout) -> Layout:
+        return Layout(config.routes, token_bytes(16), token_bytes(KEY_SIZE))
+
+    # Carrying messages
+
+    def received(self, message: Message) -> Flag | None:
+        if message.channel not in self.used:
+            return Flag("its channel is no part of the composite")
+        self.carry(message)
+        return None
+
+    @handler
+    def on_echo(self, source: Channel, note: Echo) -> None:
+        if (plain := opened(note, self.private)) is not None:
+            self.carry(Message(note.id, self.me, source, plain.body, plain.headers))
+
+    def carry(self, message: Message) -> None:
+        for route in self.in_force:
+            if takes(message, route):
+                self.outbox.append(copy_of(message, route.target))
+
+    def returned(self, message: Message, reason: str) -> Flag | None:
+        if message.channel in self.markers:
+            self.markers.remove(message.channel)
+        elif message.header(PATH) is None:
+            return Flag("it is no copy, but a message of the member's own")
+        else:
+            self.failed.append(Failure(message.id, message.channel, message.body, message.headers, reason))
+        return None
+
+    # Changing routes
+
+    def enabled(self) -> None:
+        self.private = self.config.private
+        self.reconfigured()
+
+    def reconfigured(self) -> None:
+        self.proposed, self.refusal = leads_of(self.config.routes), None
+        self.used |= channels_of(self.config.routes)
+        self.claim(self.accepted | self.proposed, Phase.CLAIMING)
+
+    def claim(self, leads: frozenset[Lead], phase: Phase) -> None:
+        sources = {source for source, _ in leads}
+        self.awaited, self.claimed = self.claimed | sources, sources
+        self.phase = phase if self.awaited else Phase.SETTLED
+        for channel in self.awaited:
+            targets = frozenset(target for source, target in leads if source == channel)
+            self.out.send(channel, Claim(self.config.turn, targets, public_of(self.private)))
+
+    def survey(self, channels: frozenset[Channel]) -> None:
+        new = channels - self.surveyed
+        self.surveyed |= new
+        self.awaited |= new
+        for channel in new:
+            self.out.send(channel, Ask(self.config.turn))
+
+    @handler
+    def on_answer(self, source: Channel, note: Answer) -> None:
+        if note.turn == self.config.turn and source in self.awaited:
+            self.awaited.remove(source)
+            if not note.is_claimed:
+                self.lose(source, note.turn)
+            if self.phase is Phase.SURVEYING:
+                self.leads |= {(source, target) for target in note.others}
+                self.survey(note.others)
+            self.go_on()
+
+    def undelivered(self, to: Channel, note: Claim | Ask) -> None:
+        self.on_answer(to, Answer(note.turn, False, frozenset()))
+
+    def go_on(self) -> None:
+        if self.phase is Phase.CLAIMING and not self.awaited:
+            self.phase, self.surveyed, self.leads = Phase.SURVEYING, set(), set(self.proposed)
+            if self.refusal is None:
+                self.survey(frozenset(target for _, target in self.proposed))
+        if self.phase is Phase.SURVEYING and not self.awaited:
+            if self.refusal is None:
+                self.refusal = cycle_in(frozenset(self.leads))
+            if self.refusal is None:
+                self.in_force, self.accepted = self.config.routes, self.proposed
+            self.claim(self.accepted, Phase.RELEASING)
+        if self.phase is Phase.RELEASING and not self.awaited:
+            self.phase = Phase.SETTLED
+
+    @handler
+    def on_withdrawn(self, source: Channel, note: Withdrawn) -> None:
+        self.lose(source, note.turn)
+
+    def pre_request(self, request: Request) -> None:
+        """Whatever claim it had on that channel ended with its last subscription."""
+        if request.channel is not None:
+            self.lose(request.channel, self.config.turn)
+
+    def lose(self, channel: Channel, turn: bytes) -> None:
+        """The channel does not have the claim that was made in that turn."""
+        self.in_force = tuple(route for route in self.in_force if route.source != channel)
+        self.accepted = frozenset(lead for lead in self.accepted if lead[0] != channel)
+        is_undecided = turn == self.config.turn and self.phase in (Phase.CLAIMING, Phase.SURVEYING)
+        if is_undecided and any(source == channel for source, _ in self.proposed):
+            self.refusal = closed_to_composites(channel)
+
+    def disabled(self) -> None:
+        self.in_force, self.accepted = (), frozenset()
+        self.claim(self.accepted, Phase.RELEASING)
+
+    # Calls
+
+    @query
+    def routes(self) -> tuple[Route, ...]:
+        return self.in_force
+
+    @query
+    def channels(self) -> frozenset[Channel]:
+        return frozenset(self.used)
+
+    @command
+    def use(self, channels: frozenset[Channel]) -> None:
+        """For `compose`, before it subscribes and after it unsubscribes."""
+        proposed = () if self.phase is Phase.SETTLED else self.config.routes
+        self.used = set(channels | channels_of(self.in_force) | channels_of(proposed))
+
+    @query
+    def outcome(self) -> str | None:
+        """Why the latest layout was refused, or None once it is in force."""
+        if self.phase is not Phase.SETTLED:
+            self.wait_for(self, "phase")
+        return self.refusal
+
+    @query
+    def failures(self) -> tuple[Failure, ...]:
+        """The copies that bounced or could not be sent, the oldest first."""
+        return tuple(self.failed)
+
+    @command
+    def forget(self, ids: frozenset[Id]) -> None:
+        """Drop those failures."""
+        self.failed = deque(failure for failure in self.failed if failure.id not in ids)
+
+    @command
+    def flush(self, marker: Channel) -> None:
+        """No channel has the marker's name, so it comes back as soon as all that is ahead of it has been sent."""
+        self.markers.add(marker)
+        self.outbox.append(Send(marker, b"", no_headers()))
+
+    @query
+    def flushed(self, marker: Channel) -> None:
+        if marker in self.markers:
+            self.wait_for(self.markers, marker)

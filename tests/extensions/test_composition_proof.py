@@ -1,0 +1,111 @@
+"""Composition is proved, and seeded bugs in either part are caught."""
+
+from collections import deque
+from contextlib import suppress
+
+import pytest
+
+import geeg
+from geeg import Refused, handler, universe
+from geeg.extensions import Channel, Id, Member, Message, Request
+from geeg.extensions.composition import Composite, Composition, Layout, Route
+from geeg.extensions.composition.channel import Consent
+from geeg.extensions.composition.composite import Phase
+from geeg.extensions.composition.notes import Answer
+from geeg.extensions.composition.routes import copy_of
+from geeg.extensions.composition.whole import Carriers
+from geeg.proofs.composition.cycles import CompositionClosesNoCycle
+from geeg.proofs.composition.paths import CompositionFollowsPaths, FollowsPaths
+from tests.extensions.unproved import unproved_steps
+
+
+@pytest.mark.parametrize("suite", [CompositionFollowsPaths, CompositionClosesNoCycle])
+def test_it_is_proved(suite):
+    result = geeg.prove(suite, timeout=120)
+    assert (result.verdict, result.undecidable) == ("proved", 0), result.message
+
+
+class Unfiltered(Composite):
+    def carry(self, message: Message) -> None:
+        for route in self.in_force:
+            if route.source == message.channel:
+                self.outbox.append(copy_of(message, route.target))
+
+
+class Doubling(Composite):
+    def carry(self, message: Message) -> None:
+        super().carry(message)
+        super().carry(message)
+
+
+class Mute(Composition):
+    def distributed(self, message: Message) -> None:
+        pass
+
+
+@pytest.mark.parametrize(
+    ("composite", "composition", "action"),
+    [(Unfiltered, Composition, "take"), (Doubling, Composition, "take"), (Composite, Mute, "send")],
+    ids=["a filter is skipped", "two copies for a path", "a chain ends in the middle"],
+)
+def test_a_seeded_bug_in_carrying_comes_back_as_a_run(composite, composition, action):
+    class Faulty(Carriers):
+        composites: dict[Member, composite]
+        channels: dict[Channel, composition]
+
+        def __init__(self, owner: Member) -> None:
+            self.composites = {member: composite(Layout(), member, 0) for member in Member}
+            self.channels = {channel: composition(Consent(), owner, channel, 0) for channel in Channel}
+            self.inboxes = {member: deque() for member in Member}
+
+    class FaultyFollowsPaths(FollowsPaths[Faulty]): ...
+
+    assert action in unproved_steps(FaultyFollowsPaths)
+    assert geeg.test(FaultyFollowsPaths, sizes={Id: 4}, seed=0).verdict == "violated"
+
+
+class Shortsighted(Composite):
+    @handler
+    def on_answer(self, source: Channel, note: Answer) -> None:
+        super().on_answer(source, Answer(note.turn, note.is_claimed, frozenset()))
+
+
+class Forgetful(Composite):
+    def pre_request(self, request: Request) -> None:
+        pass
+
+
+A, B, ONE, TWO = Channel(0), Channel(1), Member(0), Member(1)
+
+
+def composing(member, source, target):
+    """A claim, a question at each channel and a release, for as long as there is something to do."""
+    yield from (("join", member, source), ("configure", member, (Route(source, target),), b"a"))
+    for channel in (source, target, source, source):
+        yield from (("request", member, channel), ("answer", member, channel))
+
+
+@pytest.mark.parametrize(
+    ("composite", "action", "between"),
+    [
+        (Shortsighted, "answer", []),
+        (Forgetful, "ask_to_subscribe", [("leave", ONE, A), ("ask_to_subscribe", ONE, A)]),
+    ],
+    ids=["others' routes are ignored", "a forgotten route comes back"],
+)
+def test_a_seeded_bug_in_changing_routes_lets_a_cycle_close(composite, action, between):
+    class Faulty(CompositionClosesNoCycle):
+        composites: dict[Member, composite]
+
+        def built(self, member: Member) -> Composite:
+            return composite(Layout(), member, 0)
+
+    assert action in unproved_steps(Faulty)
+    with universe({Member: [ONE, TWO], Channel: [A, B]}):
+        for cls in (Faulty, CompositionClosesNoCycle):
+            machine = cls(ONE, frozenset({A, B}), {A: B, B: A}, {A: ONE, B: TWO}, A)
+            for name, *arguments in [*composing(ONE, A, B), *between, *composing(TWO, B, A)]:
+                with suppress(Refused):
+                    getattr(machine, name)(*arguments)
+            assert machine.composites[TWO].phase is Phase.SETTLED
+            assert machine.the_ring_is_never_in_force() == (cls is not Faulty)
