@@ -1,0 +1,127 @@
+"""Whom a message must reach. It is read off the exchanges and the bindings as they are at its distribution."""
+
+from geeg.extensions import Amend, Extension, Headers, Member, Message, Reject, command, query
+from geeg.extensions.exchanges.terms import (
+    DEFAULT,
+    Binding,
+    Exchange,
+    Fault,
+    Kind,
+    address_of,
+    fits,
+    is_mandatory,
+    matches,
+    predeclared,
+    queue_named,
+    reaches,
+    rejected,
+)
+from geeg.spec.language import invariant, require
+
+
+class Routing(Extension[None]):
+    declared: dict[str, Exchange]
+    consumers: set[Member]
+    bound: set[Binding]
+
+    def configured(self) -> None:
+        for kind in Kind:
+            self.declared.setdefault(predeclared(kind), Exchange(kind, None, False))
+
+    def queues_for(self, exchange: str, key: str) -> set[Member]:
+        if exchange == DEFAULT:
+            return {queue for queue in self.consumers if queue == queue_named(key)}
+        matched = {each for each in self.bound if matches(self.declared[each.source].kind, each.key, key)}
+        hops = {(each.source, each.destination) for each in matched if isinstance(each.destination, str)} | {
+            (name, each.alternate)
+            for name, each in self.declared.items()
+            if each.alternate is not None and all(binding.source != name for binding in matched)
+        }
+        return {
+            each.destination
+            for each in matched
+            if isinstance(each.destination, Member) and reaches(frozenset(hops), exchange, each.source)
+        }
+
+    def relay(self, message: Message) -> Amend | Reject:
+        exchange, key = address_of(message)
+        if not fits(key):
+            return rejected(Fault.KEY_TOO_LONG)
+        if exchange != DEFAULT and exchange not in self.declared:
+            return rejected(Fault.NO_SUCH_EXCHANGE)
+        if exchange != DEFAULT and self.declared[exchange].internal:
+            return rejected(Fault.INTERNAL)
+        queues = self.queues_for(exchange, key)
+        if message.sender in queues:
+            return rejected(Fault.OWN_QUEUE)
+        if not queues and is_mandatory(message):
+            return rejected(Fault.UNROUTABLE)
+        return Amend(excluded=frozenset(self.members - queues))
+
+    @command
+    def declare_exchange(self, caller: Member, name: str, kind: Kind, alternate: str | None, internal: bool) -> None:
+        exchange = Exchange(kind, alternate, internal)
+        require(self.declared.get(name, exchange) == exchange)
+        self.declared[name] = exchange
+
+    @command
+    def delete_exchange(self, caller: Member, name: str) -> None:
+        self.declared.pop(name, None)
+        self.forget(name)
+
+    @command
+    def declare_queue(self, caller: Member) -> None:
+        require(caller in self.members)
+        self.consumers.add(caller)
+
+    def left(self, member: Member) -> None:
+        self.consumers.discard(member)
+        self.forget(member)
+
+    def forget(self, end: Member | str) -> None:
+        self.bound = {each for each in self.bound if each.source != end and each.destination != end}
+
+    @command
+    def bind_queue(self, caller: Member, queue: Member, exchange: str, key: str, arguments: Headers) -> None:
+        require(caller in (queue, self.owner) and queue in self.consumers and exchange in self.declared)
+        self.bound.add(Binding(exchange, key, queue, arguments))
+
+    @command
+    def unbind_queue(self, caller: Member, queue: Member, exchange: str, key: str, arguments: Headers) -> None:
+        binding = Binding(exchange, key, queue, arguments)
+        require(caller in (queue, self.owner) or binding not in self.bound)
+        self.bound.discard(binding)
+
+    @command
+    def bind_exchange(self, caller: Member, destination: str, source: str, key: str, arguments: Headers) -> None:
+        require(source in self.declared and destination in self.declared)
+        self.bound.add(Binding(source, key, destination, arguments))
+
+    @command
+    def unbind_exchange(self, caller: Member, destination: str, source: str, key: str, arguments: Headers) -> None:
+        self.bound.discard(Binding(source, key, destination, arguments))
+
+    @query
+    def exchanges(self, caller: Member) -> dict[str, Exchange]:
+        return dict(self.declared)
+
+    @query
+    def queues(self, caller: Member) -> frozenset[Member]:
+        return frozenset(self.consumers)
+
+    @query
+    def bindings(self, caller: Member, exchange: str) -> frozenset[Binding]:
+        return frozenset(each for each in self.bound if each.source == exchange or each.destination == exchange)
+
+    @invariant
+    def every_queue_is_subscribed(self) -> bool:
+        """So the core gives one copy to each queue that `relay` does not rule out."""
+        return self.consumers <= self.members
+
+    @invariant
+    def both_ends_of_a_binding_exist(self) -> bool:
+        return all(
+            each.source in self.declared
+            and (each.destination in (self.consumers if isinstance(each.destination, Member) else self.declared))
+            for each in self.bound
+        )
