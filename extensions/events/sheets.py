@@ -11,7 +11,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import accumulate, compress
+from itertools import accumulate
 from operator import getitem, itemgetter, or_, xor
 from typing import Any
 
@@ -21,8 +21,6 @@ from geeg.extensions.events.values import Value, is_float
 
 MOST_SLOTS = 4096
 _MOST_LINES = 512
-_AS_FLAGS = bytes.maketrans(b"01b", b"\0\1\0")
-_SLOTS = tuple(range(MOST_SLOTS))
 _SLOTS_IN_BYTE = [
     [bytes(start + bit for bit in range(8) if byte >> bit & 1) for byte in range(256)] for start in range(0, 256, 8)
 ]
@@ -130,13 +128,19 @@ class Sheet:
                 if not self.entries[slot].holds(event):
                     bits ^= bit
         width = bits.bit_length()
-        if bits.bit_count() <= 2 + (width >> 5):
+        if bits.bit_count() <= (24 if width > 256 else 2 + (width >> 5)):
             while bits:
                 slot = bits.bit_length() - 1
                 bits ^= 1 << slot
                 found.append(self.keys[slot])
-        elif width <= 256:
-            slots = b"".join(map(getitem, _SLOTS_IN_BYTE, bits.to_bytes((width + 7) >> 3, "little")))
-            found += itemgetter(*slots)(self.keys)
         else:
-            found += itemgetter(*compress(_SLOTS, bin(bits).encode().translate(_AS_FLAGS)[::-1]))(self.keys)
+            data = bits.to_bytes((width + 7) >> 3, "little")
+            slots = _slots_in(data) if width > 256 else b"".join(map(getitem, _SLOTS_IN_BYTE, data))
+            found += itemgetter(*slots)(self.keys)
+
+
+def _slots_in(data: bytes) -> Iterable[int]:
+    import numpy as np  # It takes 0.1 s, and small tables never need it.
+
+    slots: list[int] = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little").view(bool).nonzero()[0].tolist()
+    return slots
