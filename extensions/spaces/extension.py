@@ -73,7 +73,7 @@ class Spaces(Deriving[Sharing, Index]):
     def disabled(self) -> None:
         index = self.derived()
         for call in list(self.tickets):
-            self.finish(call, False)
+            self._finish(call, False)
         for claim in list(self._keeper.waiting):
             self._dismiss(index, claim, refusal=NO_SPACE)
 
@@ -85,7 +85,7 @@ class Spaces(Deriving[Sharing, Index]):
     def derive(self) -> Index:
         index, keeper = Index(), self._keeper
         for call in self.tickets.keys() - UNDER_WAY:
-            self.finish(call, False)
+            self._finish(call, False)
         for number in keeper.tuples.keys() - keeper.lent.keys():
             index.add(number, keeper.tuples[number])
         for claim in sorted(keeper.waiting, key=lambda claim: claim[1]):
@@ -197,7 +197,7 @@ class Spaces(Deriving[Sharing, Index]):
         if (call := self.errands[ticket].call) in UNDER_WAY:
             self.timers[ticket] = self.now + SECOND
         else:
-            self.finish(call, False)
+            self._finish(call, False)
 
     @handler
     def on_result(self, source: Member, result: Result) -> None:
@@ -224,6 +224,9 @@ class Spaces(Deriving[Sharing, Index]):
     @command
     def finish(self, call: str, keep: bool) -> tuple[bytes, ...]:
         """Gives what it has kept, oldest first."""
+        return self._finish(call, keep)
+
+    def _finish(self, call: str, keep: bool) -> tuple[bytes, ...]:
         keeper = self._keeper
         if (ticket := self.tickets.pop(call, None)) is None:
             return ()

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Final, NamedTuple, Protocol
+from typing import Any, Final, Protocol
 
 from geeg.core.runtime.errors import Call, Refusal
 from geeg.core.runtime.extend.handle import Handle
@@ -14,8 +14,9 @@ from geeg.extensions.spaces.space import enabled_on
 from geeg.extensions.workflows.deployment import Deployment, Setting, callee_of, check_plan, hint, hosts_of, keepers_of
 from geeg.extensions.workflows.extension import NOT_DEPLOYED, NOT_JOINED, Workflows
 from geeg.extensions.workflows.partners import Server, in_background
-from geeg.extensions.workflows.plan import CALL, FAULT, Fault, Plan, Template, Token, pack, unpack
+from geeg.extensions.workflows.plan import CALL, FAULT, Fault, Plan, Template, pack, unpack
 from geeg.extensions.workflows.share import Answer, Census, Order
+from geeg.extensions.workflows.snapshot import Placed, Snapshot
 from geeg.spec.language import Refused, refuse, require
 
 _UNCHANGED: Final[Any] = object()
@@ -24,11 +25,6 @@ _UNCHANGED: Final[Any] = object()
 class Planned(Protocol):
     @property
     def plan(self) -> Plan: ...
-
-
-class Placed(NamedTuple):
-    place: str
-    token: Token
 
 
 async def join(member: Member, owner: Member | str, name: str, partners: Mapping[str, Any] | None = None) -> "Deployed":
@@ -157,10 +153,18 @@ class Deployed:
 
     async def tokens(self, instance: "Instance | str | None" = None, *, at: Member | str | None = None) -> list[Placed]:
         """As the owner, ask one member, or each, what it has. A token on its way may be missed, or seen twice."""
+        return [each for tokens in (await self._tokens(instance, at)).values() for each in tokens]
+
+    async def snapshot(self, instance: "Instance | str | None" = None) -> Snapshot:
+        """The same, with the plan and the placement."""
+        return Snapshot(self.owner, await self.plan(), await self.placement(), await self._tokens(instance, None))
+
+    async def _tokens(self, instance: "Instance | str | None", at: Member | str | None) -> dict[str, list[Placed]]:
         with self._call("see the tokens of"):
-            members: Any = (await self._deployment()).members if at is None else [_name(at)]
-            found = await asyncio.gather(*(self._census(each, _id(instance) or None) for each in sorted(members)))
-        return [each for tokens in found for each in tokens]
+            deployment: Any = await self._deployment()
+            members = sorted(deployment.members) if at is None else [_name(at)]
+            found = await asyncio.gather(*(self._census(each, _id(instance) or None) for each in members))
+        return dict(zip(members, found, strict=True))
 
     async def _census(self, member: str, instance: str | None) -> list[Placed]:
         found: list[Placed] = []

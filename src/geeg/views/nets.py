@@ -1,12 +1,13 @@
 """A net with a marking. One that is too large to draw is summarised."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice, product
 from math import cos, dist, pi, sin
 
 from geeg.spec.nets import Marking, Net
 from geeg.spec.nets.machine import TokenGame, machine_of
-from geeg.views.drawing import LINE, Drawing, Point, arrow, box, label, rim, text, width_of
+from geeg.views.drawing import LINE, Drawing, Point, arrow, box, label, line, rim, text, width_of
 from geeg.views.markup import Content, Markup, cells, code, many, note, table, tag
 from geeg.views.net_layout import layout
 from geeg.views.steps import ROWS
@@ -44,21 +45,26 @@ def is_drawn(net: Net) -> bool:
     return len(net.labels) <= _NODES and sum(map(len, [*net.inputs.values(), *net.outputs.values()])) <= _ARCS
 
 
-def net_drawing(game: TokenGame, faulty: Collection[str] = ()) -> Drawing:
-    """Enabled transitions are blue, and silent ones are narrow."""
+def net_drawing(game: TokenGame, faulty: Collection[str] = (), lanes: Mapping[str, str] | None = None) -> Drawing:
+    """Enabled transitions are blue, and silent ones are narrow. In `lanes`, only a marked place has its label."""
     net, enabled = game.net, set(game.enabled())
     captions = {node: [] if node in net.silent else _caption(words) for node, words in net.labels.items()}
+    captions |= {place: [] for place, count in game.marking.items() if lanes and not count}
     captions |= {place: [*captions[place], f"({n:,})"] for place, n in game.marking.items() if n >= _MANY}
     widths = {node: max([_PLACE, *map(width_of, lines)]) for node, lines in captions.items()}
     points = layout(net, widths)
+    points, tops = _in_lanes(points, lanes) if lanes else (points, {})
     arcs = list(_arcs(net, points))
     corners = [
         (x + side * widths[node] / 2, y + down)
         for node, (x, y) in points.items()
         for side, down in ((-1, -16), (1, 50))
     ]
+    corners += [(-_PLACE, top) for top in tops.values()]
     xs, ys = zip(*corners, *(_along(curve, 0.5) for curve, _ in arcs), *[(0, 0)] * (not points), strict=True)
     shapes = []
+    for lane, top in tops.items():
+        shapes += [line([(min(xs), top), (max(xs), top)], "faint"), text((min(xs), top + 11), lane, "bold", "start")]
     for curve, weight in arcs:
         x, y = _along(curve, 0.5)
         shapes += [arrow(curve, "soft"), *[text((x, y - 9), f"{weight:,}", "clear bold")] * (weight > 1)]
@@ -72,6 +78,19 @@ def net_drawing(game: TokenGame, faulty: Collection[str] = ()) -> Drawing:
         shapes += [text((x, y + 23 + (LINE - 3) * n), words, style) for n, words in enumerate(captions[node])]
     moved = tag("g", shapes, transform=f"translate({14 - min(xs):.1f} {14 - min(ys):.1f})")
     return Drawing(max(xs) - min(xs) + 28, max(ys) - min(ys) + 22, net_title(net), [moved])
+
+
+def _in_lanes(points: dict[str, Point], lanes: Mapping[str, str]) -> tuple[dict[str, Point], dict[str, float]]:
+    """Each node keeps its column. Gives where each lane begins too, by its label."""
+    moved, tops, top = {}, {}, 0.0
+    for lane in dict.fromkeys(lanes.values()):
+        heights = Counter[float]()
+        for node in sorted((node for node in points if lanes[node] == lane), key=points.__getitem__):
+            x = points[node][0]
+            moved[node] = x, top + 42 + 62 * heights[x]
+            heights[x] += 1
+        tops[label(lane, 60)], top = top, top + 30 + 62 * max(heights.values())
+    return moved, tops
 
 
 def _caption(words: str) -> list[str]:
