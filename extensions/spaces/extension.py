@@ -55,8 +55,8 @@ class Spaces(Deriving[Sharing, Index]):
     last_ticket: int = 0
     tickets: dict[str, int]
     errands: dict[int, Errand]
-    returned: set[Member]
-    """The homes to which it has given tuples back."""
+    returning: dict[int, tuple[Member, bytes]]
+    """The tuples that it is giving back."""
     timers: dict[int, int]
     """When to see whether anyone still waits for each offer."""
     out: Port[Member, Ask | Offer | Close | Put | Result]
@@ -73,7 +73,7 @@ class Spaces(Deriving[Sharing, Index]):
     def disabled(self) -> None:
         index = self.derived()
         for call in list(self.tickets):
-            self._finish(call, False)
+            self._end(call, False)
         for claim in list(self._keeper.waiting):
             self._dismiss(index, claim, refusal=NO_SPACE)
 
@@ -85,7 +85,7 @@ class Spaces(Deriving[Sharing, Index]):
     def derive(self) -> Index:
         index, keeper = Index(), self._keeper
         for call in self.tickets.keys() - UNDER_WAY:
-            self._finish(call, False)
+            self._end(call, False)
         for number in keeper.tuples.keys() - keeper.lent.keys():
             index.add(number, keeper.tuples[number])
         for claim in sorted(keeper.waiting, key=lambda claim: claim[1]):
@@ -103,8 +103,7 @@ class Spaces(Deriving[Sharing, Index]):
         refusal = NOT_SHARED if not self._admits(source) else "" if is_tuple(put.fields) else "that is not a tuple"
         if not refusal:
             self._write(put.fields)
-        if put.ticket or refusal:
-            self.out.send(source, Result(put.ticket, () if put.ticket else (put.fields,), refusal))
+        self.out.send(source, Result(put.ticket, refusal=refusal))
 
     def _write(self, fields: bytes) -> None:
         index, keeper = self.derived(), self._keeper
@@ -173,8 +172,10 @@ class Spaces(Deriving[Sharing, Index]):
     @command
     def give_back(self, home: Member, fields: bytes) -> None:
         """A write that nobody waits for. If that space will not have the tuple, the member's own does."""
-        self.returned.add(home)
-        self.out.send(home, Put(0, fields))
+        require(is_tuple(fields), "that is not a tuple")
+        self.last_ticket += 1
+        self.returning[self.last_ticket] = home, fields
+        self.out.send(home, Put(self.last_ticket, fields))
 
     @command
     def ask(self, call: str, home: Member, wish: bytes) -> None:
@@ -197,21 +198,22 @@ class Spaces(Deriving[Sharing, Index]):
         if (call := self.errands[ticket].call) in UNDER_WAY:
             self.timers[ticket] = self.now + SECOND
         else:
-            self._finish(call, False)
+            self._end(call, False)
 
     @handler
     def on_result(self, source: Member, result: Result) -> None:
         if (errand := self.errands.get(result.ticket)) and errand.home is source:
             self.errands[result.ticket] = replace(errand, result=result)
-        elif not result.ticket and source in self.returned:
-            for fields in filter(is_tuple, result.tuples):
+        elif result.ticket in self.returning and self.returning[result.ticket][0] is source:
+            _, fields = self.returning.pop(result.ticket)
+            if result.refusal:
                 self._write(fields)
 
     def undelivered(self, to: Member, note: Ask | Offer | Put) -> None:
         if isinstance(note, Offer):
             self.on_close(to, Close(note.ticket, is_kept=False))
         else:
-            self.on_result(to, Result(note.ticket, (note.fields,) if isinstance(note, Put) else (), NO_SPACE))
+            self.on_result(to, Result(note.ticket, refusal=NO_SPACE))
 
     @query
     def result(self, call: str) -> tuple[str, bool, tuple[bytes, ...]]:
@@ -224,9 +226,9 @@ class Spaces(Deriving[Sharing, Index]):
     @command
     def finish(self, call: str, keep: bool) -> tuple[bytes, ...]:
         """Gives what it has kept, oldest first."""
-        return self._finish(call, keep)
+        return self._end(call, keep)
 
-    def _finish(self, call: str, keep: bool) -> tuple[bytes, ...]:
+    def _end(self, call: str, keep: bool) -> tuple[bytes, ...]:
         keeper = self._keeper
         if (ticket := self.tickets.pop(call, None)) is None:
             return ()

@@ -3,11 +3,12 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextvars import ContextVar
 from typing import Any
 
 from geeg.core.runtime.errors import Gone, Refusal
+from geeg.core.runtime.extend.commands import NOT_ENABLED
 from geeg.core.runtime.extend.handle import Handle
 from geeg.extensions.workflows.outbox import MAX_DATA
 from geeg.extensions.workflows.plan import FAULT, Fault, pack, unpack
@@ -29,7 +30,7 @@ def in_background(work: Coroutine[Any, Any, None], tasks: set[asyncio.Task[None]
 
 
 class Server:
-    """It ends with its gateway, or when the member is given other partners for the process."""
+    """It ends with its gateway, or when the member is given partners anew. Those make its unanswered calls again."""
 
     def __init__(self, handle: Handle, process: tuple[str, str], partners: Mapping[str, Any]) -> None:
         self._handle, self._process, self._partners = handle, process, dict(partners)
@@ -38,16 +39,12 @@ class Server:
     async def run(self, server: int) -> None:
         after = 0
         try:
-            while calls := await self._handle.calls(self._process, server, after):
+            while calls := await _patiently(self._handle.calls, self._process, server, after):
                 for after, partner, operation, instance, data in calls:
                     if partner in self._partners:
                         in_background(self._make(after, partner, operation, instance, data), self._running)
                     else:
                         LOG.warning("in %s, a call waits for %r, which has no callable here", self._process[1], partner)
-            await asyncio.gather(*self._running)
-        except Refusal as refusal:
-            if not isinstance(refusal, Gone):
-                LOG.warning("the partners of %s have stopped: %s", self._process[1], refusal)
         finally:
             for task in self._running:
                 task.cancel()
@@ -61,12 +58,19 @@ class Server:
                 raise ValueError(f"its answer has {len(answer):,} bytes, and the limit is {MAX_DATA:,}")
         except Exception as error:
             tag, answer = FAULT, _fault_for(error)
+        await _patiently(self._handle.answer_call, self._process, number, tag, answer)
+
+
+async def _patiently(call: Callable[..., Awaitable[Any]], *arguments: Any) -> Any:
+    """Tries again while the gateway's file cannot be written. Gives None once the extension has gone."""
+    while True:
         try:
-            await self._handle.answer_call(self._process, number, tag, answer)
-        except Gone:
-            pass
+            return await call(*arguments)
         except Refusal as refusal:
-            LOG.error("the answer of %r was not kept, so it will be called again on joining: %s", partner, refusal)
+            if isinstance(refusal, Gone) or refusal.reason == NOT_ENABLED:
+                return None
+            LOG.warning("%s", refusal)
+        await asyncio.sleep(1)
 
 
 def _called(partner: Any, operation: str, value: Any) -> Any:

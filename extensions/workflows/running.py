@@ -189,6 +189,8 @@ class Deployed:
             deployment: Any = await self._deployment()
             ranks = {each.name: rank for rank, each in enumerate(deployment.plan.components)}
             require(component in ranks, f"it has no component {component!r}{hint(component, set(ranks))}")
+            starter = setting.instance.rpartition("/")[0]
+            require(instance is None or starter in deployment.members, f"{setting.instance!r} is no instance's id")
             keeper = keepers_of(deployment.plan)[deployment.plan.components[ranks[component]].inputs[0].place]
             await self._ask(deployment.hosts[ranks[component]], setting)
             await self._ask(deployment.hosts[keeper], Order.CONFIRM)

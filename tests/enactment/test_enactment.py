@@ -146,6 +146,7 @@ async def test_an_instances_settings_end_with_it():
     [
         ("summ", {}, "no component 'summ'; there is 'sum'"),
         ("sum", {"computation": "os.system"}, "'os.system', which is not registered"),
+        ("sum", {"instance": "7", "parameters": 1}, "'7' is no instance's id"),
         ("sum", {"templates": []}, "has no input"),
         ("sum", {"templates": [Template("a")]}, "at another member"),
         ("sum", {"templates": [Template("nowhere")]}, "no component takes from"),

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from runtime.hosting import everywhere, hosted, only, opened, settle, waiting
 from geeg import ManualClock, Refusal
 from geeg.extensions.spaces import Spaces, open_space
 from geeg.extensions.spaces.shelves import one_each
+from geeg.extensions.spaces.tuples import packed
 
 
 async def three(gateway):
@@ -69,6 +71,15 @@ async def test_a_take_that_is_cancelled_at_any_point_loses_nothing():
             assert (await home.take((..., ...)) if taking.cancelled() else result) == ("job", turns)
             await settle()
             assert await home.read((..., ...), wait=False) is None
+
+
+@everywhere
+async def test_a_tuple_that_its_home_will_not_have_back_stays_with_the_taker():
+    async with hosted() as gateway:
+        await three(gateway)
+        member = await gateway.member("a")
+        await member.extension(Spaces).give_back("b", packed(("job",)))
+        assert await (await open_space(member)).take((...,)) == ("job",)
 
 
 @only("memory", "file", why="it is long")
@@ -188,7 +199,7 @@ async def test_disabling_a_space_ends_the_waits_on_it():
 )
 async def test_a_bad_tuple_is_refused(fields, error, words):
     async with opened(":memory:") as gateway:
-        with pytest.raises(error, match=words):
+        with pytest.raises(error, match=re.escape(words)):
             await (await open_space(await gateway.register("m"))).write(fields)
 
 
