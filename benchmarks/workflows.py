@@ -34,7 +34,7 @@ Run = Callable[[], Awaitable[None]]
 
 def process_of(name: str, shape: Shape, task: Callable[[str], Activity]) -> Process:
     stages = [[Sequence(*map(task, branch)) for branch in stage] for stage in shape]
-    steps = [Flow(*branches, name="flow") if branches[1:] else branches[0] for branches in stages]
+    steps = [Flow(*branches) if branches[1:] else branches[0] for branches in stages]
     return Process(name, Sequence(Receive("go", into="n", start=True), *steps, Reply("go", "n")))
 
 
@@ -92,8 +92,7 @@ async def at_one_member(gateway: Gateway) -> bool:
 async def with_eight(gateway: Gateway) -> bool:
     """The conductor hosts every component but the calls, which each participant must answer for itself.
 
-    Without one, a flow's join is placed at the last participant. A fork sends to each branch, so the widest has no
-    target.
+    Otherwise the placement is the default. A fork sends to each of its branches, so the widest has no target.
     """
     owner, members = await gateway.register("owner"), {name: await gateway.register(name) for name in PARTICIPANTS}
     partners = dict.fromkeys(PARTICIPANTS, lambda operation, value: value)
@@ -104,8 +103,7 @@ async def with_eight(gateway: Gateway) -> bool:
         for name in (f"conducted {title}", f"spread {title}"):
             plan = process_of(name, shape, lambda partner: Invoke(partner, "work", "n", into=partner)).plan
             central = {each.name: owner for each in plan.components if each.computation != CALL}
-            joining = {each.name: members["p7"] for each in plan.components if each.name == "flow/merge"}
-            placement = members | (central if name.startswith("conducted") else joining)
+            placement = members | (central if name.startswith("conducted") else {})
             deployed.append(await deploy(owner, plan, placement, partners=partners))
         speeds = await rates(*map(calling, deployed), spiff(shape))
         busiest = []

@@ -1,7 +1,7 @@
 """A plan with a member for each component, and the settings that change a component afterwards."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -97,13 +97,15 @@ def hosts_of(plan: Plan, owner: str, placement: Mapping[str, str]) -> tuple[str,
     """A component's own name outranks its role. What the placement leaves out is at the owner."""
     known = {name for each in plan.components for name in (each.name, each.role)}
     for name in placement:
-        require(name in known, f"the placement has {name!r}, which is no role or component{hint(name, known)}")
+        require_among(name, known, "the placement has {}, which is no role or component")
     return tuple(placement.get(each.name, placement.get(each.role, owner)) for each in plan.components)
 
 
-def hint(name: str, known: set[str]) -> str:
-    close = get_close_matches(str(name), sorted(known), n=3, cutoff=0.4)
-    return f"; there is {', '.join(map(repr, close))}" if close else ""
+def require_among(name: str, known: Collection[str], reason: str) -> None:
+    """The reason has `{}` for the name."""
+    if name not in known:
+        close = get_close_matches(str(name), sorted(known), n=3, cutoff=0.4)
+        refuse(reason.format(repr(name)) + (f"; there is {', '.join(map(repr, close))}" if close else ""))
 
 
 def keepers_of(plan: Plan) -> dict[str, int]:
@@ -111,15 +113,15 @@ def keepers_of(plan: Plan) -> dict[str, int]:
 
     That is the first of all the rivals that it connects, so that any of them takes its inputs in one local step.
     """
-    takers: dict[str, list[Component]] = {}
+    takers: dict[str, dict[str, Component]] = {}
     for component in plan.components:
         for template in component.inputs:
-            takers.setdefault(template.place, []).append(component)
+            takers.setdefault(template.place, {})[component.name] = component
     keepers: dict[str, int] = {}
     for position, first in enumerate(plan.components):
         for component in (cluster := [first]):
             for template in component.inputs:
                 if template.place not in keepers:
                     keepers[template.place] = position
-                    cluster += takers[template.place]
+                    cluster += takers[template.place].values()
     return keepers

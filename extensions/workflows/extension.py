@@ -7,7 +7,7 @@ from itertools import islice
 
 from geeg.extensions import Member, command, query
 from geeg.extensions.spaces.deriving import Deriving
-from geeg.extensions.workflows.deployment import Deployment, Setting, check_plan, hint
+from geeg.extensions.workflows.deployment import Deployment, Setting, check_plan, require_among
 from geeg.extensions.workflows.outbox import MAX_DATA, size_of
 from geeg.extensions.workflows.parts import Layout
 from geeg.extensions.workflows.plan import Token
@@ -87,8 +87,8 @@ class Workflows(Deriving[None, dict[Name, Scheduler]]):
         if operation is None and len(entries) > 1:
             refuse(f"it needs an operation, of {', '.join(map(repr, entries))}")
         operation = next(iter(entries)) if operation is None else operation
-        entry = entries.get(operation) or refuse(f"it has no operation {operation!r}{hint(operation, set(entries))}")
-        scheduler = self._scheduler(process)
+        require_among(operation, entries, "it has no operation {}")
+        entry, scheduler = entries[operation], self._scheduler(process)
         share.requests[scheduler.next_request()] = None, None
         id = scheduler.request(entry.place, data)
         scheduler.run()

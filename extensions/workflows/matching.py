@@ -52,15 +52,16 @@ class Matcher:
 
     def _bind(self, form: Form, key: str) -> Sequence[Mark] | None:
         shelves = self._shelves
-        for place in reversed(form.places):  # Those that come last are the likeliest to be missing.
-            if (place, key) not in shelves:
+        for place, count in form.needs:
+            if len(shelves.get((place, key), ())) < count:
                 return None
-        marks = []
-        for template in form.component.inputs:
+        marks: list[Mark] = []
+        for template, count in form.groups:
             for mark in shelves[template.place, key]:
                 if self._fits(form, template, mark):
                     marks.append(mark)
-                    break
+                    if not (count := count - 1):
+                        break
             else:
                 return None
         if len(set(marks)) == len(marks):

@@ -1,9 +1,12 @@
 """A deployment, worked out for one member: where each place is, and each component as its settings leave it."""
 
+from bisect import insort
+from collections import Counter
 from collections.abc import Iterable
+from itertools import groupby
 
 from geeg.extensions import Member, name_of
-from geeg.extensions.workflows.deployment import Deployment, Setting, check_component, hint, keepers_of
+from geeg.extensions.workflows.deployment import Deployment, Setting, check_component, keepers_of, require_among
 from geeg.extensions.workflows.plan import CALL, COMPUTATIONS, Component, Compute
 from geeg.extensions.workflows.spec import Arc, Transition, arcs_on, transition_with
 from geeg.spec.language import refuse, require
@@ -12,12 +15,13 @@ from geeg.spec.language import refuse, require
 class Form:
     """A component in one configuration."""
 
-    __slots__ = ("component", "compute", "inputs", "is_call", "outputs", "places", "rank", "transitions")
-
     def __init__(self, component: Component, rank: int) -> None:
         self.component, self.rank, self.is_call = component, rank, component.computation == CALL
         self.places = tuple(template.place for template in component.inputs)
         self.inputs, self.outputs = arcs_on(self.places), arcs_on(component.outputs)
+        self.needs = list(Counter(self.places).items())[::-1]
+        """How many tokens it takes from each place. The first is the likeliest to be missing."""
+        self.groups = [(template, len(list(run))) for template, run in groupby(component.inputs)]
         outcomes = [tuple(self.outputs[index] for index in sorted(set(each))) for each in component.outcomes]
         self.transitions: dict[tuple[Arc, ...], Transition] = {
             arcs: transition_with(self.inputs, arcs) for arcs in outcomes or [self.outputs]
@@ -72,23 +76,22 @@ class Layout:
                 self.producers.setdefault(place, set()).add(part.host)
 
     def _enlist(self, part: Part, form: Form) -> None:
-        part.places.update(form.places)
-        for place in form.places:
-            if place in self.takers and part not in (takers := self.takers[place]):
-                takers.append(part)
-                takers.sort(key=lambda each: each.rank)
+        part.places |= (new := set(form.places) - part.places)
+        for place in new & self.takers.keys():
+            insort(self.takers[place], part, key=lambda each: each.rank)
 
     def requester(self, instance: str) -> Member:
         """A request's id says who sent it. What names nobody is dropped where it is."""
         return self.members.get(instance.rpartition("/")[0], self.me)
 
     def part(self, name: str) -> Part:
-        return self.parts.get(name) or refuse(f"it has no component {name!r}{hint(name, set(self.parts))}")
+        require_among(name, self.parts, "it has no component {}")
+        return self.parts[name]
 
     def check(self, part: Part, form: Form) -> None:
         check_component(form.component)
         for place in form.places:
-            require(place in self.homes, f"no component takes from a place {place!r}{hint(place, set(self.homes))}")
+            require_among(place, self.homes, "no component takes from a place {}")
             require(self.homes[place] is part.keeper, f"{place!r} is at another member than {part.name!r}'s inputs")
         if part.host is self.me and not form.is_call:
             form.prepared()

@@ -11,7 +11,15 @@ from geeg.core.runtime.errors import Call, Refusal
 from geeg.core.runtime.extend.handle import Handle
 from geeg.core.runtime.member import Member
 from geeg.extensions.spaces.space import enabled_on
-from geeg.extensions.workflows.deployment import Deployment, Setting, callee_of, check_plan, hint, hosts_of, keepers_of
+from geeg.extensions.workflows.deployment import (
+    Deployment,
+    Setting,
+    callee_of,
+    check_plan,
+    hosts_of,
+    keepers_of,
+    require_among,
+)
 from geeg.extensions.workflows.extension import NOT_DEPLOYED, NOT_JOINED, Workflows
 from geeg.extensions.workflows.partners import Server, in_background
 from geeg.extensions.workflows.plan import CALL, FAULT, Fault, Plan, Template, pack, unpack
@@ -188,7 +196,7 @@ class Deployed:
         with self._call("configure"):
             deployment: Any = await self._deployment()
             ranks = {each.name: rank for rank, each in enumerate(deployment.plan.components)}
-            require(component in ranks, f"it has no component {component!r}{hint(component, set(ranks))}")
+            require_among(component, ranks, "it has no component {}")
             starter = setting.instance.rpartition("/")[0]
             require(instance is None or starter in deployment.members, f"{setting.instance!r} is no instance's id")
             keeper = keepers_of(deployment.plan)[deployment.plan.components[ranks[component]].inputs[0].place]

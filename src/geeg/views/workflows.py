@@ -33,18 +33,23 @@ def snapshot_drawing(snapshot: Snapshot) -> Drawing:
 
 
 def _net_of(snapshot: Snapshot) -> tuple[Net, dict[str, str]]:
-    """A component is one box, with the outputs of all its outcomes. Nodes are numbered, since names may be anything."""
-    components = snapshot.plan.components
-    homes = {place: snapshot.placement[components[at].name] for place, at in keepers_of(snapshot.plan).items()}
-    homes = {entry.place: homes[entry.place] for entry in snapshot.plan.entries} | homes
-    homes |= dict.fromkeys((REPLY, END), snapshot.owner)
+    """A box for each component but those that only faults lead to. Nodes are numbered, as names may clash."""
+    plan, marked = snapshot.plan, [place for tokens in snapshot.tokens.values() for place, _ in tokens]
+    components = [each for each in plan.components if not each.exceptional]
+    kept = {place: snapshot.placement[plan.components[at].name] for place, at in keepers_of(plan).items()}
+    taken = [template.place for each in components for template in each.inputs]
+    places = [*(entry.place for entry in plan.entries), *taken, *marked, REPLY, END]
+    homes = {place: kept.get(place, snapshot.owner) for place in places}
     ids = {place: f"p{number}" for number, place in enumerate(homes)}
     shown = {f"t{number}": each for number, each in enumerate(components)}
     arcs = {
-        id: ([ids[template.place] for template in each.inputs], {ids[place]: 1 for place in each.outputs})
+        id: (
+            [ids[template.place] for template in each.inputs],
+            {ids[place]: 1 for place in each.outputs if place in ids},
+        )
         for id, each in shown.items()
     }
-    marking = Counter(ids[place] for tokens in snapshot.tokens.values() for place, _ in tokens)
+    marking = Counter(ids[place] for place in marked)
     labels = {id: visible(each.name) for id, each in shown.items()} | {id: visible(place) for place, id in ids.items()}
     helpers = [id for id, each in shown.items() if "/" in each.name and each.computation != CALL]
     net = Net(arcs, marking, places=ids.values(), labels=labels, silent=helpers, name=visible(snapshot.plan.name))
