@@ -11,14 +11,19 @@ INTERRUPTED = 130
 OPERATING = {
     "serve": ("run one organisation's part of a gateway", "geeg.serving"),
     "broker": ("set up RabbitMQ for organisations", "geeg.provisioning"),
+    "members": ("list a gateway's members", "geeg.operating.listings:list_members"),
+    "channels": ("list its channels", "geeg.operating.listings:list_channels"),
+    "extensions": ("list its extensions", "geeg.operating.listings:list_extensions"),
+    "backlogs": ("count what waits in it", "geeg.operating.listings:list_backlogs"),
 }
-"""The commands that check no model, and so load no verifier. Each has a summary, and a module with its own parser."""
+"""The commands that check no model, and so load no verifier. Each has a summary, and a module whose `main`, or
+other function, has its own parser."""
 
 
 def main() -> int:
     if (command := "".join(sys.argv[1:2])) in OPERATING:
-        _, module = OPERATING[command]
-        return int(import_module(module).main(sys.argv[2:]))
+        module, _, function = OPERATING[command][1].partition(":")
+        return int(getattr(import_module(module), function or "main")(sys.argv[2:]))
     if sys.argv[1:3] == ["workflow", "run"]:
         return int(import_module("geeg.extensions.workflows.command").main(sys.argv[3:]))
     gc.set_threshold(100_000, 20, 100)  # Imports and searches make many objects and few cycles.

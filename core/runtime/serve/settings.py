@@ -13,9 +13,12 @@ import msgspec
 from geeg.core.runtime.extend.catalogue import Kind, class_of
 from geeg.core.runtime.extend.site import config_type
 from geeg.core.runtime.limits import Limits
-from geeg.core.runtime.opening import MEMORY, is_url
+from geeg.core.runtime.opening import MEMORY, Joining, _broker_at, _usual_file, is_url
 from geeg.spec.language import Refused
 from geeg.spec.language import types as t
+
+USUAL = Path("geeg.toml")
+"""What a command reads when it is given no file."""
 
 
 class BadSettings(Exception):
@@ -58,6 +61,18 @@ class Settings(NamedTuple):
     """For `Gateway.open`."""
     extensions: list[Enabling]
     members: dict[str, MemberSettings]
+    path: Path
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self.address == MEMORY
+
+    @property
+    def file(self) -> Path:
+        """The gateway's, or the TOML file if it has none. The operator's socket is beside it."""
+        if self.is_in_memory or not (broker := _broker_at(self.address, Limits(), Joining())):
+            return Path(self.path if self.is_in_memory else self.address).resolve()
+        return Path(self.options["file"] or _usual_file(broker)).resolve()
 
 
 def read(path: Path) -> Settings:
@@ -84,7 +99,7 @@ def read(path: Path) -> Settings:
             raise BadSettings(f"the extension {enabling.name!r}: {error}") from None
     file = folder / given.file if given.file else None
     options = {"file": file, "administrator": given.administrator, "patience": None, **given.limits}
-    return Settings(address, options, given.extensions, members)
+    return Settings(address, options, given.extensions, members, path)
 
 
 def _address(given: _File, folder: Path) -> str | Path:

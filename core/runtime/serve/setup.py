@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from geeg.core.runtime import Gateway, Gone, Member, Refusal
 from geeg.core.runtime.extend.site import ALREADY_ENABLED
+from geeg.core.runtime.serve.control import listening
 from geeg.core.runtime.serve.settings import Enabling, MemberSettings, Settings
 from geeg.spec.language import Machine, refuse
 
@@ -25,7 +26,7 @@ class Served(Machine):
 
 async def serve(settings: Settings, say: Callable[[str], None]) -> NoReturn:
     """Until it is cancelled, or the gateway ends."""
-    async with Gateway.open(settings.address, **settings.options) as gateway:
+    async with Gateway.open(settings.address, **settings.options) as gateway, listening(gateway, settings.file):
         served = gateway._host.store.machine(("served",), Served)
         for enabling in settings.extensions:
             await _enable(gateway, enabling, served)
