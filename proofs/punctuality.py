@@ -57,29 +57,37 @@ class Judges(Refinement[Judge, AnyCoordinator]):
         self.abstract.breaches()
 
     @invariant
-    def a_deadline_has_a_timer_until_it_is_ended_or_reported(self, d: Deadline) -> bool:
+    def a_deadline_has_a_timer_until_it_is_ended_or_reported(self) -> bool:
         judge, timers = self.abstract, self.concrete.timers
-        if d in judge.duties and d not in judge.ended and d not in judge.reported:
-            return timers.get(d) == judge.duties[d].due + 1
-        return d not in timers
+        running = {d: duty.due + 1 for d, duty in judge.duties.items() if d not in judge.ended and d not in judge.reported}
+        return running == {key: due for key, due in timers.items() if isinstance(key, Deadline)}
 
-    @invariant
-    def only_an_open_deadline_is_kept(self, d: Deadline) -> bool:
-        judge, waiting = self.abstract, self.concrete.waiting
-        is_kept = d.thread in waiting and d.seen in waiting[d.thread]
-        if d in judge.duties and d not in judge.ended and (d not in judge.reported or judge.duties[d].is_strict):
-            return is_kept and waiting[d.thread][d.seen] == judge.duties[d] and d.rule in judge.rules
-        return not is_kept
-
-    @invariant
-    def a_thread_that_is_kept_has_messages_of_its_case(self) -> bool:
-        waiting = self.concrete.waiting.items()
-        return all(open and all(seen.case == thread.case for seen in open) for thread, open in waiting)
-
-    @invariant
-    def the_missed_deadlines_are_reported_or_about_to_be(self, d: Deadline) -> bool:
+    def is_needed(self, d: Deadline) -> bool:
         judge = self.abstract
-        return judge.is_missed(d) if d in judge.reported else d not in judge.ended or not judge.is_missed(d)
+        return d in judge.duties and d not in judge.ended and (d not in judge.reported or judge.duties[d].is_strict)
+
+    @invariant
+    def an_open_deadline_is_kept(self) -> bool:
+        waiting = self.concrete.waiting
+        return all(
+            d.thread in waiting and waiting[d.thread].get(d.seen) == duty and d.rule in self.concrete.rules
+            for d, duty in self.abstract.duties.items()
+            if self.is_needed(d)
+        )
+
+    @invariant
+    def nothing_else_is_kept(self) -> bool:
+        return all(
+            open and all(seen.case == thread.case and self.is_needed(Deadline(thread.rule, seen)) for seen in open)
+            for thread, open in self.concrete.waiting.items()
+        )
+
+    @invariant
+    def a_missed_deadline_is_reported_before_it_is_ended(self) -> bool:
+        judge = self.abstract
+        return all(judge.is_missed(d) for d in judge.reported) and all(
+            d in judge.reported for d in judge.ended if judge.is_missed(d)
+        )
 
     @invariant
     def a_pause_is_kept_while_it_lasts(self, thread: Thread) -> bool:
@@ -116,18 +124,27 @@ class Hears(Refinement[Hearing, AnyWatched]):
         return self.concrete.up.packets[Packet(note.seen.channel, to, note)]
 
     @invariant
-    def what_is_unheard_is_on_its_way_once(self, to: Member, seen: Sighting) -> bool:
-        if (to, seen) not in self.abstract.unheard:
-            return self.copies(to, Passed(seen)) == 0
-        return self.copies(to, Passed(seen)) == 1 and (seen.channel, seen.id) in self.abstract.distributed
+    def what_is_unheard_is_on_its_way_once(self) -> bool:
+        return all(
+            self.copies(to, Passed(seen)) == 1 and (seen.channel, seen.id) in self.abstract.distributed
+            for to, seen in self.abstract.unheard
+        )
 
     @invariant
-    def a_stopped_message_has_at_most_one_inquiry(self, seen: Sighting, other: Sighting) -> bool:
-        me, message = self.concrete.coordinator.me, (seen.channel, seen.id)
-        return self.copies(me, Inquiry(seen)) == 0 or (
+    def nothing_else_is_said_to_have_passed(self) -> bool:
+        told = (p for p in self.concrete.up if isinstance(p.message, Passed))
+        return all(p.source == p.message.seen.channel and (p.to, p.message.seen) in self.abstract.unheard for p in told)
+
+    @invariant
+    def a_stopped_message_has_at_most_one_inquiry(self) -> bool:
+        me, spec = self.concrete.coordinator.me, self.abstract
+        notes = (p.message for p in self.concrete.up if (p.source, p.to) == (p.message.seen.channel, me))
+        asked = {note.seen for note in notes if isinstance(note, Inquiry)}
+        return all(
             self.copies(me, Inquiry(seen)) == 1
-            and message in self.abstract.stopped - self.abstract.questioned
-            and (other == seen or (other.channel, other.id) != message or self.copies(me, Inquiry(other)) == 0)
+            and (seen.channel, seen.id) in spec.stopped - spec.questioned
+            and all(other == seen for other in asked if (other.channel, other.id) == (seen.channel, seen.id))
+            for seen in asked
         )
 
     @invariant

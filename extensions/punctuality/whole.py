@@ -30,7 +30,10 @@ class Watched(Machine):
 
     def __init__(self, me: Member, watch: Watch) -> None:
         self.coordinator = Whimsical(Policy(frozenset(), ()), me, 0)
-        self.parts = {channel: Punctuality(watch, me, channel, 0) for channel in Channel}
+        self.parts = {channel: self.new_part(channel, watch) for channel in Channel}
+
+    def new_part(self, channel: Channel, watch: Watch) -> Punctuality:
+        return Punctuality(watch, self.coordinator.me, channel, 0)
 
     def part(self, channel: Channel) -> Punctuality:
         part = self.parts[channel]

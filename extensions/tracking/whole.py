@@ -46,7 +46,10 @@ class Tracked(Machine):
         self.fates, self.headers, self.wire = dict(fates), headers, Wire(me)
         self.parts = {channel: Tracking(Reporting(me), me, channel, 0) for channel in Channel}
         self.edges = {member: Tracker(None, member, 0) for member in Member}
-        self.coordinator = TrackingCoordinator(Records(channels), me, 0)
+        self.coordinator = self.new_coordinator(Records(channels), me)
+
+    def new_coordinator(self, records: Records, me: Member) -> TrackingCoordinator:
+        return TrackingCoordinator(records, me, 0)
 
     def message(self, id: Id) -> Message:
         return Message(id, self.fates[id].sender, self.fates[id].channel, b"", self.headers)
