@@ -8,7 +8,7 @@ that one is only a guess, which has to be proved like an invariant.
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from geeg.refine.ir.expressions import Kind
+from geeg.refine.ir.expressions import Expr, Kind
 from geeg.refine.ir.places import Path, links, written_by
 from geeg.refine.ir.program import Program
 from geeg.refine.ir.statements import Change, Write, walk
@@ -23,6 +23,9 @@ from geeg.spec.language.model import ISSUED
 
 Place: TypeAlias = tuple[int | None, ...]
 """The way to a part of the state: the indices of fields, and None for any key."""
+
+_BARE_MENTIONS = 3
+"""Those of a fresh value as a parameter, in the guard that it is fresh, and as it is issued."""
 
 
 def place_of(path: Path) -> Place:
@@ -98,9 +101,17 @@ def spare(state: Value, kind: t.Type, literals: Iterable[object]) -> Term:
 
 
 def issues_any(program: Program) -> bool:
-    """Whether some action draws a `Fresh` value. A machine that only calls its parts' methods may draw none."""
-    added = (s.place for s in program.statements() if isinstance(s, Write) and s.change is Change.INSERT)
-    fields = (link for place in added for link in links(place)[-1:] if link.kind is Kind.GET)
+    """Whether some action draws a `Fresh` value and uses it. A hook that is not overridden does not use its own."""
+    return any(
+        sum(expr is write.value for expr in routine.expressions()) != _BARE_MENTIONS
+        for routine in program.routines()
+        for write in walk(routine.body)
+        if isinstance(write, Write) and write.change is Change.INSERT and _is_register(write.place)
+    )
+
+
+def _is_register(place: Expr) -> bool:
+    fields = (link for link in links(place)[-1:] if link.kind is Kind.GET)
     return any(getattr(field.args[0].type, "names", ())[field.detail :][:1] == (ISSUED,) for field in fields)
 
 
