@@ -6,7 +6,7 @@ from typing import TypeVar
 from geeg.extensions import Channel, Headers, Id, Member, Message
 from geeg.extensions.punctuality import PunctualityCoordinator as Coordinator
 from geeg.extensions.punctuality.notes import Inquiry, Passed, Ruling, Withdrawn
-from geeg.extensions.punctuality.rules import Breach, Deadline, Name, Rule, Sighting, Thread
+from geeg.extensions.punctuality.rules import Breach, Deadline, Name, Rule, Thread
 from geeg.extensions.punctuality.spec import Hearing, Judge
 from geeg.extensions.punctuality.whole import Watched
 from geeg.spec.language import Packet, Refinement, invariant, step, view
@@ -56,10 +56,14 @@ class Judges(Refinement[Judge, AnyCoordinator]):
     def wait(self) -> None:
         self.abstract.breaches()
 
+
+class WhyItJudges(Judges[AnyCoordinator]):
     @invariant
     def a_deadline_has_a_timer_until_it_is_ended_or_reported(self) -> bool:
         judge, timers = self.abstract, self.concrete.timers
-        running = {d: duty.due + 1 for d, duty in judge.duties.items() if d not in judge.ended and d not in judge.reported}
+        running = {
+            d: duty.due + 1 for d, duty in judge.duties.items() if d not in judge.ended and d not in judge.reported
+        }
         return running == {key: due for key, due in timers.items() if isinstance(key, Deadline)}
 
     def is_needed(self, d: Deadline) -> bool:
@@ -101,7 +105,7 @@ class Judges(Refinement[Judge, AnyCoordinator]):
         )
 
 
-class PunctualityReportsEachBreachOnce(Judges[Coordinator]):
+class PunctualityReportsEachBreachOnce(WhyItJudges[Coordinator]):
     """For any rules, notes and times."""
 
 
@@ -116,7 +120,7 @@ class Hears(Refinement[Hearing, AnyWatched]):
     def distribute(self, m: Message, final: Headers) -> None:
         part = self.before.parts[m.channel]
         if part.config.bounce and m.id not in part.on_hold:
-            self.abstract.stop(m.channel, m.id)  # It did not wait, so the next line will fail.
+            self.abstract.stop(m.channel, m.id)  # It should have waited, so `distribute` will fail.
         seen = part.sighting(Message(m.id, m.sender, m.channel, m.body, final))
         self.abstract.distribute(part.config.coordinator, seen)
 
@@ -130,6 +134,8 @@ class Hears(Refinement[Hearing, AnyWatched]):
             for to, seen in self.abstract.unheard
         )
 
+
+class WhyItHears(Hears[AnyWatched]):
     @invariant
     def nothing_else_is_said_to_have_passed(self) -> bool:
         told = (p for p in self.concrete.up if isinstance(p.message, Passed))
@@ -174,5 +180,5 @@ class Hears(Refinement[Hearing, AnyWatched]):
         return self.abstract.distributed <= self.concrete.settled
 
 
-class PunctualityHearsOfEachMessageOnce(Hears[Watched]):
+class PunctualityHearsOfEachMessageOnce(WhyItHears[Watched]):
     """For any channels, and any changes to their parts' configurations."""

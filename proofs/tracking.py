@@ -56,6 +56,8 @@ class Tracks(Refinement[Routes, AnyTracked]):
     def ask(self, member: Member, id: Id, parent: Id | None, *, result: Trace | None) -> None:
         self.abstract.ask(member, id, parent, not self.concrete.wire.reports, result)
 
+
+class WhyItTracks(Tracks[AnyTracked]):
     @invariant
     def the_parts_belong_together(self) -> bool:
         whole = self.concrete
@@ -125,5 +127,5 @@ class Tracks(Refinement[Routes, AnyTracked]):
         return self.concrete.coordinator.events.keys() == self.concrete.coordinator.timers.keys()
 
 
-class TrackingReportsTheTrueRoute(Tracks[Tracked]):
+class TrackingReportsTheTrueRoute(WhyItTracks[Tracked]):
     """For any members, channels and messages, in any order of reports."""

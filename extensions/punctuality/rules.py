@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from geeg.extensions import Channel, Id, Member
 from geeg.extensions.punctuality.hours import is_within, spans_in, zone_named
@@ -13,6 +13,14 @@ Time: TypeAlias = Annotated[int, Explore(1, 1)]
 
 class Name(Sort, size=2):
     """A rule's."""
+
+
+if TYPE_CHECKING:  # An application gives each as its name.
+    GivenChannel: TypeAlias = Any
+    GivenMember: TypeAlias = Any
+    GivenName: TypeAlias = Any
+else:
+    GivenChannel, GivenMember, GivenName = Channel, Member, Name
 
 
 @dataclass(frozen=True)
@@ -30,8 +38,8 @@ class Sighting:
 class Messages:
     """Those on a channel that have this sender and this step, where they are given."""
 
-    channel: Channel
-    sender: Member | None = None
+    channel: GivenChannel
+    sender: GivenMember | None = None
     step: str | None = None
 
     def has(self, seen: Sighting) -> bool:
@@ -46,7 +54,7 @@ class Messages:
 class _Rule:
     """What a rule says of a message, within its case. By default it says nothing."""
 
-    name: Name
+    name: GivenName
 
     def allowance(self, seen: Sighting) -> int | None:
         """The time within which the message must be answered."""
