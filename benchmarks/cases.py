@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,8 +42,9 @@ async def _order(clerk: Member, owners: dict[str, Member]) -> None:
     await order.coordinate(clerk, owners, net, [order.Step(REPLIES, REPLIES), order.Step(REPLIES, EARLY)], deadline=DAY)
 
 
-async def _punctuality(clerk: Member, owners: dict[str, Member]) -> None:
-    await punctuality.coordinate(clerk, owners, [Reply("reply", Messages(REQUESTS), Messages(REPLIES), within=DAY)])
+async def _punctuality(clerk: Member, owners: dict[str, Member], *, bounce: bool = False) -> None:
+    rule = Reply("reply", Messages(REQUESTS), Messages(REPLIES), within=DAY, bounce=bounce)
+    await punctuality.coordinate(clerk, owners, [rule])
 
 
 async def _all(clerk: Member, owners: dict[str, Member]) -> None:
@@ -55,6 +57,7 @@ CONTENDERS = [
     Contender("order", _order),
     Contender("order-held", _order, holds=True),
     Contender("punctuality", _punctuality),
+    Contender("punctuality-bounce", partial(_punctuality, bounce=True)),
     Contender("tracking", tracking.coordinate),
     Contender("all-three", _all),
 ]

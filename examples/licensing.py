@@ -66,7 +66,7 @@ def process() -> tuple[Net, list[order.Step]]:
 
 PROCESS, STEPS = process()
 DEADLINES = [
-    Reply(f"the opinion of {name}", Messages("consultations"), Messages(f"opinions/{name}", name), 10 * DAY)  # type: ignore[arg-type]
+    Reply(f"the opinion of {name}", Messages("consultations"), Messages(f"opinions/{name}", name), 10 * DAY)
     for name in AUTHORITIES
 ]
 

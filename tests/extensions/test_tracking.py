@@ -11,6 +11,7 @@ from runtime.test_organisations import three
 
 from geeg import ManualClock, Port, Refusal
 from geeg.extensions import DAY, MINUTE, Amend, Extension, Member, MemberExtension, Message, command
+from geeg.extensions.composition import Composition, chain, compose, split
 from geeg.extensions.encryption import Encryption, Keyring, PrivateKey
 from geeg.extensions.tracking import Tracking, coordinate, where
 from geeg.extensions.tracking.events import Event, Onward, Report, What
@@ -52,6 +53,28 @@ async def test_a_route_grows_as_the_message_moves():
         assert (route.distributed, route.received) == (0, {"two": 5, "three": 10})
         assert [each[:4] for each in route.transfers] == [("two", 5, onward, "c2")]
         assert [(hop.id, hop.status) for hop in route.hops] == [(id, "received"), (onward, "received")]
+
+
+@everywhere
+async def test_a_route_follows_nested_composites_and_a_transfer_of_a_copy():
+    async with scenario() as s:
+        desk, relay = await s.gateway.register("desk"), await s.gateway.register("relay")
+        for name in ("in", "mid", "left", "right"):
+            await s.one.create(name), await s.one.enable(Composition, on=name)
+        await coordinate(s.clerk, s.owners | dict.fromkeys(["in", "mid", "left", "right"], s.one))
+        await compose(desk, chain("in", split("mid", "left", "right")))
+        await compose(relay, chain("right", "c2"))
+        await s.one.subscribe("in"), await s.two.subscribe("left"), await s.two.unsubscribe("c2")
+        id = await s.one.send("in", b"")
+        await s.two.transfer("c1")
+        assert await lines(s.one, id) == [
+            "one on in: received by desk",
+            "  desk on mid: distributed to nobody",
+            "    desk on left: received by two",
+            "      two on c1: waiting for one, three",
+            "    desk on right: received by relay",
+            "      relay on c2: waiting for three",
+        ]
 
 
 @everywhere
