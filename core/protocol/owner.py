@@ -77,8 +77,8 @@ class Owner(Node[Member]):
                 return
             message, excluded = message.saying(answer.content), excluded | answer.excluded
         delivery = Deliver(message)
-        for member in hosted.linked:
-            if member != source and member not in excluded:
+        for member in hosted.linked - excluded if excluded else hosted.linked:
+            if member != source:
                 self.out.send(member, delivery)
 
     @action

@@ -1,6 +1,6 @@
 """The extension. Its channel is like a virtual host, and a queue is the inbox of a subscriber."""
 
-from geeg.extensions import Amend, Extension, Headers, Member, Message, Reject, command, query
+from geeg.extensions import Extension, Headers, Member, Message, Only, Reject, command, query
 from geeg.extensions.exchanges.table import Fallback, Row, Rule, is_taken, touches
 from geeg.extensions.exchanges.terms import (
     DEFAULT,
@@ -42,7 +42,7 @@ class Exchanges(Extension[None]):
 
     # Routing
 
-    def relay(self, message: Message) -> Amend | Reject:
+    def relay(self, message: Message) -> Only | Reject:
         exchange, key = address_of(message)
         if not fits(key):
             return rejected(Fault.KEY_TOO_LONG)
@@ -62,7 +62,7 @@ class Exchanges(Extension[None]):
             return rejected(Fault.OWN_QUEUE)
         if not reached and is_mandatory(message):
             return rejected(Fault.UNROUTABLE)
-        return Amend(excluded=frozenset(self.members - reached))
+        return Only(frozenset(reached))
 
     # Exchanges
 

@@ -1,6 +1,6 @@
 """Whom a message must reach. It is read off the exchanges and the bindings as they are at its distribution."""
 
-from geeg.extensions import Amend, Extension, Headers, Member, Message, Reject, command, query
+from geeg.extensions import Extension, Headers, Member, Message, Only, Reject, command, query
 from geeg.extensions.exchanges.terms import (
     DEFAULT,
     Binding,
@@ -43,7 +43,7 @@ class Routing(Extension[None]):
             if isinstance(each.destination, Member) and reaches(frozenset(hops), exchange, each.source)
         }
 
-    def relay(self, message: Message) -> Amend | Reject:
+    def relay(self, message: Message) -> Only | Reject:
         exchange, key = address_of(message)
         if not fits(key):
             return rejected(Fault.KEY_TOO_LONG)
@@ -56,7 +56,7 @@ class Routing(Extension[None]):
             return rejected(Fault.OWN_QUEUE)
         if not queues and is_mandatory(message):
             return rejected(Fault.UNROUTABLE)
-        return Amend(excluded=frozenset(self.members - queues))
+        return Only(frozenset(queues))
 
     @command
     def declare_exchange(self, caller: Member, name: str, kind: Kind, alternate: str | None, internal: bool) -> None:
@@ -115,7 +115,7 @@ class Routing(Extension[None]):
 
     @invariant
     def every_queue_is_subscribed(self) -> bool:
-        """So the core gives one copy to each queue that `relay` does not rule out."""
+        """So the core gives one copy to each queue that `relay` names."""
         return self.consumers <= self.members
 
     @invariant

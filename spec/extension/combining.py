@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from geeg.spec.extension.values import Amend, Drop, Flag, Hold, Message, Rewrite
+from geeg.spec.extension.values import Amend, Drop, Flag, Hold, Message, Only, Rewrite
 from geeg.spec.gateway import Member, Reject
 from geeg.spec.gateway.hooks import NOBODY
 from geeg.spec.language.state import model_of
@@ -61,7 +61,10 @@ class AtOwner:
                     return stopped(Reject(answer.reason), given)
                 if isinstance(answer, Hold):
                     return stopped(self._delayed(layer, given, answer.until, now), given)
-                message, excluded = self._changed(message, answer, False), excluded | answer.excluded
+                if isinstance(answer, Only):
+                    excluded = excluded | self._all_but(layer, answer.recipients)
+                else:
+                    message, excluded = self._changed(message, answer, False), excluded | answer.excluded
         sealed = message
         for layer in self._having("seal"):
             if (answer := self._ask(layer, "seal", sealed)) is not None:
@@ -74,6 +77,9 @@ class AtOwner:
         for layer in self._having("reached"):
             self._ask(layer, "reached", message, reached(self._machine(layer).members, given, narrowed | excluded))
         return None, message, sealed, excluded
+
+    def _all_but(self: Any, layer: Any, recipients: frozenset[Member]) -> Any:
+        return frozenset(self._machine(layer).members - recipients)
 
     def _delayed(self: Any, holder: Any, message: Message, until: int, now: int) -> Reject | Hold:
         known = self.held.get(message.id)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, ClassVar, Final, Generic, TypeAlias, TypeVar
 
 from geeg.spec.extension.contract import Config, Contract, hook
-from geeg.spec.extension.values import Amend, Drop, Flag, Headers, Hold, Message, Request, Rewrite, Send
+from geeg.spec.extension.values import Amend, Drop, Flag, Headers, Hold, Message, Only, Request, Rewrite, Send
 from geeg.spec.gateway import Channel, Id, Member, Reject
 from geeg.spec.language import Explore, Fresh, require
 
@@ -79,7 +79,7 @@ class Extension(_Gatekeeper[Config]):
         return None
 
     @hook(writes=False)
-    def relay(self, message: Message) -> Amend | Reject | Hold | None:
+    def relay(self, message: Message) -> Amend | Only | Reject | Hold | None:
         return None
 
     @hook(writes=False)
@@ -120,7 +120,7 @@ class Extension(_Gatekeeper[Config]):
     ) -> None:
         """Its own `relay` let the message pass, and then the extensions after it made the final content."""
         answer = self._ask("relay", self._from_a_member(id, sender, body, headers))
-        require(answer is None or isinstance(answer, Amend))
+        require(answer is None or isinstance(answer, Amend | Only))
         self._settle(id)
         self._ask("distributed", Message(id, sender, self.channel, final_body, final_headers))
 

@@ -76,6 +76,13 @@ class Amend:
 
 
 @dataclass(frozen=True, slots=True)
+class Only:
+    """Pass the message on to none but these. Unlike an `Amend`, it costs nothing for each of the others."""
+
+    recipients: frozenset[Member]
+
+
+@dataclass(frozen=True, slots=True)
 class Rewrite:
     """An `Amend` that rules nobody out."""
 

@@ -3,7 +3,7 @@
 import pytest
 
 import geeg
-from geeg.extensions import Amend, Member, Message, Reject, command
+from geeg.extensions import Member, Message, Only, Reject, command
 from geeg.extensions.exchanges import Exchanges
 from geeg.extensions.exchanges.table import Rule, touches
 from geeg.extensions.exchanges.terms import Fault, rejected
@@ -28,9 +28,9 @@ class KeepsBindingsToADeletedExchange(Exchanges):
 
 
 class DropsTheUnroutable(Exchanges):
-    def relay(self, message: Message) -> Amend | Reject:
+    def relay(self, message: Message) -> Only | Reject:
         answer = super().relay(message)
-        return Amend(excluded=frozenset(self.members)) if answer == rejected(Fault.UNROUTABLE) else answer
+        return Only(frozenset()) if answer == rejected(Fault.UNROUTABLE) else answer
 
 
 def test_exchanges_are_proved():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import Data
 from geeg.core.runtime.extend import letters
+from geeg.core.runtime.extend.all_but import AllBut
 from geeg.core.runtime.extend.clock import Alarm
 from geeg.core.runtime.extend.outlet import Outlet
 from geeg.core.runtime.extend.running import LOG, Running
@@ -145,6 +146,9 @@ class Relaying(AtOwner):
 
     def _changed(self, message: Message, change: Amend | Rewrite, is_seal: bool) -> Message:
         return letters.changed(message, change, self._host.roomy_limits if is_seal else self._host.limits)
+
+    def _all_but(self, layer: Running, recipients: frozenset[Member]) -> AllBut:
+        return AllBut(recipients)
 
     def _layers(self) -> list[Running]:
         return self._site.stack
