@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 from secrets import token_bytes
 from typing import Final
 
-from geeg.extensions import HOUR, SECOND, Extension, Hold, Id, Member, Message, Reject
+from geeg.extensions import HOUR, SECOND, Bounced, Distributed, guarantee, Extension, Hold, Id, Member, Message, Reject
 from geeg.extensions.order.notes import Abort, Ask, Closed, Deny, Done, Grant, Patience, Recall, Yield
 from geeg.extensions.order.process import Event, case_named
 from geeg.extensions.order.tickets import Nonce, Ticket, id_on, ticket_of
 from geeg.extensions.vertical import CASE, STEP
-from geeg.spec.language import Port, handler, opaque
+from geeg.spec.language import Port, handler, invariant, opaque
 
 GRACE: Final = SECOND
 """How long a message keeps a turn that another waits for."""
@@ -144,3 +144,25 @@ class Order(Extension[Turns]):
         self.denied.pop(id, None)
         self.timers.pop(id, None)
         return self.asked.pop(id)
+
+    @guarantee
+    def only_a_granted_step_is_distributed(
+        self, outcome: Distributed, before: "Order", notes: tuple[Ask | Done | Abort | Yield, ...]
+    ) -> bool:
+        """A message is distributed only under a grant for its case and step, and the coordinator hears so once."""
+        asked = before.asked.get(outcome.message.id)
+        if asked is None or outcome.message.id not in before.granted:
+            return False
+        return ticket_for(outcome.message, asked.config) == asked.ticket and notes == (Done(asked.ticket),)
+
+    @guarantee
+    def a_bounce_gives_its_turn_back(
+        self, outcome: Bounced, before: "Order", notes: tuple[Ask | Done | Abort | Yield, ...]
+    ) -> bool:
+        """A message that bounces is no step of its case, whichever extension stopped it."""
+        asked = before.asked.get(outcome.message.id)
+        return not notes if asked is None else notes == (Abort(asked.ticket),)
+
+    @invariant
+    def only_what_is_held_is_asked_about(self) -> bool:
+        return self.asked.keys() <= self.on_hold.keys()

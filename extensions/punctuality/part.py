@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Final
 
-from geeg.extensions import DAY, MINUTE, Channel, Extension, Hold, Id, Member, Message, Reject, name_of
+from geeg.extensions import DAY, MINUTE, Bounced, Distributed, guarantee, Channel, Extension, Hold, Id, Member, Message, Reject, name_of
 from geeg.extensions.punctuality.notes import Inquiry, Passed, Ruling, Withdrawn
 from geeg.extensions.punctuality.rules import Sighting, Time
 from geeg.extensions.vertical import CASE, STEP
-from geeg.spec.language import Port, handler, opaque
+from geeg.spec.language import Port, handler, invariant, opaque
 
 CENTURY: Final = 36_525 * DAY
 """A hold's own deadline would also cut short every later extension's, so a timer ends this part's."""
@@ -91,3 +91,20 @@ class Punctuality(Extension[Watch]):
         self.asked.pop(id, None)
         self.timers.pop(id, None)
         self.refusals.pop(id, None)
+
+    @guarantee
+    def each_distribution_is_reported(
+        self, outcome: Distributed, before: "Punctuality", notes: tuple[Passed | Inquiry | Withdrawn, ...]
+    ) -> bool:
+        """The coordinator hears once of each message that is distributed, and none goes that awaits or lost a ruling."""
+        id = outcome.message.id
+        return notes == (Passed(self.sighting(outcome.message)),) and id not in before.timers and id not in before.refusals
+
+    @guarantee
+    def a_bounce_is_not_reported(self, outcome: Bounced, notes: tuple[Passed | Inquiry | Withdrawn, ...]) -> bool:
+        """A message that bounces never counts as sent, whichever extension stopped it."""
+        return not any(isinstance(note, Passed) for note in notes)
+
+    @invariant
+    def what_awaits_a_ruling_was_asked_about(self) -> bool:
+        return self.timers.keys() <= self.asked.keys()
