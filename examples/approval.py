@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from geeg import Refinement, invariant, require
-from geeg.extensions import DAY, Extension, Hold, Id, Member, Message, command, query
+from geeg.extensions import DAY, Distributed, Extension, Hold, Id, Member, Message, command, guarantee, query
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,10 @@ class Approval(Extension[Deadline]):
         require(id in self.pending, "no such message is waiting")
         require(caller != self.pending[id].sender, "a sender cannot approve its own message")
         self.approved.add(id)
+
+    @guarantee
+    def only_the_approved_are_distributed(self, outcome: Distributed, before: "Approval") -> bool:
+        return outcome.message.id in before.approved
 
 
 class ApprovalNeedsFourEyes(Refinement[FourEyes, Approval]):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from geeg import Refinement, invariant
-from geeg.extensions import HOUR, Extension, Member, Message, Reject
+from geeg.extensions import HOUR, Bounced, Delayed, Distributed, Extension, Member, Message, Reject, guarantee
 
 Key = tuple[Member, str]
 
@@ -51,6 +51,16 @@ class Deduplication(Extension[Window]):
 
     def timer(self, key: Key) -> None:
         """The gateway has removed the key, which closes its window."""
+
+    @guarantee
+    def no_duplicate_is_distributed(self, outcome: Distributed, before: "Deduplication") -> bool:
+        key = key_of(outcome.message)
+        return key is None or (key not in before.timers and key in self.timers)
+
+    @guarantee
+    def only_a_distribution_uses_up_a_key(self, outcome: Bounced | Delayed, before: "Deduplication") -> bool:
+        """So a sender can retry a message that another extension has stopped."""
+        return self.timers == before.timers
 
 
 class DeduplicationForgetsNothingOpen(Refinement[Remembered, Deduplication]):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from geeg import Refinement, invariant
-from geeg.extensions import Extension, Member, Message, Reject
+from geeg.extensions import Distributed, Extension, Member, Message, Reject, guarantee
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Quota(Extension[Allowance]):
 
     def distributed(self, message: Message) -> None:
         self.sent[message.sender] += 1
+
+    @guarantee
+    def nothing_goes_over_the_quota(self, outcome: Distributed) -> bool:
+        return self.sent[outcome.message.sender] <= self.config.messages
 
 
 class QuotaIsKept(Refinement[Counted, Quota]):

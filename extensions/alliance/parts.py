@@ -78,6 +78,10 @@ class Circle(Extension[Secret]):
         if len(config.key) != KEY_SIZE:
             raise ValueError(f"the key must be {KEY_SIZE} random bytes, and it has {len(config.key)}")
 
+    @classmethod
+    def examples(cls) -> list[Secret]:
+        return [Secret(bytes(KEY_SIZE))]
+
     @command
     def invite(self, member: Member) -> None:
         require(member != self.owner, "the special member cannot be its own ally")

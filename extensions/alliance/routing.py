@@ -6,7 +6,7 @@ from hashlib import blake2b
 from hmac import compare_digest
 from typing import Final, TypeAlias
 
-from geeg.extensions import Channel, Headers, Id, Member, headers_from, headers_in, name_of
+from geeg.extensions import Channel, Headers, Id, Member, header, name_of, with_header
 from geeg.spec.language import law, opaque
 
 PREFIX: Final = "alliance-"
@@ -65,23 +65,35 @@ def without_route(headers: Mapping[str, str]) -> dict[str, str]:
 
 @opaque
 def route_of(headers: Headers) -> Route | None:
-    return route_in(headers_in(headers))
+    return route_in({name: text for name in _FIELDS if (text := header(headers, name)) is not None})
 
 
 @opaque
 def unrouted(headers: Headers) -> Headers:
-    return headers_from(without_route(headers_in(headers)))
+    return _replaced(headers, {})
 
 
 @opaque
 def routed(headers: Headers, route: Route) -> Headers:
-    added = {PREFIX + name: text for name, text in vars(route).items()}
-    return headers_from(without_route(headers_in(headers)) | added)
+    return _replaced(headers, {PREFIX + name: text for name, text in vars(route).items()})
+
+
+def _replaced(headers: Headers, route: Mapping[str, str]) -> Headers:
+    """One at a time, so that it is right for a search's headers too, which are no mapping."""
+    for name in _FIELDS:
+        if header(headers, name) != route.get(name):
+            headers = with_header(headers, name, route.get(name))
+    return headers
 
 
 @law
 def a_route_replaces_all_routing_headers_and_no_others(headers: Headers, route: Route) -> bool:
     return route_of(routed(headers, route)) == route and unrouted(routed(headers, route)) == unrouted(headers)
+
+
+@law
+def a_route_leaves_each_other_header(headers: Headers, route: Route, name: str) -> bool:
+    return name in RESERVED or header(routed(headers, route), name) == header(headers, name)
 
 
 @opaque

@@ -4,7 +4,20 @@ from dataclasses import dataclass, field, replace
 from secrets import token_bytes
 from typing import Final
 
-from geeg.extensions import HOUR, SECOND, Bounced, Distributed, guarantee, Extension, Hold, Id, Member, Message, Reject
+from geeg.extensions import (
+    HOUR,
+    SECOND,
+    Bounced,
+    Distributed,
+    Extension,
+    Hold,
+    Id,
+    Member,
+    Message,
+    Received,
+    Reject,
+    guarantee,
+)
 from geeg.extensions.order.notes import Abort, Ask, Closed, Deny, Done, Grant, Patience, Recall, Yield
 from geeg.extensions.order.process import Event, case_named
 from geeg.extensions.order.tickets import Nonce, Ticket, id_on, ticket_of
@@ -162,6 +175,20 @@ class Order(Extension[Turns]):
         """A message that bounces is no step of its case, whichever extension stopped it."""
         asked = before.asked.get(outcome.message.id)
         return not notes if asked is None else notes == (Abort(asked.ticket),)
+
+    @guarantee
+    def subscribers_see_the_step(self, outcome: Received) -> bool:
+        """A subscriber reads the case and the step that were distributed."""
+        return ticket_for(outcome.message, self.config) == ticket_for(outcome.distributed, self.config)
+
+    @classmethod
+    def examples(cls) -> list[Turns]:
+        """The second names its case by a header that an alliance writes."""
+        return [Turns(min(Member, key=repr), deadline=2, case_header=name) for name in (CASE, "alliance-ticket")]
+
+    def example_note(self, id: Id) -> tuple[Member, Grant] | None:
+        asked = self.asked.get(id)
+        return None if asked is None else (asked.config.coordinator, Grant(asked.ticket))
 
     @invariant
     def only_what_is_held_is_asked_about(self) -> bool:

@@ -3,7 +3,22 @@
 from dataclasses import dataclass
 from typing import Final
 
-from geeg.extensions import DAY, MINUTE, Bounced, Distributed, guarantee, Channel, Extension, Hold, Id, Member, Message, Reject, name_of
+from geeg.extensions import (
+    DAY,
+    MINUTE,
+    Bounced,
+    Channel,
+    Distributed,
+    Extension,
+    Hold,
+    Id,
+    Member,
+    Message,
+    Received,
+    Reject,
+    guarantee,
+    name_of,
+)
 from geeg.extensions.punctuality.notes import Inquiry, Passed, Ruling, Withdrawn
 from geeg.extensions.punctuality.rules import Sighting, Time
 from geeg.extensions.vertical import CASE, STEP
@@ -96,14 +111,25 @@ class Punctuality(Extension[Watch]):
     def each_distribution_is_reported(
         self, outcome: Distributed, before: "Punctuality", notes: tuple[Passed | Inquiry | Withdrawn, ...]
     ) -> bool:
-        """The coordinator hears once of each message that is distributed, and none goes that awaits or lost a ruling."""
+        """The coordinator hears once of each distribution, and none is of a message that awaits or lost a ruling."""
         id = outcome.message.id
-        return notes == (Passed(self.sighting(outcome.message)),) and id not in before.timers and id not in before.refusals
+        return (
+            notes == (Passed(self.sighting(outcome.message)),) and id not in before.timers and id not in before.refusals
+        )
 
     @guarantee
     def a_bounce_is_not_reported(self, outcome: Bounced, notes: tuple[Passed | Inquiry | Withdrawn, ...]) -> bool:
         """A message that bounces never counts as sent, whichever extension stopped it."""
         return not any(isinstance(note, Passed) for note in notes)
+
+    @guarantee
+    def subscribers_see_what_was_reported(self, outcome: Received) -> bool:
+        """A subscriber reads the case and the step that the coordinator heard of."""
+        return self.sighting(outcome.message) == self.sighting(outcome.distributed)
+
+    @classmethod
+    def examples(cls) -> list[Watch]:
+        return [Watch(min(Member, key=repr), bounce, patience=1) for bounce in (False, True)]
 
     @invariant
     def what_awaits_a_ruling_was_asked_about(self) -> bool:

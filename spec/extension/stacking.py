@@ -16,10 +16,12 @@ from geeg.spec.gateway import Channel, Member
 from geeg.spec.language import Explore, ModelError, Port, Refinement, opaque, require
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
+from geeg.spec.language.declarations import parameters_of
 from geeg.spec.language.errors import span_of_class
 from geeg.spec.language.machine import include
 from geeg.spec.language.model import Action, Claim, Field, Function, Model, Parameter, signature_of
-from geeg.spec.language.primitives import conforms, lend, positional
+from geeg.spec.language.node import classes_of, handlers_of
+from geeg.spec.language.primitives import confined, conforms, lend, positional
 from geeg.spec.language.state import model_of
 
 _THE_STACKS_OWN = {"screen", "relay", "seal", "distributed", "bounced", "held", "joined", "left"}
@@ -250,6 +252,27 @@ def _steps(part: Part) -> Iterator[Action]:
             is_step = action.name not in _THE_STACKS_OWN and terms.fixed is not None and not terms.is_default
         if is_step:
             yield _step(part, _configuring(part, action) if action.name == "configured" else action)
+    if hasattr(part.cls, "example_note"):
+        yield _step(part, _hearing(part))
+
+
+def _hearing(part: Part) -> Action:
+    """The handlers take any note anyway. This step is for a search, which would never guess a ticket."""
+    example, steps = part.cls.example_note, {action.name: action.function for action in model_of(part.cls).actions}
+    handlers = tuple(
+        (classes_of(each.source), classes_of(each.message), steps[each.action.name]) for each in handlers_of(part.cls)
+    )
+
+    def hear(machine: Any, *arguments: Any) -> Any:
+        with confined("`example_note`", machine, None):
+            given = example(machine, *arguments)
+        for sources, notes, handle in handlers:
+            if given is not None and isinstance(given[0], sources) and isinstance(given[1], notes):
+                handle(machine, given[0], given[1])
+                break
+        return given
+
+    return Action("hears", "hears", hear, parameters_of(example, {}), example, part.cls)
 
 
 def _configuring(part: Part, action: Action) -> Action:

@@ -31,6 +31,8 @@ BUNDLED = {
     "authentication": ["Authentication"],
     "discovery": ["Discovery"],
     "encryption": ["Encryption"],
+    "order": ["Order"],
+    "punctuality": ["Punctuality"],
     "transformation": ["Transformation"],
     "validation": ["InputValidation", "Validation"],
 }
