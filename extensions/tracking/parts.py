@@ -3,7 +3,22 @@
 from dataclasses import dataclass
 from typing import Final
 
-from geeg.extensions import MINUTE, Channel, Edge, Extension, Id, Member, Message, command, query
+from geeg.extensions import (
+    MINUTE,
+    Bounced,
+    Channel,
+    Delayed,
+    Distributed,
+    Edge,
+    Extension,
+    Id,
+    Member,
+    Message,
+    Received,
+    command,
+    guarantee,
+    query,
+)
 from geeg.extensions.tracking.events import Answer, Event, Onward, Question, Report, Ticket, Trace, What
 from geeg.spec.language import Fresh, Port, handler, require
 
@@ -67,6 +82,12 @@ class Tracker(Edge[None, Member]):
         self.asked.pop(key, None)
         self.answers.pop(key, None)
 
+    @guarantee
+    def each_receipt_is_reported(self, outcome: Received, notes: tuple[Report | Question, ...]) -> bool:
+        """The coordinator hears once of each receipt, and nothing of the content."""
+        message = outcome.distributed
+        return notes == (Report(Event(What.RECEIVED, message.id, message.channel, outcome.receiver, self.now)),)
+
 
 @dataclass(frozen=True)
 class Reporting:
@@ -93,3 +114,15 @@ class Tracking(Extension[Reporting]):
 
     def event(self, what: What, message: Message, reason: str | None = None) -> Event:
         return Event(what, message.id, self.channel, message.sender, self.now, reason)
+
+    @guarantee
+    def each_outcome_is_reported(
+        self, outcome: Delayed | Bounced | Distributed, before: "Tracking", notes: tuple[Report, ...]
+    ) -> bool:
+        """The coordinator hears once of each hold, bounce and distribution, and of just those who got the message."""
+        message = outcome.message
+        if isinstance(outcome, Distributed):
+            return notes == (Report(self.event(What.DISTRIBUTED, message), outcome.recipients),)
+        if isinstance(outcome, Bounced):
+            return notes == (Report(self.event(What.BOUNCED, message, outcome.reason)),)
+        return not notes if message.id in before.on_hold else notes == (Report(self.event(What.HELD, message)),)

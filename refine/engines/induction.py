@@ -85,9 +85,9 @@ class Proof:
         self.limits.check(f"{sum(obligation.is_proved for obligation in known)} of {len(known)} obligations proved")
 
     def attempt(self, *, arrays: bool, find_dead: bool, is_hasty: bool = False) -> Result:
-        """A hasty one gives up if its first queries leave a goal open."""
+        """A hasty one guesses nothing about fresh values, and gives up if its first queries leave a goal open."""
         self._settled = []
-        attempts = self._begun(self.program, arrays, checks=True)
+        attempts = self._begun(self.program, arrays, checks=True, guessing=not is_hasty)
         if is_hasty and attempts.open:
             raise LimitReached(f"`{attempts.open[0].goal.name}` was not proved at the first attempt")
         result = self._concluded(attempts, find_dead)
@@ -112,11 +112,11 @@ class Proof:
         induction = Induction(self.program, needs_indices(self.program), (), ())
         return Attempts(induction, self._solvers, self._answers).contradict(induction.start.facts, QUICK)
 
-    def _begun(self, program: Program, arrays: bool, *, checks: bool) -> Attempts:
+    def _begun(self, program: Program, arrays: bool, *, checks: bool, guessing: bool = True) -> Attempts:
         """The first attempts at every goal, made again until no guess is left that fails."""
         lemmas, unproved = self._lemmas(program), frozenset[str]()
         while True:
-            attempts = Attempts(Induction(program, arrays, lemmas, unproved), self._solvers, self._answers)
+            attempts = Attempts(Induction(program, arrays, lemmas, unproved, guessing), self._solvers, self._answers)
             self._current = attempts.obligations
             attempts.begin(checks=checks)
             guesses = [obligation for obligation in attempts.open if isinstance(obligation.goal, Guess)]

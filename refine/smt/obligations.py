@@ -42,10 +42,13 @@ _INSTANCES = 16
 class Induction:
     """With `arrays`, sequences have indices.
 
-    `lemmas` names the invariants that are already proved, and `unproved` the guesses to leave out.
+    `lemmas` names the invariants that are already proved, and `unproved` the guesses to leave out. Without
+    `guessing`, it makes none about fresh values.
     """
 
-    def __init__(self, program: Program, arrays: bool, lemmas: Collection[str], unproved: Collection[str]) -> None:
+    def __init__(
+        self, program: Program, arrays: bool, lemmas: Collection[str], unproved: Collection[str], guessing: bool = True
+    ) -> None:
         self.program, self.arrays, self.lemmas, self.unproved = program, arrays, lemmas, unproved
         self.invariants, self.assumptions, self.reachables, self.laws = (
             [Claim(routine, program.state, arrays=arrays) for routine in routines]
@@ -55,7 +58,7 @@ class Induction:
             match statement:  # This is how `len(Sort)` is lifted.
                 case Gather(fold=Fold.SUM, body=[For(var, Op(kind=Kind.EVERY), [Yield(Const())])]):
                     measure(layout(var.type).sorts)
-        self._issues = issues_any(program)
+        self._issues = guessing and issues_any(program)
         self._claims = [claim for claim in self.invariants if claim.routine.name not in lemmas]
         self._fallible = [c for c in self.reachables if any(isinstance(s, Check) for s in walk(c.routine.body))]
         self._start = self._call(program.initialiser, blank(program.state.type))

@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, get_args, get_origin
 
 from geeg.spec.extension.outcomes import Arrived, Dropped, Flagged, Outcome, Received, guarantees_of
+from geeg.spec.gateway import Member
 from geeg.spec.language import Machine, ModelError, Port
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import class_annotations, function_annotations, specialised, type_of
@@ -25,12 +26,12 @@ _INSTEAD = {Dropped: Arrived, Flagged: Received}
 
 
 class Outbox(Machine, Generic[Note]):
-    """The notes that an extension has sent in this step."""
+    """The notes that an extension has sent in this step, each with the member at which it did."""
 
-    notes: list[Note]
+    notes: list[tuple[Member, Note]]
 
-    def send(self, source: Any, to: Any, note: Note, /) -> None:
-        self.notes.append(note)
+    def send(self, source: Member, to: Any, note: Note, /) -> None:
+        self.notes.append((source, note))
 
 
 class _Guarantee(NamedTuple):
@@ -41,7 +42,8 @@ class _Guarantee(NamedTuple):
 
 
 def add_guarantees(model: Model, parts: "list[Part]") -> Function:
-    """Gives the function that `Stack._judge` calls."""
+    """Gives the function with which a step begins. That gives two more: `judge(outcome, member)` asks the guarantees
+    about an outcome at a member, and `listen(layer, machine)` keeps the notes that a member's extension then sends."""
     judges = []
     for part in (*parts, None):
         if guarantees := list(_guarantees(part.cls if part else model.cls, part)):
@@ -56,15 +58,19 @@ def add_guarantees(model: Model, parts: "list[Part]") -> Function:
     cls._pointless = None if judges else ("none of its extensions states a guarantee", "Give one of them a @guarantee.")
     openers = tuple(judges)
 
-    def begin(self: Any) -> Function:
+    def begin(self: Any) -> tuple[Function, Function]:
         opened = tuple(opener(self) for opener in openers)
 
         def judge(outcome: Any, member: Any) -> Any:
-            for each in opened:
-                each(outcome, member)
+            for ask, _ in opened:
+                ask(outcome, member)
             return outcome
 
-        return judge
+        def listen(layer: str, machine: Any) -> None:
+            for _, connect in opened:
+                connect(layer, machine)
+
+        return judge, listen
 
     return begin
 
@@ -79,9 +85,9 @@ def _guarantees(cls: type, part: "Part | None") -> Iterator[_Guarantee]:
                 f"Write (self, outcome: Received), with any of: {', '.join(c.__name__ for c in get_args(Outcome))}."
             )
             raise ModelError(f"the guarantee `{name}` takes no outcome", span_of_function(function), advice)
-        has_notes = part is not None and not part.is_at_members and _notes_of(cls) is not None
+        has_notes = part is not None and _notes_of(cls) is not None
         if stray := set(extras) - {"before", *(["notes"] if has_notes else [])}:
-            advice = "It may take `before`, and `notes` if it is of a channel's extension that has a port."
+            advice = "It may take `before`, and `notes` if its extension has a port."
             raise ModelError(f"nothing gives `{min(stray)}` to `{name}`", span_of_function(function), advice)
         yield _Guarantee(name, function, outcomes, extras)
 
@@ -109,22 +115,29 @@ def _judge(model: Model, part: "Part | None", guarantees: list[_Guarantee]) -> F
     def whole(self: Any) -> Any:
         return self if field is None else getattr(self, field)
 
-    def begin(self: Any) -> Function:
+    def begin(self: Any) -> tuple[Function, Function]:
         before: Any = copied(whole(self)) if remembers else None
         sent: Any = None if outbox is None else outbox()
-        if outbox is not None:
-            lend(whole(self), "out", Port(sent, None))
+        if outbox is not None and not many:
+            lend(whole(self), "out", Port(sent, whole(self).owner))
 
-        def judge(outcome: Any, member: Any) -> None:
+        def connect(layer: str, machine: Any) -> None:
+            if outbox is not None and layer == field:
+                lend(machine, "out", Port(sent, machine.me))
+
+        def ask(outcome: Any, member: Any) -> None:
+            def notes() -> tuple[Any, ...]:
+                return tuple(note for source, note in sent.notes if not many or source == member)
+
             for check in checks:
                 if many:
-                    check(self, whole(self)[member], outcome, before[member] if remembers else None, sent)
+                    check(self, whole(self)[member], outcome, before[member] if remembers else None, notes)
                 else:
-                    check(self, whole(self), outcome, before, sent)
+                    check(self, whole(self), outcome, before, notes)
             if isinstance(outcome, at_stake):
                 setattr(self, asked, True)
 
-        return judge
+        return ask, connect
 
     return begin
 
@@ -137,12 +150,12 @@ def _check(model: Model, field: str | None, guarantee: _Guarantee) -> Function:
     model.invariants.append(Claim(label, lambda self: not getattr(self, broken), (), place))
     is_set = type_of(function_annotations(function, {}).get("notes")).cls in (set, frozenset)
 
-    def extra(wanted: str, before: Any, sent: Any) -> Any:
-        return before if wanted == "before" else frozenset(sent.notes) if is_set else tuple(sent.notes)
+    def extra(wanted: str, before: Any, notes: Function) -> Any:
+        return before if wanted == "before" else frozenset(notes()) if is_set else notes()
 
-    def check(self: Any, machine: Any, outcome: Any, before: Any, sent: Any) -> None:
+    def check(self: Any, machine: Any, outcome: Any, before: Any, notes: Function) -> None:
         if isinstance(outcome, outcomes):
-            given = named(extras, tuple(extra(each, before, sent) for each in extras))
+            given = named(extras, tuple(extra(each, before, notes) for each in extras))
             with confined(who, machine, None):
                 holds = function(machine, outcome, **given)
             if not holds:

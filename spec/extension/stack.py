@@ -99,13 +99,10 @@ class Stack(AtOwner, Machine, Generic[*Extensions]):
     def send(self, id: Fresh[Id], sender: Member, body: bytes, headers: Headers, receiver: Member) -> Outcome | Reject:
         """One message, as far as it gets. `receiver` is the recipient whose copy the guarantees are asked about."""
         require(self._is_idle() and sender in self.members and not self._waits(sender))
-        judge, sent = self._judge(), Message(id, sender, self.channel, body, headers)
-        wire, excluded, refused = outward(
-            self._at(sender, self._plan.senders),
-            lambda layer, message, notice: getattr(self, layer)[sender]._ask("pre_deliver", message, *notice),
-            sent,
-            NOBODY,
-        )
+        judge, listen = self._begin()
+        sent = Message(id, sender, self.channel, body, headers)
+        layers, ask = self._at(sender, self._plan.senders), self._asker(sender, "pre_deliver", listen)
+        wire, excluded, refused = outward(layers, ask, sent, NOBODY)
         for layer, _ in self._plan.senders:
             getattr(self, layer)[sender]._issued.add(id)
         if refused is not None:
@@ -117,7 +114,7 @@ class Stack(AtOwner, Machine, Generic[*Extensions]):
         if self._plan.pauses and not self._is_idle():
             self.paused = Paused(Carried(wire, excluded), message, refusal)
             return arrived
-        return self._offer(Carried(wire, excluded), message, refusal, receiver, judge)
+        return self._offer(Carried(wire, excluded), message, refusal, receiver, judge, listen)
 
     @action
     def retry(self, id: Id, receiver: Member) -> Outcome | None:
@@ -130,10 +127,10 @@ class Stack(AtOwner, Machine, Generic[*Extensions]):
             carried, message, refusal = self.carried[id], self.held[id].message, None
         else:
             return None
-        return self._offer(carried, message, refusal, receiver, self._judge())
+        return self._offer(carried, message, refusal, receiver, *self._begin())
 
     def _offer(
-        self, carried: Carried, arrived: Message, refusal: Reject | None, receiver: Member, judge: Any
+        self, carried: Carried, arrived: Message, refusal: Reject | None, receiver: Member, judge: Any, listen: Any
     ) -> Outcome:
         sender = arrived.sender
         answer, distributed, sealed, excluded = self.decided(arrived, carried.excluded, refusal, self.now)
@@ -144,30 +141,33 @@ class Stack(AtOwner, Machine, Generic[*Extensions]):
         for layer in self._layers():
             self._machine(layer)._issued.add(arrived.id)
         if isinstance(answer, Reject):
-            self._opened(carried.wire, sender, self._plan.returners)
+            self._opened(carried.wire, sender, self._plan.returners, listen)
             return judge(Bounced(arrived, answer.reason), sender)  # type: ignore[no-any-return]
         recipients = reached(self.members, arrived, carried.excluded | excluded)
         outcome: Outcome = judge(Distributed(arrived, distributed, recipients), sender)
         if receiver in recipients:
-            message, flags = self._opened(sealed, receiver, self._plan.receivers)
+            message, flags = self._opened(sealed, receiver, self._plan.receivers, listen)
             if flags:
                 outcome = judge(Flagged(message, receiver, flags[0]), receiver)
             else:
                 outcome = judge(Received(arrived, distributed, message, receiver), receiver)
         for other in recipients - {receiver} if self._plan.receivers else ():
-            self._opened(sealed, other, self._plan.receivers)
+            self._opened(sealed, other, self._plan.receivers, lambda layer, machine: None)
         return outcome
 
-    def _opened(self, wire: Message, member: Member, layers: Any) -> tuple[Message, list[str]]:
-        return inward(
-            self._at(member, layers),
-            lambda layer, message, notice: getattr(self, layer)[member]._ask("post_deliver", message, *notice),
-            wire,
-        )
+    def _opened(self, wire: Message, member: Member, layers: Any, listen: Any) -> tuple[Message, list[str]]:
+        return inward(self._at(member, layers), self._asker(member, "post_deliver", listen), wire)
+
+    def _asker(self, member: Member, hook: str, listen: Any) -> Any:
+        def ask(layer: str, message: Message, notice: tuple[Any, ...]) -> Any:
+            machine = getattr(self, layer)[member]
+            self._plan.silence(machine)
+            listen(layer, machine)
+            return machine._ask(hook, message, *notice)
+
+        return ask
 
     def _at(self, member: Member, layers: Any) -> Layers:
-        for layer, _ in layers:
-            self._plan.silence(getattr(self, layer)[member])
         return tuple((layer, self._notice(of, member)) for layer, of in layers)
 
     def _notice(self, layer: str | None, member: Member) -> tuple[Any, ...]:
@@ -190,10 +190,9 @@ class Stack(AtOwner, Machine, Generic[*Extensions]):
         for layer in self._layers():
             self._plan.silence(self._machine(layer))
 
-    def _judge(self) -> Any:
-        """At the start of a step. It gives a function that asks the guarantees about an outcome at a member."""
+    def _begin(self) -> Any:
         self._connect()
-        return self._plan.judge(self)
+        return self._plan.begin(self)
 
     # What `AtOwner` needs. A layer is the name of a field.
 

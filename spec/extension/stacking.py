@@ -80,7 +80,7 @@ def compose(cls: Any, model: Model) -> None:
         "overdue": type("Overdue", (), {part.name: overdue(part.cls.__name__) for part in layers}),
         "has_none_due": _has_none_due(parts),
         "silence": _silence,
-        "judge": add_guarantees(model, parts),
+        "begin": add_guarantees(model, parts),
     }
     cls._plan = type("Plan", (), plan)
 

@@ -33,6 +33,7 @@ BUNDLED = {
     "encryption": ["Encryption"],
     "order": ["Order"],
     "punctuality": ["Punctuality"],
+    "tracking": ["Tracking"],
     "transformation": ["Transformation"],
     "validation": ["InputValidation", "Validation"],
 }
