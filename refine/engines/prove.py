@@ -1,6 +1,7 @@
 """`prove`: induction with Z3, for every size."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from geeg.refine.cache import Cache
 from geeg.refine.engines.guard import engine, pointless
@@ -63,6 +64,9 @@ def _attempted(proof: Proof, find_dead: bool, is_hasty: bool) -> Result:
     """With queues as stamps or with indices, and then the other way if that leaves it undecided."""
     arrays, kinds = needs_indices(proof.program), t.within(proof.program.state.type)
     try:
+        if getattr(proof.model.cls, "_is_searched_first", False) and not is_hasty:
+            with suppress(LimitReached):  # Most guesses are false of such a machine, and slow to refute.
+                return proof.attempt(arrays=arrays, find_dead=find_dead, is_hasty=True)
         result = proof.attempt(arrays=arrays, find_dead=find_dead, is_hasty=is_hasty)
         if result.verdict is Verdict.UNKNOWN and any(isinstance(kind, t.Seq) for kind in kinds):
             other = proof.attempt(arrays=not arrays, find_dead=find_dead)

@@ -106,8 +106,10 @@ def _judge(model: Model, part: "Part | None", guarantees: list[_Guarantee]) -> F
         Claim(f"a guarantee of {who} is asked", lambda self: getattr(self, asked), (), guarantees[0].function)
     )
     checks = tuple(_check(model, field, each) for each in guarantees)
-    taken = {_INSTEAD.get(cls, cls) for each in guarantees for cls in each.outcomes}
-    at_stake = tuple(cls for cls in get_args(Outcome) if cls in (taken - {Arrived} or taken))  # Everything arrives.
+    taken = {kind for each in guarantees for cls in each.outcomes for kind in (cls, _INSTEAD.get(cls, cls))}
+    at_stake = tuple(
+        cls for cls in get_args(Outcome) if cls in (taken - {Arrived, Dropped} or taken)
+    )  # All get that far.
     extras = {name for each in guarantees for name in each.extras}
     remembers = "before" in extras
     outbox = specialised(Outbox[_notes_of(part.cls)]) if part and "notes" in extras else None  # type: ignore[misc]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from inspect import ismethod
 from typing import Annotated, Any, NamedTuple
 
 from geeg.spec.extension.combining import needs_epoch, overdue
@@ -192,7 +193,7 @@ def _choice(part: Part) -> tuple[t.Type, Function]:
     The function is opaque, so to the prover each number may stand for any configuration.
     """
     kind = model_of(part.cls).fields["config"].type
-    if kind is t.NONE or not hasattr(part.cls, "examples"):
+    if kind is t.NONE or not ismethod(getattr(part.cls, "examples", None)):
         return kind, _itself
     if not (examples := part.cls.examples()) or not all(conforms(each, kind) for each in examples):
         message = f"`examples` of {part.cls.__name__} must give some values of {kind}"

@@ -19,7 +19,7 @@ from geeg.refine.cache import digest
 from geeg.refine.engines.verify import verify
 from geeg.refine.ir.listing import listing
 from geeg.refine.lift import lift
-from geeg.refine.results import Verdict
+from geeg.refine.results import Result, Verdict
 from geeg.report import as_text
 from geeg.spec.extension.outcomes import guarantees_of
 from geeg.spec.extension.stack import Stack
@@ -29,6 +29,7 @@ BUNDLED = {
     "alliance": ["Circle"],
     "audit": ["Audit"],
     "authentication": ["Authentication"],
+    "composition": ["Composition"],
     "discovery": ["Discovery"],
     "encryption": ["Encryption"],
     "order": ["Order"],
@@ -40,6 +41,9 @@ BUNDLED = {
 """Each package's classes for a channel, or if it has none, its class for the administrator."""
 
 APART = "apart"
+
+_TRIES = 4
+"""A search has a time limit, so on a busy machine it may miss a run."""
 
 Pair = tuple[str, str]
 Row = tuple[str, str, str]
@@ -72,14 +76,21 @@ def row_of(pair: Pair, known: Row | None = None) -> Row:
     machine = listing(lift(stack_of(pair)))
     if known and known[2] == digest(machine, known[:2]).hex()[:16]:
         return known
-    result = verify(stack_of(pair), jobs=1)
-    claim = result.counterexample.failure.claim if result.counterexample else ""
-    is_asked = not any(each.name in result.unwitnessed for each in model_of(stack_of(pair)).reachables)
-    if not (
-        (result.verdict is Verdict.PROVED and is_asked) or (result.verdict is Verdict.VIOLATED and _reason(pair, claim))
-    ):
-        raise Unsettled(as_text(result))
-    return result.verdict.value, claim, digest(machine, (result.verdict.value, claim)).hex()[:16]
+    for seed in range(_TRIES):
+        result = verify(stack_of(pair), jobs=1, seed=seed)
+        claim = result.counterexample.failure.claim if result.counterexample else ""
+        if _is_witnessed(result, pair) if result.verdict is Verdict.PROVED else _is_conflict(result, pair, claim):
+            return result.verdict.value, claim, digest(machine, (result.verdict.value, claim)).hex()[:16]
+    raise Unsettled(as_text(result))
+
+
+def _is_witnessed(result: Result, pair: Pair) -> bool:
+    """Whether some run has asked the guarantees of each."""
+    return all(claim.name in result.witnesses for claim in model_of(stack_of(pair)).reachables)
+
+
+def _is_conflict(result: Result, pair: Pair, claim: str) -> bool:
+    return result.verdict is Verdict.VIOLATED and _reason(pair, claim) is not None
 
 
 def _reason(pair: Pair, claim: str) -> str | None:
