@@ -25,8 +25,9 @@ from geeg.spec.language.node import classes_of, handlers_of
 from geeg.spec.language.primitives import confined, conforms, lend, positional
 from geeg.spec.language.state import model_of
 
-_THE_STACKS_OWN = {"screen", "relay", "seal", "distributed", "bounced", "held", "joined", "left"}
-_THE_STACKS_OWN |= {"reached", "pre_deliver", "post_deliver", "enabled", "disabled"}
+_ON_MESSAGES = ("screen", "relay", "seal", "distributed", "reached")
+_DELIVERING = ("pre_deliver", "post_deliver")
+_THE_STACKS_OWN = {*_ON_MESSAGES, *_DELIVERING, "bounced", "held", "joined", "left", "enabled", "disabled"}
 """The hooks that are no steps by themselves."""
 
 
@@ -60,6 +61,8 @@ def compose(cls: Any, model: Model) -> None:
     _initialise(model, parts)
 
     pauses = any(part.has("screen") and "timers" in model_of(part.cls).fields for part in layers)
+    if not pauses:
+        del model.fields["paused"]  # The class's None stands for it.
     if pauses or any(map(_may_hold, layers)):
         model.invariants.append(Claim("what waits is known", cls._knows_what_waits, (), None))
     else:
@@ -73,7 +76,7 @@ def compose(cls: Any, model: Model) -> None:
 
     plan = {
         "layers": tuple(part.name for part in layers),
-        **{hook: tuple(part.name for part in layers if part.has(hook)) for hook in _THE_STACKS_OWN},
+        **{hook: tuple(part.name for part in layers if part.has(hook)) for hook in _ON_MESSAGES},
         "senders": at_members("pre_deliver", MemberExtension, Edge),
         "receivers": at_members("post_deliver", MemberExtension, Edge),
         "returners": at_members("post_deliver", Edge),
@@ -253,8 +256,21 @@ def _steps(part: Part) -> Iterator[Action]:
             is_step = action.name not in _THE_STACKS_OWN and terms.fixed is not None and not terms.is_default
         if is_step:
             yield _step(part, _configuring(part, action) if action.name == "configured" else action)
+        elif issubclass(part.cls, MemberExtension) and action.name in _DELIVERING and part.has(action.name):
+            yield _elsewhere(_step(part, action))
     if hasattr(part.cls, "example_note"):
         yield _step(part, _hearing(part))
+
+
+def _elsewhere(step: Action) -> Action:
+    """A member's own extension also sees the messages of its other channels."""
+    act, is_sending = step.function, step.name.endswith("pre_deliver")
+
+    def take(self: Any, me: Any, *arguments: Any) -> Any:
+        channel = arguments[1] if is_sending else arguments[0].channel
+        return None if channel == self.channel else act(self, me, *arguments)
+
+    return step._replace(function=take)
 
 
 def _hearing(part: Part) -> Action:

@@ -13,6 +13,7 @@ from geeg.extensions import (
     Amend,
     Arrived,
     Bounced,
+    Channel,
     Delayed,
     Distributed,
     Drop,
@@ -237,6 +238,22 @@ class Wary(MemberExtension[None]):
 def test_members_own_extensions_receive_in_reverse_order():
     assert_proved(Stack[Wary, Blanker])
     assert broken(Stack[Blanker, Wary])[0] == "wary.nothing_empty_is_unflagged"
+
+
+class Homebody(MemberExtension[None]):
+    channels: set[Channel]
+
+    def pre_deliver(self, message: Message) -> None:
+        self.channels.add(message.channel)
+
+    @guarantee
+    def it_knows_one_channel(self, outcome: Arrived) -> bool:
+        return self.channels == {outcome.message.channel}
+
+
+def test_a_members_own_extension_sees_other_channels_too():
+    claim, actions = broken(Stack[Homebody])
+    assert claim == "homebody.it_knows_one_channel" and "homebody_pre_deliver" in actions
 
 
 class Fuse(Extension[None]):
