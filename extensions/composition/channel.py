@@ -3,7 +3,18 @@
 from dataclasses import dataclass, field
 from secrets import token_bytes
 
-from geeg.extensions import Channel, Extension, Member, Message, query
+from geeg.extensions import (
+    Bounced,
+    Channel,
+    Delayed,
+    Distributed,
+    Extension,
+    Member,
+    Message,
+    Received,
+    guarantee,
+    query,
+)
 from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn, sealed
 from geeg.extensions.encryption.cipher import KEY_SIZE, Plain
 from geeg.spec.language import Port, handler
@@ -61,3 +72,19 @@ class Composition(Extension[Consent]):
     def disabled(self) -> None:
         for member, claim in self.claims.items():
             self.out.send(member, Withdrawn(claim.turn))
+
+    @guarantee
+    def each_distribution_is_echoed(
+        self, outcome: Distributed | Bounced | Delayed, notes: tuple[Answer | Echo | Withdrawn, ...]
+    ) -> bool:
+        """A composite hears once of each message of its own that is distributed, and of no other."""
+        message, claim = outcome.message, self.claims.get(outcome.message.sender)
+        if claim is None or not isinstance(outcome, Distributed):
+            return not notes
+        content = sealed(Plain(message.body, message.headers), message.id, self.config.secret, claim.public)
+        return notes == (Echo(message.id, content),)
+
+    @guarantee
+    def the_echo_is_what_is_received(self, outcome: Received) -> bool:
+        """A composite carries on the same content from its own message as from another's."""
+        return outcome.message == outcome.distributed

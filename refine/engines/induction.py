@@ -41,7 +41,9 @@ class Proof:
         jobs: int | None,
         cache: Cache | None = None,
         scheduler: str | None = None,
+        tested: set[object] | None = None,
     ) -> None:
+        self._tested = tested
         self.program, self.model, self.scope, self.limits = program, program.model, scope, limits
         self._settled: list[Obligation] = []
         """The obligations of the lemmas."""
@@ -148,7 +150,7 @@ class Proof:
         if attempts.contradict(stated, _GLANCE):
             message, hint = "the laws contradict each other", "No functions can obey them all."
             return Result(self.model.name, Verdict.VACUOUS, message, stated[0].span, hint)
-        return false_law(self.program, self.scope, self._cache)
+        return false_law(self.program, self.scope, self._cache, self._tested)
 
     def _failure(self, attempts: Attempts) -> Result | None:
         """Gives each open goal more effort, until one proves false or cannot be decided."""
@@ -186,12 +188,16 @@ def lifted_sides(whole: Program) -> Iterator[tuple[str, Program]]:
             yield name, lift(cls)
 
 
-def false_law(program: Program, scope: Scope, cache: Cache | None) -> Result | None:
-    if not program.laws:
+def false_law(program: Program, scope: Scope, cache: Cache | None, tested: set[object] | None = None) -> Result | None:
+    """`tested` has the laws that have passed, and gains those that do."""
+    if not (laws := [law.source for law in program.laws if law.source.origin not in (tested or ())]):
         return None
     from geeg.refine.engines.laws import unlawful
 
-    return unlawful(program.model, [law.source for law in program.laws], scope, cache=cache)
+    failure = unlawful(program.model, laws, scope, cache=cache)
+    if failure is None and tested is not None:
+        tested.update(law.origin for law in laws)
+    return failure
 
 
 def _matrix(attempts: Attempts) -> dict[str, dict[str, Standing]]:

@@ -32,12 +32,14 @@ def prove(
     cache: bool = True,
     find_dead: bool = False,
     hasty: bool = False,
+    tested: set[object] | None = None,
 ) -> Result:
     """Prove that the claims hold at the start and after every step. `sizes` and `bound` never limit the proof.
 
     `scheduler` is the address of a Dask cluster that is to solve the obligations.
     With `find_dead`, the result also lists the actions that the invariants rule out.
     With `hasty`, it is `unknown` as soon as a goal resists the first queries, and no counterexample is sought.
+    Proofs that share a set `tested` test each law once between them.
     """
     limits = Limits(timeout, progress)
     program = lift(cls)
@@ -50,9 +52,9 @@ def prove(
     with deep_stack(program.model):
         record = store and Record(store, program, scope, find_dead)
         if record and (result := record.result()):
-            result = false_law(program, scope, store) or result
+            result = false_law(program, scope, store, tested) or result
         else:
-            with Proof(program, scope, limits, jobs, store, scheduler) as proof:
+            with Proof(program, scope, limits, jobs, store, scheduler, tested) as proof:
                 result = _attempted(proof, find_dead, hasty)
             if record and proof.is_final:
                 record.keep(result, proof.start)

@@ -14,15 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from geeg.core.runtime.extend import pairs as table
-from geeg.extensions import Extension, GatewayExtension
+from geeg.extensions import Extension, GatewayExtension, Headers, Id, Member, Received, Stack
 from geeg.refine.cache import digest
+from geeg.refine.engines.prove import prove
+from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.verify import verify
 from geeg.refine.ir.listing import listing
 from geeg.refine.lift import lift
-from geeg.refine.results import Result, Verdict
+from geeg.refine.results import Verdict
 from geeg.report import as_text
 from geeg.spec.extension.outcomes import guarantees_of
-from geeg.spec.extension.stack import Stack
 from geeg.spec.language.state import model_of
 
 BUNDLED = {
@@ -42,8 +43,10 @@ BUNDLED = {
 
 APART = "apart"
 
-_TRIES = 4
-"""A search has a time limit, so on a busy machine it may miss a run."""
+_PATIENCE = 600.0
+"""Seconds for finding the run that breaks a guarantee."""
+
+_tested: set[object] = set()
 
 Pair = tuple[str, str]
 Row = tuple[str, str, str]
@@ -73,24 +76,43 @@ def row_of(pair: Pair, known: Row | None = None) -> Row:
     """`known` is kept if the machine is still the one that got that verdict."""
     if is_apart(pair):
         return APART, "", ""
-    machine = listing(lift(stack_of(pair)))
-    if known and known[2] == digest(machine, known[:2]).hex()[:16]:
-        return known
-    for seed in range(_TRIES):
-        result = verify(stack_of(pair), jobs=1, seed=seed)
+    stack = stack_of(pair)
+    machine = listing(lift(stack))
+    if known is None or known[2] != _digest(machine, *known[:2]):
+        result = prove(stack, jobs=1, hasty=True, tested=_tested)
+        result = result if result.verdict is Verdict.PROVED else verify(stack, jobs=1, timeout=_PATIENCE)
         claim = result.counterexample.failure.claim if result.counterexample else ""
-        if _is_witnessed(result, pair) if result.verdict is Verdict.PROVED else _is_conflict(result, pair, claim):
-            return result.verdict.value, claim, digest(machine, (result.verdict.value, claim)).hex()[:16]
-    raise Unsettled(as_text(result))
+        if not (result.verdict is Verdict.PROVED or (result.verdict is Verdict.VIOLATED and _reason(pair, claim))):
+            raise Unsettled(as_text(result))
+        known = result.verdict.value, claim, _digest(machine, result.verdict.value, claim)
+    if known[0] == Verdict.PROVED and not _delivers(stack):
+        raise Unsettled(f"{stack.__name__} is proved, but no message was seen to get through it")
+    return known
 
 
-def _is_witnessed(result: Result, pair: Pair) -> bool:
-    """Whether some run has asked the guarantees of each."""
-    return all(claim.name in result.witnesses for claim in model_of(stack_of(pair)).reachables)
+def _digest(*parts: Any) -> str:
+    return digest(*parts).hex()[:16]
 
 
-def _is_conflict(result: Result, pair: Pair, claim: str) -> bool:
-    return result.verdict is Verdict.VIOLATED and _reason(pair, claim) is not None
+def _delivers(stack: Any) -> bool:
+    """Whether a plain run, under some example configurations, delivers a message and asks each one's guarantees."""
+    model, id, body = model_of(stack), Id(0), b"{}"
+    scope = Scope.of(model)
+    with scope.universe():
+        for start in scope.arguments(model.parameters):
+            machine = stack(*start)
+            owner, other = start[0], next(member for member in Member if member != start[0])
+            machine.join(owner)
+            machine.join(other)
+            if hasattr(machine, "circle"):
+                machine.circle_invite(other)
+            outcome = machine.send(id, owner, body, Headers(1), other)
+            if hasattr(machine, "order"):
+                machine.order_hears(id)
+                outcome = machine.retry(id, other)
+            if isinstance(outcome, Received) and all(claim.function(machine) for claim in model.reachables):
+                return True
+    return False
 
 
 def _reason(pair: Pair, claim: str) -> str | None:

@@ -35,6 +35,7 @@ from geeg.extensions import (
 from geeg.extensions.alliance import Alliance, Circle
 from geeg.extensions.audit import Audit
 from geeg.extensions.authentication import Authentication
+from geeg.extensions.composition import Composition
 from geeg.extensions.discovery import Discovery
 from geeg.extensions.encryption import Encryption, Keyring
 from geeg.extensions.order import Order
@@ -185,6 +186,8 @@ BREACHES = {
     "each_distribution_is_reported": (bug(Punctuality, distributed=lets_pass),),
     "a_bounce_is_not_reported": (bug(Punctuality, bounced=counts_it),),
     "subscribers_see_what_was_reported": (Punctuality, Scrawl),
+    "each_distribution_is_echoed": (bug(Composition, bounced=counts_it),),
+    "the_echo_is_what_is_received": (Composition, Scrawl),
     "each_outcome_is_reported": (bug(Tracking, reached=reports_everyone),),
     "each_receipt_is_reported": (bug(Tracking, edge=bug(Tracking.edge, post_deliver=is_silent)),),
     "nothing_goes_over_the_quota": (bug(Quota, relay=lets_pass),),
