@@ -150,7 +150,7 @@ async def test_one_that_is_still_being_enabled_counts(deployment, monkeypatch):
     monkeypatch.setitem(CONFLICTS, ("Mask", "Audit"), "something.")
     async with filings() as (_, tax, firm):
         await tax.enable(gadgets.Turnstile, on="filings")
-        await firm.send("filings", b"held")
+        await firm.send("filings", b"?")
         switch = await waiting(tax.enable(gadgets.Mask, gadgets.Key(4), on="filings"))
         with pytest.raises(Refusal, match="Mask cannot come before Audit"):
             await tax.enable("audit", on="filings")
