@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
-NOTEBOOKS = [FOLDER / f"{name}.ipynb" for name in ("tour", "protocol-bug", "extension", "nets", "licensing")]
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 
 
 def outputs(notebook):

@@ -16,6 +16,7 @@ _SHOWN = {
     "geeg.spec.nets.net": ["Net"],
     "geeg.core.runtime.gateway": ["Gateway"],
     "geeg.extensions.tracking.routes": ["Route"],
+    "geeg.extensions.workflows.snapshot": ["Snapshot"],
 }
 
 _LONG = {"test", "explore", "prove", "verify", "state_graph", "shortest_run", "check_net"}

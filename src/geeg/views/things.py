@@ -58,6 +58,10 @@ def _view(thing: Any) -> tuple[Content, str]:
         from geeg.views.routes import route_view
 
         return route_view(thing), clipped(str(thing), 10_000)
+    if _is_snapshot(thing):
+        from geeg.views.workflows import snapshot_view
+
+        return snapshot_view(thing), clipped(repr(thing), 10_000)
     layout = layout_of(thing)
     assert layout is not None
     return [tag("p", tag("b", "Gateway"), class_="head"), gateway_view(layout)], f"Gateway with {layout.summary}"
@@ -78,6 +82,10 @@ def as_svg(thing: Any) -> str:
         from geeg.views.routes import route_drawing
 
         return route_drawing(thing).svg
+    if _is_snapshot(thing):
+        from geeg.views.workflows import snapshot_drawing
+
+        return snapshot_drawing(thing).svg
     if (layout := layout_of(thing)) is not None:
         return members_drawing(layout).svg
     run = thing.counterexample if isinstance(thing, Result) else getattr(thing, "trace", thing)
@@ -91,6 +99,10 @@ def as_svg(thing: Any) -> str:
 def _is(thing: Any, module: str, name: str) -> bool:
     """`isinstance`, without loading Hypothesis or networkx for a class that nothing has made yet."""
     return isinstance(thing, getattr(sys.modules.get(f"geeg.refine.engines.{module}"), name, ()))
+
+
+def _is_snapshot(thing: Any) -> bool:
+    return isinstance(thing, getattr(sys.modules.get("geeg.extensions.workflows.snapshot"), "Snapshot", ()))
 
 
 def _is_route(thing: Any) -> bool:
