@@ -11,9 +11,9 @@ from secrets import token_bytes
 
 from geeg.extensions import Agent, Channel, Flag, Headers, Id, Message, Request, Send, command, name_of, query
 from geeg.extensions.composition.cycles import Lead, cycle_in
-from geeg.extensions.composition.filters import alternatives_in
+from geeg.extensions.composition.filters import alternatives_in, passes
 from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn, opened
-from geeg.extensions.composition.routes import PATH, Route, copy_of, takes
+from geeg.extensions.composition.routes import PATH, Route, copy_of
 from geeg.extensions.encryption.cipher import KEY_SIZE, no_headers, public_of
 from geeg.spec.language import Port, handler, opaque
 
@@ -110,7 +110,7 @@ class Composite(Agent[Layout]):
 
     def carry(self, message: Message) -> None:
         for route in self.in_force:
-            if takes(message, route):
+            if route.source == message.channel and passes(route.filter, message.headers):
                 self.outbox.append(copy_of(message, route.target))
 
     def returned(self, message: Message, reason: str) -> Flag | None:

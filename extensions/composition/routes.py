@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Final, NamedTuple, Protocol
 
 from geeg.extensions import Channel, Headers, Message, Send, name_of, with_header
-from geeg.extensions.composition.filters import passes
 from geeg.spec.language import opaque
 
 PATH: Final = "composition-path"
@@ -19,10 +18,6 @@ class Route:
     source: Channel
     target: Channel
     filter: str = ""
-
-
-def takes(message: Message, route: Route) -> bool:
-    return route.source == message.channel and passes(route.filter, message.headers)
 
 
 def copy_of(message: Message, target: Channel) -> Send:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from geeg.extensions import Channel, Headers, Id, Member, Message, Send
-from geeg.extensions.composition.routes import Route, copy_of, takes
+from geeg.extensions.composition.filters import passes
+from geeg.extensions.composition.routes import Route, copy_of
 from geeg.spec.language import Machine, action, invariant, require
 
 
@@ -53,14 +54,15 @@ class Paths(Machine):
 
     @action
     def carry(self, composite: Member, id: Id) -> None:
-        """A composite takes a message, and owes a copy for each route that the message takes."""
+        """A composite takes a message, and owes a copy for each route from its channel whose filter it passes."""
         require((composite, id) in self.unheard)
         require(not any(member == composite and self.is_ahead(other, id) for member, other in self.unheard))
         self.unheard.remove((composite, id))
+        post = self.posts[id]
         self.owed |= {
             Copy(composite, id, route.target)
             for member, route in self.routes
-            if member == composite and takes(self.message(id), route)
+            if member == composite and route.source == post.channel and passes(route.filter, post.headers)
         }
 
     @action

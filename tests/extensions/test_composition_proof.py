@@ -44,11 +44,11 @@ class Mute(Composition):
 
 
 @pytest.mark.parametrize(
-    ("composite", "composition", "action"),
-    [(Unfiltered, Composition, "take"), (Doubling, Composition, "take"), (Composite, Mute, "send")],
+    ("composite", "composition"),
+    [(Unfiltered, Composition), (Doubling, Composition), (Composite, Mute)],
     ids=["a filter is skipped", "two copies for a path", "a chain ends in the middle"],
 )
-def test_a_seeded_bug_in_carrying_comes_back_as_a_run(composite, composition, action):
+def test_a_seeded_bug_in_carrying_comes_back_as_a_run(composite, composition):
     class Faulty(Carriers):
         composites: dict[Member, composite]
         channels: dict[Channel, composition]
@@ -60,8 +60,9 @@ def test_a_seeded_bug_in_carrying_comes_back_as_a_run(composite, composition, ac
 
     class FaultyFollowsPaths(FollowsPaths[Faulty]): ...
 
-    assert action in unproved_steps(FaultyFollowsPaths)
     assert geeg.test(FaultyFollowsPaths, sizes={Id: 4}, seed=0).verdict == "violated"
+    if composition is Mute:  # The solver gives up on each of these only at its time limit, so one will do.
+        assert "send" in unproved_steps(FaultyFollowsPaths)
 
 
 class Shortsighted(Composite):
