@@ -58,6 +58,7 @@ class Scope:
         kinds = [model.type, *(parameter.type for parameter in parameters_in(model))]
         declared = [part.cls for kind in kinds for part in t.within(kind) if isinstance(part, t.Identifier)]
         chosen = {sort: len(sort) for sort in [*declared, *sorts]}
+        chosen |= {sort: size for sort, size in getattr(model.cls, "example_sizes", {}).items() if sort in chosen}
         for key, size in (sizes or {}).items():
             named = [sort for sort in chosen if sort.__name__ == key] if isinstance(key, str) else [key]
             if not named:

@@ -10,6 +10,7 @@ from geeg.refine.smt.binders import Sum
 from geeg.refine.smt.claims import Fact, Goal, Safety
 from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction, Step
+from geeg.refine.smt.outline import Outline, Premises
 from geeg.refine.smt.query import Effort, Query
 from geeg.refine.smt.solvers import Question, Solvers
 from geeg.refine.smt.strata import Edge
@@ -63,18 +64,31 @@ class Attempts:
     def __init__(self, induction: Induction, solvers: Solvers, answers: Answers | None) -> None:
         self.induction, self.solvers, self._answers = induction, solvers, answers
         self.obligations: list[Obligation] = []
-        self._preludes: dict[tuple[Effort, bool], tuple[Query, str]] = {}
+        self._preludes: dict[tuple[Effort, bool, Premises | None], tuple[Query, str]] = {}
 
     @property
     def open(self) -> list[Obligation]:
         return [obligation for obligation in self.obligations if not obligation.is_proved]
 
     def begin(self, *, checks: bool) -> None:
-        """Tries every goal within the decidable fragment. Without `checks`, it assumes that no action raises."""
+        """Tries every goal within the decidable fragment. Without `checks`, it assumes that no action raises.
+
+        A goal that the machine's outline lists is first tried with only its premises, and then like any other.
+        """
+        outline, parts = Outline(self.induction.program.model.cls), dict[Premises | None, list[Obligation]]()
         for step in chain([self.induction.start], self.induction.steps()):
             new = [o for o in obligations_of(step) if checks or not isinstance(o.goal, Safety)]
             self.obligations += new
-            self.submit(new, Effort.NEAR, QUICK)
+            for obligation in new:
+                parts.setdefault(outline.premises(step, obligation.goal), []).append(obligation)
+            self.submit(parts.pop(None, []), Effort.NEAR, QUICK)
+        for premises, part in parts.items():
+            self.submit(part, Effort.NEAR, PATIENT, premises)
+        self.solvers.finish()
+        for premises, part in parts.items():
+            self.submit([o for o in part if o.answer == "sat" and o.is_cut], Effort.WHOLE, QUICK, premises)
+        self.solvers.finish()
+        self.submit([o for part in parts.values() for o in part if not o.is_proved], Effort.NEAR, QUICK)
         self.solvers.finish()
         self.deepen(Effort.WIDE)
 
@@ -99,10 +113,12 @@ class Attempts:
         self.solvers.finish()
         return absurdity.is_proved
 
-    def submit(self, obligations: Sequence[Obligation], effort: Effort, seconds: float) -> None:
+    def submit(
+        self, obligations: Sequence[Obligation], effort: Effort, seconds: float, premises: Premises | None = None
+    ) -> None:
         for _, group in groupby(obligations, key=lambda obligation: id(obligation.step)):
             own = list(group)
-            query, prelude = self._prelude(effort, own[0].step.state is not None)
+            query, prelude = self._prelude(effort, own[0].step.state is not None, premises)
             with query.scope():
                 questions = list(self._questions(query, own))
             unknown = self._answers.sift(prelude, questions) if self._answers else questions
@@ -111,11 +127,15 @@ class Attempts:
             if unknown:
                 self.solvers.submit(prelude, unknown, seconds)
 
-    def _prelude(self, effort: Effort, has_state: bool) -> tuple[Query, str]:
-        if (effort, has_state) not in self._preludes:
-            query = Query(self.induction.laws, effort)
-            self._preludes[effort, has_state] = query, query.add(self.induction.hypotheses if has_state else ())
-        return self._preludes[effort, has_state]
+    def _prelude(self, effort: Effort, has_state: bool, premises: Premises | None = None) -> tuple[Query, str]:
+        if (key := (effort, has_state, premises)) not in self._preludes:
+            laws, facts = self.induction.laws, self.induction.hypotheses if has_state else []
+            if premises is not None:
+                laws = [law for law in laws if premises.allow(law.as_law)]
+                facts = [fact for fact in facts if premises.allow(fact)]
+            query = Query(laws, effort)
+            self._preludes[key] = query, query.add(facts)
+        return self._preludes[key]
 
     def _questions(self, query: Query, obligations: Sequence[Obligation]) -> Iterator[Question]:
         start = 0
