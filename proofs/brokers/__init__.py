@@ -1,0 +1,33 @@
+"""Both forms of the event notification service refine `Notifying`, for all sizes and for any tree.
+
+`networks.py` joins the real classes, `trees.py` has the axioms of a tree, and `matching.py` is the claim. The other
+files are why it holds, and a mistake in them can only make the proof fail. Read them in this order: `delivery.py`,
+`growth.py`, `crossing.py`, `tables.py`, `paths.py`.
+"""
+
+from geeg.extensions import Channel, Headers, Member
+from geeg.extensions.events.broker import Broker
+from geeg.extensions.events.notes import Key
+from geeg.proofs.brokers.delivery import Delivery
+from geeg.proofs.brokers.networks import Brokers, Star
+from geeg.proofs.brokers.outline import OUTLINE
+from geeg.proofs.brokers.paths import Paths
+from geeg.spec.language import invariant
+
+
+class CentralNotifies(Delivery[Star]):
+    """Every run of a central server and its mailboxes is a run of `Notifying`."""
+
+    example_sizes = {Headers: 1}
+
+    @invariant
+    def all_subscribe_at_the_centre(self, key: Key, member: Member, channel: Channel) -> bool:
+        return not self.is_at(key, member, channel) or channel == self.concrete.centre
+
+
+class BrokerTreeNotifies(Paths[Brokers[Broker]]):
+    """Every run of a tree of brokers and their mailboxes is a run of `Notifying`."""
+
+    outline = OUTLINE
+    _is_searched_first = True
+    example_sizes = {Channel: 2, Member: 1, Headers: 1}
