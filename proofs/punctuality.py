@@ -6,7 +6,7 @@ from typing import TypeVar
 from geeg.extensions import Channel, Headers, Id, Member, Message
 from geeg.extensions.punctuality import PunctualityCoordinator as Coordinator
 from geeg.extensions.punctuality.notes import Inquiry, Passed, Ruling, Withdrawn
-from geeg.extensions.punctuality.rules import Breach, Deadline, Name, Rule, Thread
+from geeg.extensions.punctuality.rules import Breach, Deadline, Lead, Name, Rule, Thread
 from geeg.extensions.punctuality.spec import Hearing, Judge
 from geeg.extensions.punctuality.whole import Watched
 from geeg.spec.language import Packet, Refinement, invariant, step, view
@@ -35,7 +35,7 @@ class Judges(Refinement[Judge, AnyCoordinator]):
     @step(Coordinator.passed)
     def passed(self, source: Channel, note: Passed) -> None:
         if self.concrete.heeds(source, note.seen):
-            self.abstract.hear(note.seen)
+            self.abstract.hear(note.seen, note.stamp)
 
     @step(Coordinator.inquired)
     def inquired(self, source: Channel, note: Inquiry) -> None:
@@ -48,7 +48,7 @@ class Judges(Refinement[Judge, AnyCoordinator]):
             self.abstract.withdraw(note.seen)
 
     @step(Coordinator.timer)
-    def timer(self, key: Deadline | Thread) -> None:
+    def timer(self, key: Deadline | Thread | Lead) -> None:
         if isinstance(key, Deadline):
             self.abstract.report(key)
 
@@ -104,6 +104,17 @@ class WhyItJudges(Judges[AnyCoordinator]):
             and thread.rule in kept.rules
         )
 
+    @invariant
+    def a_stray_is_kept_while_it_counts(self, thread: Thread) -> bool:
+        stray, kept, lead = self.abstract.strays.get(thread), self.concrete, Lead(thread.rule, thread.case)
+        if lead not in kept.timers:
+            return lead not in kept.leads and (stray is None or stray.until <= kept.now)
+        return (
+            stray is not None
+            and (kept.leads.get(lead), kept.timers[lead]) == (stray.stamp, stray.until)
+            and thread.rule in kept.rules
+        )
+
 
 class PunctualityReportsEachBreachOnce(WhyItJudges[Coordinator]):
     """For any rules, notes and times."""
@@ -130,7 +141,8 @@ class Hears(Refinement[Hearing, AnyWatched]):
     @invariant
     def what_is_unheard_is_on_its_way_once(self) -> bool:
         return all(
-            self.copies(to, Passed(seen)) == 1 and (seen.channel, seen.id) in self.abstract.distributed
+            self.copies(to, Passed(seen, self.concrete.parts[seen.channel].now)) == 1
+            and (seen.channel, seen.id) in self.abstract.distributed
             for to, seen in self.abstract.unheard
         )
 

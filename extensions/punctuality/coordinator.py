@@ -6,7 +6,19 @@ from typing import Annotated
 
 from geeg.extensions import Channel, Id, MemberExtension, command, query
 from geeg.extensions.punctuality.notes import Inquiry, Passed, Ruling, Withdrawn
-from geeg.extensions.punctuality.rules import Breach, Deadline, Duty, Fault, Name, Rule, Sighting, Thread, breach_of
+from geeg.extensions.punctuality.rules import (
+    MOST_LEAD,
+    Breach,
+    Deadline,
+    Duty,
+    Fault,
+    Lead,
+    Name,
+    Rule,
+    Sighting,
+    Thread,
+    breach_of,
+)
 from geeg.spec.language import Explore, Port, handler, opaque
 
 
@@ -26,12 +38,14 @@ class PunctualityCoordinator(MemberExtension[Policy]):
     out: Port[Channel, Ruling]
 
     rules: dict[Name, Rule]
-    timers: dict[Deadline | Thread, int]
-    """When each deadline will have been missed, and when each thread's pause ends."""
+    timers: dict[Deadline | Thread | Lead, int]
+    """When each deadline will have been missed, when each thread's pause ends, and when each lead is dropped."""
     waiting: dict[Thread, dict[Sighting, Duty]]
     """The messages that are not answered. One that is overdue stays only if its duty is strict."""
     pausers: dict[Thread, Id]
     """The message that began each pause."""
+    leads: dict[Lead, int]
+    """The stamp of the latest such answer."""
     reports: set[Breach]
 
     @classmethod
@@ -56,21 +70,28 @@ class PunctualityCoordinator(MemberExtension[Policy]):
             self.timers = {key: due for key, due in self.timers.items() if key.rule not in gone}
             self.waiting = {thread: dict(open) for thread, open in self.waiting.items() if thread.rule not in gone}
             self.pausers = {thread: id for thread, id in self.pausers.items() if thread.rule not in gone}
+            self.leads = {lead: stamp for lead, stamp in self.leads.items() if lead.rule not in gone}
         self.rules = rules
 
     # What the parts tell it
 
     @handler
     def passed(self, source: Channel, note: Passed) -> None:
-        seen = note.seen
+        seen, stamp = note.seen, note.stamp
         if not self.heeds(source, seen):
             return
+        for name, rule in self.rules.items():
+            if rule.can_overtake(seen) and Thread(name, seen.case) not in self.waiting:
+                lead = Lead(name, seen.case)
+                self.leads[lead] = max(self.leads.get(lead, stamp), stamp)
+                self.timers[lead] = self.now + MOST_LEAD
         for name, rule in self.rules.items():
             self.report(name, seen, bounced=False)
             if rule.answers(seen):
                 self.stop_waiting(Thread(name, seen.case))
         for name, rule in self.rules.items():
-            if (allowance := rule.allowance(seen)) is not None:
+            allowance = rule.allowance(seen)
+            if allowance is not None and self.leads.get(Lead(name, seen.case), stamp) <= stamp:
                 duty = Duty(self.now + allowance, rule.bounces_late_answers())
                 self.waiting.setdefault(Thread(name, seen.case), {})[seen] = duty
                 self.timers[Deadline(name, seen)] = duty.due + 1
@@ -99,10 +120,15 @@ class PunctualityCoordinator(MemberExtension[Policy]):
                 if self.pausers.get(thread := Thread(name, note.seen.case)) == note.seen.id:
                     self.stop_pause(thread)
 
-    def timer(self, key: Deadline | Thread) -> None:
+    def timer(self, key: Deadline | Thread | Lead) -> None:
         if isinstance(key, Thread):
             del self.pausers[key]
-            return
+        elif isinstance(key, Lead):
+            del self.leads[key]
+        else:
+            self.miss(key)
+
+    def miss(self, key: Deadline) -> None:
         waiting = self.waiting[key.thread]
         self.reports.add(breach_of(key.rule, key.seen, Fault.OVERDUE, waiting[key.seen].due))
         if not waiting[key.seen].is_strict:
@@ -176,6 +202,9 @@ class PunctualityCoordinator(MemberExtension[Policy]):
             self.stop_waiting(Thread(name, case))
         for name in self.rules:
             self.stop_pause(Thread(name, case))
+        for name in self.rules:
+            if (lead := Lead(name, case)) in self.leads:
+                del self.leads[lead], self.timers[lead]
 
     @query
     def open_cases(self) -> frozenset[str]:

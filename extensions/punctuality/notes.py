@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from geeg.extensions import Id
-from geeg.extensions.punctuality.rules import Sighting
+from geeg.extensions.punctuality.rules import Sighting, Time
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,8 @@ class Passed:
     """The message was distributed."""
 
     seen: Sighting
+    stamp: Time
+    """By its owner's clock. It only tells whether an answer has overtaken what it answers."""
 
 
 @dataclass(frozen=True)

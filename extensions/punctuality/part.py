@@ -95,7 +95,7 @@ class Punctuality(Extension[Watch]):
 
     def distributed(self, message: Message) -> None:
         self.forget(message.id)
-        self.out.send(self.config.coordinator, Passed(self.sighting(message)))
+        self.out.send(self.config.coordinator, Passed(self.sighting(message), self.now))
 
     def bounced(self, message: Message, reason: str) -> None:
         if (asked := self.asked.get(message.id)) is not None:

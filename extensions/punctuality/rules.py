@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Final, TypeAlias
 
-from geeg.extensions import Channel, Id, Member
+from geeg.extensions import MINUTE, Channel, Id, Member
 from geeg.extensions.punctuality.hours import is_within, spans_in, zone_named
 from geeg.spec.language import Explore, Sort
 
 Time: TypeAlias = Annotated[int, Explore(1, 1)]
+
+MOST_LEAD: Final = 10 * MINUTE
+"""How long an answer that finds nothing waiting is kept, in case it has overtaken what it answers."""
 
 
 class Name(Sort, size=2):
@@ -64,6 +67,10 @@ class _Rule:
         """Whether it answers all earlier ones."""
         return False
 
+    def can_overtake(self, seen: Sighting) -> bool:
+        """Whether it answers messages of another channel, which the coordinator may hear of later."""
+        return False
+
     def must_be_in_time(self, seen: Sighting) -> bool:
         """Whether it bounces if it answers only messages that are overdue."""
         return False
@@ -99,6 +106,9 @@ class Reply(_Rule):
     def answers(self, seen: Sighting) -> bool:
         return self.reply.has(seen) or self.ends(seen)
 
+    def can_overtake(self, seen: Sighting) -> bool:
+        return seen.channel != self.request.channel and self.answers(seen)
+
     def must_be_in_time(self, seen: Sighting) -> bool:
         return self.reply.has(seen) and not self.ends(seen)
 
@@ -133,6 +143,9 @@ class Gap(_Rule):
 
     def answers(self, seen: Sighting) -> bool:
         return self.messages.has(seen) or self.ends(seen)
+
+    def can_overtake(self, seen: Sighting) -> bool:
+        return seen.channel != self.messages.channel and self.ends(seen)
 
     def pause(self, seen: Sighting) -> int:
         return self.least if self.messages.has(seen) else 0
@@ -220,6 +233,14 @@ def breach_of(rule: Name, seen: Sighting, fault: Fault, time: int, *, bounced: b
 @dataclass(frozen=True)
 class Thread:
     """One case under one rule."""
+
+    rule: Name
+    case: str
+
+
+@dataclass(frozen=True)
+class Lead:
+    """An answer in this thread found nothing waiting."""
 
     rule: Name
     case: str

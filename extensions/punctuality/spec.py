@@ -3,13 +3,32 @@
 from dataclasses import dataclass
 
 from geeg.extensions import Channel, Id, Member
-from geeg.extensions.punctuality.rules import Breach, Deadline, Duty, Fault, Name, Rule, Sighting, Thread, breach_of
+from geeg.extensions.punctuality.rules import (
+    MOST_LEAD,
+    Breach,
+    Deadline,
+    Duty,
+    Fault,
+    Name,
+    Rule,
+    Sighting,
+    Thread,
+    breach_of,
+)
 from geeg.spec.language import Machine, action, require
 
 
 @dataclass(frozen=True)
 class Pause:
     by: Id
+    until: int
+
+
+@dataclass(frozen=True)
+class Stray:
+    """An answer that was heard when nothing was waiting for it."""
+
+    stamp: int
     until: int
 
 
@@ -24,6 +43,7 @@ class Judge(Machine):
     """When each was answered or waived."""
     reported: set[Deadline]
     pauses: dict[Thread, Pause]
+    strays: dict[Thread, Stray]
     unread: set[Breach]
 
     def __init__(self, now: int, rules: dict[Name, Rule]) -> None:
@@ -42,8 +62,15 @@ class Judge(Machine):
         thread = Thread(name, seen.case)
         return self.rules[name].pause(seen) > 0 and self.is_paused(thread) and self.pauses[thread].by != seen.id
 
+    def is_overtaken(self, thread: Thread, stamp: int) -> bool:
+        """Whether an answer that was distributed after this stamp has already been heard."""
+        return thread in self.strays and self.now < self.strays[thread].until and stamp < self.strays[thread].stamp
+
+    def open_in(self, thread: Thread) -> set[Deadline]:
+        return {deadline for deadline in self.duties if deadline.thread == thread and self.is_open(deadline)}
+
     def is_late(self, name: Name, seen: Sighting) -> bool:
-        open = {d for d in self.duties if d.thread == Thread(name, seen.case) and self.is_open(d)}
+        open = self.open_in(Thread(name, seen.case))
         return self.rules[name].must_be_in_time(seen) and bool(open) and all(self.is_missed(d) for d in open)
 
     def judge(self, name: Name, seen: Sighting, *, bounced: bool) -> None:
@@ -71,16 +98,21 @@ class Judge(Machine):
         self.unread.add(breach_of(deadline.rule, deadline.seen, Fault.OVERDUE, self.duties[deadline].due))
 
     @action
-    def hear(self, seen: Sighting) -> None:
-        """The message was distributed."""
+    def hear(self, seen: Sighting, stamp: int) -> None:
+        """The message was distributed, at this time by its owner's clock."""
         self.catch_up()
+        for name, rule in self.rules.items():
+            if rule.can_overtake(seen) and not self.open_in(thread := Thread(name, seen.case)):
+                latest = self.strays[thread].stamp if self.is_overtaken(thread, stamp) else stamp
+                self.strays[thread] = Stray(latest, self.now + MOST_LEAD)
         for name in self.rules:
             self.judge(name, seen, bounced=False)
         for earlier in self.duties:
             if earlier.seen.case == seen.case and earlier.rule in self.rules and self.rules[earlier.rule].answers(seen):
                 self.end(earlier)
         for name, rule in self.rules.items():
-            if (allowance := rule.allowance(seen)) is not None:
+            allowance = rule.allowance(seen)
+            if allowance is not None and not self.is_overtaken(Thread(name, seen.case), stamp):
                 self.duties[Deadline(name, seen)] = Duty(self.now + allowance, rule.bounces_late_answers())
                 self.ended.pop(Deadline(name, seen), None)
                 self.reported.discard(Deadline(name, seen))
@@ -118,6 +150,7 @@ class Judge(Machine):
             if deadline.rule not in kept:
                 self.end(deadline)
         self.pauses = {thread: pause for thread, pause in self.pauses.items() if thread.rule in kept}
+        self.strays = {thread: stray for thread, stray in self.strays.items() if thread.rule in kept}
         self.rules = dict(rules)
 
     @action
@@ -127,6 +160,7 @@ class Judge(Machine):
             if deadline.seen.case == case:
                 self.end(deadline)
         self.pauses = {thread: pause for thread, pause in self.pauses.items() if thread.case != case}
+        self.strays = {thread: stray for thread, stray in self.strays.items() if thread.case != case}
 
     @action
     def breaches(self) -> frozenset[Breach]:

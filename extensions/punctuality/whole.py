@@ -79,7 +79,7 @@ class Watched(Machine):
     @action
     def hear(self, to: Member, seen: Sighting) -> None:
         """What a coordinator makes of it is the other proof's matter."""
-        self.take(to, Passed(seen))
+        self.take(to, Passed(seen, self.parts[seen.channel].now))
 
     @action
     def inquire(self, seen: Sighting, is_refused: bool) -> None:

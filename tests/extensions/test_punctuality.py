@@ -234,6 +234,21 @@ async def test_while_the_coordinator_is_away_reports_wait_and_inquiries_run_out(
         assert (breach.time, breach.fault) == (MINUTE, Fault.EARLY)
 
 
+async def test_a_reply_that_is_heard_before_its_request_answers_it(broker, tmp_path):
+    """The coordinator comes back to the notes of two owners, which keep no order with each other."""
+    async with three(broker, tmp_path) as world:
+        await channel("answers", world.bank, world.tax)
+        owners = {"filings": world.tax, "answers": world.bank}
+        await coordinate(world.firm, owners, [Reply("opinion", Messages("filings"), ANSWERS, within=DAY)])
+        await world.firm.unsubscribe("filings"), await settle(), await world.stop("firm")
+        for case in map(str, range(10)):
+            await world.tax.send("filings", b"", {"case": case}), await take(world.bank)
+            await world.bank.send("answers", b"", {"case": case}), await take(world.tax)
+        await world.tax.send("filings", b"", {"case": "unanswered"})
+        await world.start("firm"), await settle()
+        assert await world.firm.extension(PunctualityCoordinator).open_cases() == {"unanswered"}
+
+
 @pytest.mark.parametrize("seed", range(3))
 async def test_random_traffic_gives_the_breaches_that_its_log_shows(seed):
     chance, log = random.Random(seed), []
@@ -253,7 +268,7 @@ async def test_random_traffic_gives_the_breaches_that_its_log_shows(seed):
         breaches = await o.timing.breaches()
         assert len(breaches) == len(expected) > 20 and {(b.rule, b.id, b.fault) for b in breaches} == expected
         kept = o.timing._running.machine
-        assert not (kept.timers or kept.waiting or kept.pausers)
+        assert not (kept.timers or kept.waiting or kept.pausers or kept.leads)
 
 
 @pytest.mark.parametrize(

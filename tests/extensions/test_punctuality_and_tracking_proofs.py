@@ -114,13 +114,13 @@ BUGS = {
     "a deadline is reported a moment too soon": (
         judged(Hasty),
         under(Reply(Name(0), ALL, ALL, 1)),
-        [("passed", C, Passed(SEEN)), ("tick", 1), ("timer", Deadline(Name(0), SEEN))],
+        [("passed", C, Passed(SEEN, 0)), ("tick", 1), ("timer", Deadline(Name(0), SEEN))],
         "only a breach is reported",
     ),
     "a message outside its window is not reported": (
         judged(Lenient),
         under(Window(Name(0), ALL, opens=1)),
-        [("passed", C, Passed(SEEN))],
+        [("passed", C, Passed(SEEN, 0))],
         "view unread",
     ),
     "the coordinator is not told": (
