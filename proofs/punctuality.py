@@ -133,7 +133,7 @@ class Hears(Refinement[Hearing, AnyWatched]):
         if part.config.bounce and m.id not in part.on_hold:
             self.abstract.stop(m.channel, m.id)  # It should have waited, so `distribute` will fail.
         seen = part.sighting(Message(m.id, m.sender, m.channel, m.body, final))
-        self.abstract.distribute(part.config.coordinator, seen)
+        self.abstract.distribute(part.config.coordinator, seen, part.now)
 
     def copies(self, to: Member, note: Passed | Inquiry) -> int:
         return self.concrete.up.packets[Packet(note.seen.channel, to, note)]
@@ -141,17 +141,19 @@ class Hears(Refinement[Hearing, AnyWatched]):
     @invariant
     def what_is_unheard_is_on_its_way_once(self) -> bool:
         return all(
-            self.copies(to, Passed(seen, self.concrete.parts[seen.channel].now)) == 1
-            and (seen.channel, seen.id) in self.abstract.distributed
-            for to, seen in self.abstract.unheard
+            self.copies(to, Passed(seen, stamp)) == 1 and (seen.channel, seen.id) in self.abstract.distributed
+            for to, seen, stamp in self.abstract.unheard
         )
 
 
 class WhyItHears(Hears[AnyWatched]):
     @invariant
     def nothing_else_is_said_to_have_passed(self) -> bool:
-        told = (p for p in self.concrete.up if isinstance(p.message, Passed))
-        return all(p.source == p.message.seen.channel and (p.to, p.message.seen) in self.abstract.unheard for p in told)
+        return all(
+            p.source == p.message.seen.channel and (p.to, p.message.seen, p.message.stamp) in self.abstract.unheard
+            for p in self.concrete.up
+            if isinstance(p.message, Passed)
+        )
 
     @invariant
     def a_stopped_message_has_at_most_one_inquiry(self) -> bool:

@@ -114,7 +114,9 @@ class Punctuality(Extension[Watch]):
         """The coordinator hears once of each distribution, and none is of a message that awaits or lost a ruling."""
         id = outcome.message.id
         return (
-            notes == (Passed(self.sighting(outcome.message)),) and id not in before.timers and id not in before.refusals
+            notes == (Passed(self.sighting(outcome.message), self.now),)
+            and id not in before.timers
+            and id not in before.refusals
         )
 
     @guarantee

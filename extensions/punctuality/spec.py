@@ -181,8 +181,8 @@ class Hearing(Machine):
     """A judge hears once of each message that is distributed, and of no other. One that waited for it had its leave."""
 
     distributed: set[tuple[Channel, Id]]
-    unheard: set[tuple[Member, Sighting]]
-    """Each with the coordinator that is yet to hear of it."""
+    unheard: set[tuple[Member, Sighting, int]]
+    """Each with the coordinator that is yet to hear of it, and its stamp."""
     stopped: set[tuple[Channel, Id]]
     questioned: set[tuple[Channel, Id]]
     allowed: set[tuple[Channel, Id]]
@@ -201,14 +201,14 @@ class Hearing(Machine):
             self.allowed.add(message)
 
     @action
-    def distribute(self, coordinator: Member, seen: Sighting) -> None:
+    def distribute(self, coordinator: Member, seen: Sighting, stamp: int) -> None:
         message = (seen.channel, seen.id)
         require(message not in self.distributed)
         require(message not in self.stopped or message in self.allowed, "a stopped message passes only with leave")
         self.distributed.add(message)
-        self.unheard.add((coordinator, seen))
+        self.unheard.add((coordinator, seen, stamp))
 
     @action
-    def hear(self, coordinator: Member, seen: Sighting) -> None:
-        require((coordinator, seen) in self.unheard, "it hears once, and only of what was distributed")
-        self.unheard.remove((coordinator, seen))
+    def hear(self, coordinator: Member, seen: Sighting, stamp: int) -> None:
+        require((coordinator, seen, stamp) in self.unheard, "it hears once, and only of what was distributed")
+        self.unheard.remove((coordinator, seen, stamp))

@@ -7,7 +7,7 @@ from geeg.extensions import Channel, Headers, Id, Member, Message
 from geeg.extensions.punctuality.coordinator import Policy, PunctualityCoordinator
 from geeg.extensions.punctuality.notes import Inquiry, Passed, Ruling, Withdrawn
 from geeg.extensions.punctuality.part import Punctuality, Watch
-from geeg.extensions.punctuality.rules import Sighting
+from geeg.extensions.punctuality.rules import Sighting, Time
 from geeg.spec.language import Machine, Port, Unordered, action, require
 from geeg.spec.language.primitives import lend
 
@@ -33,7 +33,7 @@ class Watched(Machine):
         self.parts = {channel: self.new_part(channel, watch) for channel in Channel}
 
     def new_part(self, channel: Channel, watch: Watch) -> Punctuality:
-        return Punctuality(watch, self.coordinator.me, channel, 0)
+        return Punctuality(watch, self.coordinator.me, channel, 1)
 
     def part(self, channel: Channel) -> Punctuality:
         part = self.parts[channel]
@@ -41,8 +41,8 @@ class Watched(Machine):
         return part
 
     @action
-    def configure(self, channel: Channel, watch: Watch) -> None:
-        self.parts[channel].config = watch
+    def configure(self, channel: Channel, watch: Watch, now: Time) -> None:
+        self.parts[channel].config, self.parts[channel].now = watch, now
 
     @action
     def hold(self, message: Message) -> None:
@@ -77,9 +77,9 @@ class Watched(Machine):
         part.timer(id)
 
     @action
-    def hear(self, to: Member, seen: Sighting) -> None:
+    def hear(self, to: Member, seen: Sighting, stamp: Time) -> None:
         """What a coordinator makes of it is the other proof's matter."""
-        self.take(to, Passed(seen, self.parts[seen.channel].now))
+        self.take(to, Passed(seen, stamp))
 
     @action
     def inquire(self, seen: Sighting, is_refused: bool) -> None:
