@@ -1,6 +1,6 @@
 """Both forms of the event notification service refine `Notifying`, for all sizes and for any tree.
 
-`networks.py` joins the real classes, `trees.py` has the axioms of a tree, and `matching.py` is the claim. The other
+`networks.py` joins the real classes, `trees.py` makes a tree of them, and `matching.py` is the claim. The other
 files are why it holds, and a mistake in them can only make the proof fail. Read them in this order: `delivery.py`,
 `growth.py`, `crossing.py`, `tables.py`, `paths.py`.
 """
@@ -8,14 +8,16 @@ files are why it holds, and a mistake in them can only make the proof fail. Read
 from geeg.extensions import Channel, Headers, Member
 from geeg.extensions.events.broker import Broker
 from geeg.extensions.events.notes import Key
+from geeg.extensions.events.server import Central
 from geeg.proofs.brokers.delivery import Delivery
-from geeg.proofs.brokers.networks import Brokers, Star
+from geeg.proofs.brokers.networks import Star
 from geeg.proofs.brokers.outline import OUTLINE
 from geeg.proofs.brokers.paths import Paths
+from geeg.proofs.brokers.trees import Brokers
 from geeg.spec.language import invariant
 
 
-class CentralNotifies(Delivery[Star]):
+class CentralNotifies(Delivery[Star[Central]]):
     """Every run of a central server and its mailboxes is a run of `Notifying`."""
 
     example_sizes = {Headers: 1}

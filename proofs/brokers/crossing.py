@@ -8,7 +8,7 @@ from geeg.extensions.events.notes import (
     Withdraw,
 )
 from geeg.proofs.brokers.growth import AnyBrokers, Growth
-from geeg.proofs.brokers.networks import Brokers
+from geeg.proofs.brokers.trees import Brokers
 from geeg.spec.language import invariant, step
 
 

@@ -16,7 +16,7 @@ from geeg.extensions.events.notes import (
     Withdraw,
 )
 from geeg.proofs.brokers.delivery import Delivery
-from geeg.proofs.brokers.networks import Brokers
+from geeg.proofs.brokers.trees import Brokers
 from geeg.spec.language import invariant
 
 AnyBrokers = TypeVar("AnyBrokers", bound=Brokers[Any])

@@ -6,33 +6,23 @@ This allows more than the gateway does: anyone counts as a channel's member, and
 from typing import Any, Generic, TypeVar
 
 from geeg.extensions import Channel, Headers, Id, Member, Message, Reject
-from geeg.extensions.events.broker import JOIN, Broker, Position
 from geeg.extensions.events.mailbox import Mailbox
 from geeg.extensions.events.notes import (
-    Confirm,
-    Decline,
-    Defer,
     Ended,
-    Join,
     Key,
     Note,
-    Offer,
     Publication,
     Subscribed,
-    Welcome,
-    Withdraw,
 )
 from geeg.extensions.events.predicates import EXAMPLES
 from geeg.extensions.events.server import Central, Server, Settings
 from geeg.extensions.events.spaces import EventSpace
-from geeg.proofs.brokers.trees import Reach, Tree
 from geeg.spec.language import Fifo, Machine, Port, action, require
 from geeg.spec.language.primitives import lend
 
 SPACE = EventSpace(n=int).text
 
 AnyServer = TypeVar("AnyServer", bound=Server[Any])
-AnyBroker = TypeVar("AnyBroker", bound=Broker)
 
 
 class Service(Machine, Generic[AnyServer]):
@@ -115,7 +105,7 @@ class Service(Machine, Generic[AnyServer]):
         require(not any(box.unread.get(slot) for box in self.mailboxes.values() for slot in box.filters))
 
 
-class Star(Service[Central]):
+class Star(Service[AnyServer]):
     """Other channels are other services."""
 
     centre: Channel
@@ -123,76 +113,10 @@ class Star(Service[Central]):
     def __init__(self, owner: Member, centre: Channel) -> None:
         super().__init__()
         self.centre = centre
-        self.servers = {channel: Central(Settings(SPACE), owner, channel, 0) for channel in Channel}
+        self.servers = {channel: self.central(owner, channel) for channel in Channel}
+
+    def central(self, owner: Member, channel: Channel) -> AnyServer:
+        return Central(Settings(SPACE), owner, channel, 0)  # type: ignore[return-value]
 
     def is_served(self, channel: Channel) -> bool:
         return channel == self.centre
-
-
-class Brokers(Service[AnyBroker], Tree):
-    """A broker starts at any time, and joins when its parent has. No broker is disabled."""
-
-    started: set[Channel]
-
-    def __init__(self, owner: Member, root: Channel, parents: dict[Channel, Channel], reach: Reach) -> None:
-        Service.__init__(self)
-        Tree.__init__(self, root, parents, reach)
-        self.servers = {
-            channel: self.broker(Position(SPACE, parents.get(channel), frozenset(Channel)), owner, channel)
-            for channel in Channel
-        }
-
-    def broker(self, position: Position, owner: Member, channel: Channel) -> AnyBroker:
-        return Broker(position, owner, channel, 0)  # type: ignore[return-value]
-
-    @action
-    def start(self, channel: Channel) -> None:
-        require(channel not in self.started)
-        self.started.add(channel)
-        self.call(channel, "enabled")
-
-    @action
-    def review(self, channel: Channel, to: Channel, key: Key) -> None:
-        require((to, key) in self.servers[channel].timers)
-        del self.servers[channel].timers[to, key]
-        self.call(channel, "timer", (to, key))
-
-    @action
-    def retry(self, channel: Channel) -> None:
-        require(JOIN in self.servers[channel].timers)
-        del self.servers[channel].timers[JOIN]
-        self.call(channel, "timer", JOIN)
-
-    @action
-    def on_offer(self, source: Channel, to: Channel) -> None:
-        self.call(to, "on_offer", source, self.taken(source, to, Offer))
-
-    @action
-    def on_confirm(self, source: Channel, to: Channel) -> None:
-        self.call(to, "on_confirm", source, self.taken(source, to, Confirm))
-
-    @action
-    def on_withdraw(self, source: Channel, to: Channel) -> None:
-        self.call(to, "on_withdraw", source, self.taken(source, to, Withdraw))
-
-    @action
-    def on_publication(self, source: Channel, to: Channel) -> None:
-        self.call(to, "on_publication", source, self.taken(source, to, Publication))
-
-    @action
-    def on_join(self, source: Channel, to: Channel) -> None:
-        note = self.taken(source, to, Join)
-        if to in self.started:
-            self.call(to, "on_join", source, note)
-        else:
-            self.call(source, "undelivered", to, note)
-
-    @action
-    def on_reply(self, source: Channel, to: Channel) -> None:
-        note = self.taken(source, to, (Welcome, Defer, Decline))
-        if isinstance(note, Welcome):
-            self.call(to, "on_welcome", source, note)
-        elif isinstance(note, Defer):
-            self.call(to, "on_defer", source, note)
-        else:
-            self.call(to, "on_decline", source, note)

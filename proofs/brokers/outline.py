@@ -3,8 +3,8 @@
 from typing import Any
 
 from geeg.extensions.events.predicates import covering_is_sound
-from geeg.proofs.brokers.networks import Brokers as B
 from geeg.proofs.brokers.paths import Paths as P
+from geeg.proofs.brokers.trees import Brokers as B
 from geeg.proofs.brokers.trees import Tree as T
 
 SIDES = (T.a_step_is_along_an_edge, T.an_edge_has_two_sides)

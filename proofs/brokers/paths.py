@@ -9,8 +9,8 @@ from geeg.extensions.events.notes import (
     Publication,
 )
 from geeg.proofs.brokers.growth import AnyBrokers
-from geeg.proofs.brokers.networks import Brokers
 from geeg.proofs.brokers.tables import Tables
+from geeg.proofs.brokers.trees import Brokers
 from geeg.spec.language import invariant, step
 
 

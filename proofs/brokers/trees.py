@@ -1,19 +1,34 @@
 """Any tree of brokers. First-order logic cannot define reachability, so it is a relation with axioms."""
 
-from typing import Final, TypeAlias
+from typing import Final, TypeAlias, TypeVar
 
-from geeg.extensions import Channel
-from geeg.spec.language import Machine, assumption
+from geeg.extensions import Channel, Member
+from geeg.extensions.events.broker import JOIN, Broker, Position
+from geeg.extensions.events.notes import (
+    Confirm,
+    Decline,
+    Defer,
+    Join,
+    Key,
+    Offer,
+    Publication,
+    Welcome,
+    Withdraw,
+)
+from geeg.proofs.brokers.networks import SPACE, Service
+from geeg.spec.language import action, assumption, require
 
 Reach: TypeAlias = frozenset[tuple[Channel, Channel, Channel]]
+AnyBroker = TypeVar("AnyBroker", bound=Broker)
 
 
-class Tree(Machine):
+class Tree(Service[AnyBroker]):
     root: Final[Channel]
     parents: Final[dict[Channel, Channel]]
     reach: Final[Reach]
 
     def __init__(self, root: Channel, parents: dict[Channel, Channel], reach: Reach) -> None:
+        super().__init__()
         self.root, self.parents, self.reach = root, parents, reach
 
     def leads(self, start: Channel, step: Channel, end: Channel) -> bool:
@@ -50,3 +65,71 @@ class Tree(Machine):
     def a_parent_is_the_step_to_the_root(self, parent: Channel, child: Channel) -> bool:
         is_right = (self.parents.get(child) == parent) == self.is_parent(parent, child)
         return is_right and (child in self.parents) == (child != self.root)
+
+
+class Brokers(Tree[AnyBroker]):
+    """A broker starts at any time, and joins when its parent has. No broker is disabled."""
+
+    started: set[Channel]
+
+    def __init__(self, owner: Member, root: Channel, parents: dict[Channel, Channel], reach: Reach) -> None:
+        super().__init__(root, parents, reach)
+        self.servers = {
+            channel: self.broker(Position(SPACE, parents.get(channel), frozenset(Channel)), owner, channel)
+            for channel in Channel
+        }
+
+    def broker(self, position: Position, owner: Member, channel: Channel) -> AnyBroker:
+        return Broker(position, owner, channel, 0)  # type: ignore[return-value]
+
+    @action
+    def start(self, channel: Channel) -> None:
+        require(channel not in self.started)
+        self.started.add(channel)
+        self.call(channel, "enabled")
+
+    @action
+    def review(self, channel: Channel, to: Channel, key: Key) -> None:
+        require((to, key) in self.servers[channel].timers)
+        del self.servers[channel].timers[to, key]
+        self.call(channel, "timer", (to, key))
+
+    @action
+    def retry(self, channel: Channel) -> None:
+        require(JOIN in self.servers[channel].timers)
+        del self.servers[channel].timers[JOIN]
+        self.call(channel, "timer", JOIN)
+
+    @action
+    def on_offer(self, source: Channel, to: Channel) -> None:
+        self.call(to, "on_offer", source, self.taken(source, to, Offer))
+
+    @action
+    def on_confirm(self, source: Channel, to: Channel) -> None:
+        self.call(to, "on_confirm", source, self.taken(source, to, Confirm))
+
+    @action
+    def on_withdraw(self, source: Channel, to: Channel) -> None:
+        self.call(to, "on_withdraw", source, self.taken(source, to, Withdraw))
+
+    @action
+    def on_publication(self, source: Channel, to: Channel) -> None:
+        self.call(to, "on_publication", source, self.taken(source, to, Publication))
+
+    @action
+    def on_join(self, source: Channel, to: Channel) -> None:
+        note = self.taken(source, to, Join)
+        if to in self.started:
+            self.call(to, "on_join", source, note)
+        else:
+            self.call(source, "undelivered", to, note)
+
+    @action
+    def on_reply(self, source: Channel, to: Channel) -> None:
+        note = self.taken(source, to, (Welcome, Defer, Decline))
+        if isinstance(note, Welcome):
+            self.call(to, "on_welcome", source, note)
+        elif isinstance(note, Defer):
+            self.call(to, "on_defer", source, note)
+        else:
+            self.call(to, "on_decline", source, note)
