@@ -32,7 +32,7 @@ async def compose(member: "Member", *shapes: Shape) -> Any:
         await composite.use(earlier | needed)
         for channel in new:
             await member.subscribe(channel)
-        await composite.configure(Layout(routes))
+        await composite.configure(Layout(routes, retries=False))
         if reason := await composite.outcome():
             raise Refusal(Call("compose those channels", member.name), reason)
     except Refusal:

@@ -7,9 +7,10 @@ would make a cycle together, the last to begin its survey sees the claims of all
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from enum import Enum
+from hashlib import sha256
 from secrets import token_bytes
 
-from geeg.extensions import Agent, Channel, Flag, Headers, Id, Message, Request, Send, command, name_of, query
+from geeg.extensions import SECOND, Agent, Channel, Flag, Headers, Id, Message, Request, Send, command, name_of, query
 from geeg.extensions.composition.cycles import Lead, cycle_in
 from geeg.extensions.composition.filters import alternatives_in, passes
 from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn, opened
@@ -17,14 +18,18 @@ from geeg.extensions.composition.routes import PATH, Route, copy_of
 from geeg.extensions.encryption.cipher import KEY_SIZE, no_headers, public_of
 from geeg.spec.language import Port, handler, opaque
 
+PAUSE = 2 * SECOND
+"""Before it tries again."""
+
 
 @dataclass(frozen=True)
 class Layout:
     """The agent sets the last two fields, whatever it is given."""
 
     routes: tuple[Route, ...] = ()
+    retries: bool = True
+    """Whether it tries again while a source is closed to it."""
     turn: bytes = field(default=b"", repr=False)
-    """It tells the answers about this layout from those about any other."""
     private: bytes = field(default=b"", repr=False)
 
 
@@ -59,6 +64,11 @@ def closed_to_composites(channel: Channel) -> str:
     return f"{name_of(channel)!r} must have Composition enabled by its owner, and the member as a subscriber"
 
 
+@opaque
+def _after(turn: bytes) -> bytes:
+    return sha256(turn).digest()
+
+
 class Composite(Agent[Layout]):
     out: Port[Channel, Claim | Ask]
     outbox: deque[Send]
@@ -72,6 +82,8 @@ class Composite(Agent[Layout]):
     markers: set[Channel]
 
     phase: Phase = Phase.SETTLED
+    turn: bytes = b""
+    """It tells the answers in this attempt from those in any other."""
     accepted: frozenset[Lead] = frozenset()
     proposed: frozenset[Lead] = frozenset()
     """The ends of the routes that are in force, and of those in the configuration."""
@@ -80,6 +92,7 @@ class Composite(Agent[Layout]):
     surveyed: set[Channel]
     leads: set[Lead]
     refusal: str | None = None
+    timers: dict[None, int]
 
     @classmethod
     def check(cls, config: Layout) -> None:
@@ -93,7 +106,7 @@ class Composite(Agent[Layout]):
 
     @classmethod
     def fresh(cls, config: Layout) -> Layout:
-        return Layout(config.routes, token_bytes(16), token_bytes(KEY_SIZE))
+        return Layout(config.routes, config.retries, token_bytes(16), token_bytes(KEY_SIZE))
 
     # Carrying messages
 
@@ -129,7 +142,14 @@ class Composite(Agent[Layout]):
         self.reconfigured()
 
     def reconfigured(self) -> None:
-        self.proposed, self.refusal = leads_of(self.config.routes), None
+        self.attempt(self.config.turn)
+
+    def timer(self, key: None) -> None:
+        self.attempt(_after(self.turn))
+
+    def attempt(self, turn: bytes) -> None:
+        self.turn, self.proposed, self.refusal = turn, leads_of(self.config.routes), None
+        self.timers.clear()
         self.used |= channels_of(self.config.routes)
         self.claim(self.accepted | self.proposed, Phase.CLAIMING)
 
@@ -139,18 +159,18 @@ class Composite(Agent[Layout]):
         self.phase = phase if self.awaited else Phase.SETTLED
         for channel in self.awaited:
             targets = frozenset(target for source, target in leads if source == channel)
-            self.out.send(channel, Claim(self.config.turn, targets, public_of(self.private)))
+            self.out.send(channel, Claim(self.turn, targets, public_of(self.private)))
 
     def survey(self, channels: frozenset[Channel]) -> None:
         new = channels - self.surveyed
         self.surveyed |= new
         self.awaited |= new
         for channel in new:
-            self.out.send(channel, Ask(self.config.turn))
+            self.out.send(channel, Ask(self.turn))
 
     @handler
     def on_answer(self, source: Channel, note: Answer) -> None:
-        if note.turn == self.config.turn and source in self.awaited:
+        if note.turn == self.turn and source in self.awaited:
             self.awaited.remove(source)
             if not note.is_claimed:
                 self.lose(source, note.turn)
@@ -183,15 +203,17 @@ class Composite(Agent[Layout]):
     def pre_request(self, request: Request) -> None:
         """Whatever claim it had on that channel ended with its last subscription."""
         if request.channel is not None:
-            self.lose(request.channel, self.config.turn)
+            self.lose(request.channel, self.turn)
 
     def lose(self, channel: Channel, turn: bytes) -> None:
         """The channel does not have the claim that was made in that turn."""
         self.in_force = tuple(route for route in self.in_force if route.source != channel)
         self.accepted = frozenset(lead for lead in self.accepted if lead[0] != channel)
-        is_undecided = turn == self.config.turn and self.phase in (Phase.CLAIMING, Phase.SURVEYING)
-        if is_undecided and any(source == channel for source, _ in self.proposed):
-            self.refusal = closed_to_composites(channel)
+        if any(source == channel for source, _ in self.proposed):
+            if turn == self.turn and self.phase in (Phase.CLAIMING, Phase.SURVEYING):
+                self.refusal = closed_to_composites(channel)
+            if self.config.retries:
+                self.timers[None] = self.now + PAUSE
 
     def disabled(self) -> None:
         self.in_force, self.accepted = (), frozenset()

@@ -41,12 +41,12 @@ class Surveyors(Machine):
         return part
 
     @action
-    def configure(self, member: Member, routes: Routes, turn: bytes) -> None:
-        """`Composite.fresh` draws the turn at random."""
+    def configure(self, member: Member, routes: Routes, retries: bool, turn: bytes) -> None:
+        """Or its timer tries the same routes again. The turn is random, or a hash of the last."""
         require(all(packet.source != member or packet.message.turn != turn for packet in self.requests))
         require(all(packet.to != member or packet.message.turn != turn for packet in self.answers))
         composite = self.composite(member)
-        composite.config = Layout(routes, turn)
+        composite.config = Layout(routes, retries, turn)
         composite.reconfigured()
 
     @action

@@ -96,13 +96,13 @@ class CompositionClosesNoCycle(Surveyors):
 
     def is_current(self, member: Member, note: Claim | Ask | Answer) -> bool:
         composite = self.composites[member]
-        return composite.phase in (Phase.CLAIMING, Phase.SURVEYING) and note.turn == composite.config.turn
+        return composite.phase in (Phase.CLAIMING, Phase.SURVEYING) and note.turn == composite.turn
 
     def is_hopeful(self, member: Member, phase: Phase) -> bool:
         return self.composites[member].phase is phase and self.composites[member].refusal is None
 
     def is_doomed(self, member: Member, channel: Channel) -> bool:
-        turn = self.composites[member].config.turn
+        turn = self.composites[member].turn
         withdrawal: Packet[Member | Channel, Withdrawn] = Packet(channel, member, Withdrawn(turn))
         return (member, channel) in self.lapsed or withdrawal in self.withdrawals
 
@@ -152,7 +152,7 @@ class CompositionClosesNoCycle(Surveyors):
             return True
         return (
             self.is_claimed(member, source, target)
-            and self.channels[source].claims[member].turn == composite.config.turn
+            and self.channels[source].claims[member].turn == composite.turn
             and not any(isinstance(note, Claim) for note in self.requests.lanes[member, source, None])
         )
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from runtime.hosting import bodies, drain, everywhere, hosted, only, opened, settle, take
 
-from geeg import Refusal
+from geeg import ManualClock, Refusal
 from geeg.extensions import Amend, Extension, Message, Reject
 from geeg.extensions.composition import (
     Composite,
@@ -141,6 +141,25 @@ async def test_a_new_subscription_does_not_bring_back_a_route_that_its_channel_h
         await t.a.send("a", b"1")
         assert await composite.routes() == ()
         assert await bodies(t.b) == []
+
+
+@only("memory", "reloaded", why="the organisations would need one clock")
+async def test_a_composite_that_is_enabled_first_as_geeg_serve_does_starts_when_it_can():
+    async with town("ab", clock=(clock := ManualClock())) as t:
+        served = await t.gateway.register("served", {Composite: {"routes": [{"source": "a", "target": "b"}]}})
+        composite = served.extension(Composite)
+        assert "as a subscriber" in await composite.outcome()
+        for channel in "ab":
+            await served.subscribe(channel)
+        for body in (b"subscribed", b"enabled again"):
+            clock.advance(2000)
+            await settle()
+            assert await composite.outcome() is None
+            await t.a.send("a", body)
+            assert await bodies(t.b) == [body]
+            await t.a.extension(Composition, on="a").disable()
+            await t.a.enable(Composition, on="a")
+            assert await composite.routes() == ()
 
 
 @only("memory", "file", why="it needs a full inbox to hold the composite back")

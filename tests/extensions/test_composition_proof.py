@@ -81,7 +81,7 @@ A, B, ONE, TWO = Channel(0), Channel(1), Member(0), Member(1)
 
 def composing(member, source, target):
     """A claim, a question at each channel and a release, for as long as there is something to do."""
-    yield from (("join", member, source), ("configure", member, (Route(source, target),), b"a"))
+    yield from (("join", member, source), ("configure", member, (Route(source, target),), False, b"a"))
     for channel in (source, target, source, source):
         yield from (("request", member, channel), ("answer", member, channel))
 
