@@ -144,7 +144,7 @@ async def test_a_founding_that_fails_leaves_nothing_behind():
     async with town() as t:
         with pytest.raises(Refusal, match="its own ally"):
             await found(t.city, "council", ["city"])
-        with pytest.raises(Refusal, match="another agent"):
+        with pytest.raises(Refusal, match="already enabled"):
             await found(t.guild, "council")
         with pytest.raises(TypeError, match="collection of names"):
             await found(t.city, "council", "mason")

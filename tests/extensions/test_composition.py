@@ -12,7 +12,7 @@ import pytest
 from runtime.hosting import bodies, drain, everywhere, hosted, only, opened, settle, take
 
 from geeg import ManualClock, Refusal
-from geeg.extensions import Amend, Extension, Message, Reject
+from geeg.extensions import Agent, Amend, Extension, Message, Reject
 from geeg.extensions.composition import (
     Composite,
     Composition,
@@ -148,6 +148,9 @@ async def test_a_composite_that_is_enabled_first_as_geeg_serve_does_starts_when_
     async with town("ab", clock=(clock := ManualClock())) as t:
         served = await t.gateway.register("served", {Composite: {"routes": [{"source": "a", "target": "b"}]}})
         composite = served.extension(Composite)
+        for agent, reason in {Composite: "it is already enabled", Agent: "another agent runs the member"}.items():
+            with pytest.raises(Refusal, match=reason):
+                await served.enable(agent)
         assert "as a subscriber" in await composite.outcome()
         for channel in "ab":
             await served.subscribe(channel)

@@ -45,7 +45,8 @@ class Desk(Site):
     # Switching
 
     def prepare(self, cls: Kind, config: Any, before: Kind | None) -> tuple[Running, Any]:
-        require(not (issubclass(cls, Agent) and self.seat.agent), "another agent runs the member")
+        has_rival = issubclass(cls, Agent) and self.seat.agent and self.seat.agent.cls is not cls
+        require(not has_rival, "another agent runs the member")
         return super().prepare(cls, config, before)
 
     def disable(self, running: Running) -> None:
