@@ -37,7 +37,7 @@ def engine(run: Engine[P]) -> Engine[P]:
             result = run(cls, *arguments, **options)
             result.matrix = Matrix(result.matrix)
             result.pairings, result.assumptions = model.pairings, [claim.name for claim in model.assumptions]
-            result.notes += getattr(cls, "_remarks", ())
+            result.notes += [remark for remark in getattr(cls, "_remarks", ()) if remark not in result.notes]
         except ModelError as error:
             result = Result.refusal(name, error)
         except LimitReached as limit:

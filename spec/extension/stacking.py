@@ -3,26 +3,25 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from inspect import ismethod
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from geeg.spec.extension.combining import needs_epoch, overdue
-from geeg.spec.extension.contract import Config, Contract
+from geeg.spec.extension.contract import Contract
+from geeg.spec.extension.examples import config_choice, with_examples
 from geeg.spec.extension.judging import add_guarantees
 from geeg.spec.extension.kinds import Edge, Extension, MemberExtension
 from geeg.spec.extension.notes import _Nowhere
 from geeg.spec.extension.values import Hold
 from geeg.spec.gateway import Channel, Member
-from geeg.spec.language import Explore, ModelError, Port, Refinement, opaque, require
+from geeg.spec.language import ModelError, Port, Refinement, require
 from geeg.spec.language import types as t
-from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
+from geeg.spec.language.annotations import function_annotations, type_of
 from geeg.spec.language.declarations import parameters_of
 from geeg.spec.language.errors import span_of_class
 from geeg.spec.language.machine import include
 from geeg.spec.language.model import Action, Claim, Field, Function, Model, Parameter, signature_of
 from geeg.spec.language.node import classes_of, handlers_of
-from geeg.spec.language.primitives import confined, conforms, lend, positional
+from geeg.spec.language.primitives import confined, lend, positional
 from geeg.spec.language.state import model_of
 
 _ON_MESSAGES = ("screen", "relay", "seal", "distributed", "reached")
@@ -174,7 +173,7 @@ def _initialise(model: Model, parts: list[Part]) -> None:
     given = [Parameter("owner", type_of(Member)), Parameter("channel", type_of(Channel))]
     builders = []
     for part in parts:
-        kind, choose = _choice(part)
+        kind, choose = config_choice(part.name, part.cls)
         builders.append(_builder(part, None if kind is t.NONE else len(given), choose))
         given += [] if kind is t.NONE else [Parameter(part.name, kind, keyword=True)]
     signature, steps = signature_of(given), tuple(builders)
@@ -186,40 +185,6 @@ def _initialise(model: Model, parts: list[Part]) -> None:
             build(self, arguments)
 
     model.initialise, model.parameters = initialise, tuple(given)
-
-
-@cache
-def _choice(part: Part) -> tuple[t.Type, Function]:
-    """The type of a parameter that stands for a configuration, and the function that gives that configuration.
-
-    A search would never guess a schema or a key, so where a class has `examples`, the parameter is the number of one.
-    The function is opaque, so to the prover each number may stand for any configuration.
-    """
-    kind = model_of(part.cls).fields["config"].type
-    if kind is t.NONE or not ismethod(getattr(part.cls, "examples", None)):
-        return kind, _itself
-    if not (examples := part.cls.examples()) or not all(conforms(each, kind) for each in examples):
-        message = f"`examples` of {part.cls.__name__} must give some values of {kind}"
-        raise ModelError(message, span_of_class(part.cls), "Give a tuple of configurations.")
-
-    def example(number: int) -> Any:
-        known = part.cls.examples()  # They may range over a sort, whose size depends on the search.
-        return known[number % len(known)]
-
-    example.__name__ = example.__qualname__ = f"{part.name}_example"
-    example.__annotations__["return"] = bindings_of(part.cls)[Contract][Config]
-    opaque(example)
-
-    def choose(number: int) -> Any:
-        config = example(number)
-        require(conforms(config, kind))
-        return config
-
-    return type_of(Annotated[int, Explore(0, len(examples) - 1)]), choose
-
-
-def _itself(config: Any) -> Any:
-    return config
 
 
 def _builder(part: Part, place: int | None, choose: Function) -> Function:
@@ -255,7 +220,7 @@ def _steps(part: Part) -> Iterator[Action]:
         else:
             is_step = action.name not in _THE_STACKS_OWN and terms.fixed is not None and not terms.is_default
         if is_step:
-            yield _step(part, _configuring(part, action) if action.name == "configured" else action)
+            yield _step(part, with_examples(part.name, part.cls, action))
         elif issubclass(part.cls, MemberExtension) and action.name in _DELIVERING and part.has(action.name):
             yield _elsewhere(_step(part, action))
     if hasattr(part.cls, "example_note"):
@@ -290,12 +255,6 @@ def _hearing(part: Part) -> Action:
         return given
 
     return Action("hears", "hears", hear, parameters_of(example, {}), example, part.cls)
-
-
-def _configuring(part: Part, action: Action) -> Action:
-    (kind, choose), act = _choice(part), action.function
-    parameter = action.parameters[0]._replace(type=kind)
-    return action._replace(function=lambda machine, config: act(machine, choose(config)), parameters=(parameter,))
 
 
 def _step(part: Part, action: Action) -> Action:

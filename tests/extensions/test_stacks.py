@@ -111,6 +111,10 @@ class TestTheThreeWaysToGoWrong:
         with pytest.raises(AssertionError):
             scope["test_stack_validation_transformation"]()
 
+    def test_with_another_extension_between_them(self):
+        claim, actions = broken(Stack[Validation, Tracking, Transformation])
+        assert (claim, actions[-1]) == ("validation.only_the_valid_are_received", "send")
+
     def test_both_ends_of_a_transformation_can_be_checked(self):
         result = geeg.verify(Stack[InputValidation, Transformation, Validation], timeout=120)
         assert (result.verdict, result.unwitnessed) == ("proved", [])
