@@ -17,6 +17,9 @@ from geeg.spec.language import Machine
 _HUNT, _HUNT_EACH = 5.0, 2.0
 """Without a time limit: seconds of searching a machine that is not proved, and how many more for each action."""
 
+_FIRST_HUNT = 20.0
+"""The most seconds of searching before the solver looks for a counterexample, where a machine asks for that."""
+
 _WIDENING = 1.0
 """The most seconds spent on finding out that the scope has no initial state."""
 
@@ -55,7 +58,7 @@ def verify(
         proof = attempt(hasty := getattr(cls, "_is_searched_first", False))
         if hasty and proof.verdict is Verdict.UNKNOWN:
             hunt = Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs)
-            if found := hunt.pursue(proof, limits.within(min(limits.remaining / 3, _HUNT))):
+            if found := hunt.pursue(proof, limits.within(min(limits.remaining / 3, _FIRST_HUNT))):
                 return found
             proof = attempt(False)
     if proof.verdict in (Verdict.VACUOUS, Verdict.REFUSED) or (proof.verdict is Verdict.VIOLATED and not proof.steps):
