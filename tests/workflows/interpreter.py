@@ -231,6 +231,7 @@ class Interpreter:
 
     def scope(self, scope, c):
         run, frame = Run(), dict(pairs(scope.variables, UNSET))
+        began = len(c.run.completed)
         within = replace(c, frames=(*c.frames, frame), run=run, stoppers=(*c.stoppers, run))
         handling = replace(within, run=Run(), undoable=run.completed)
         handling = replace(handling, stoppers=(handling.run,))
@@ -254,5 +255,7 @@ class Interpreter:
             raise
         else:
             self.choose(scope, None, c)
-            c.run.completed.append((scope, within, run))
+            # What its links lead to is compensated before it. Any such turn will do: test_processes.py has the rule.
+            earliest = began if set(sources_in(scope.body)) & c.links.keys() else len(c.run.completed)
+            c.run.completed.insert(self.random.randint(earliest, len(c.run.completed)), (scope, within, run))
         yield from self.until(lambda: True, c)

@@ -34,10 +34,12 @@ class Maker:
         body = a.Scope(self.flow(3, {"undoable": True}) if self.chance(0.6) else self.any(3, {"undoable": True}))
         if self.chance(0.7):
             body.catch = [a.Catch(None, a.Compensate())]
+        if self.chance(0.5):
+            body.body = a.Sequence(body.body, a.Throw("red", 0))
         whole = a.Sequence(*start, body, end)
         self.whole = lambda: Process("random", whole, suppress_join_failure=True)
         for flow in [each for each in a.constructs_in(whole) if isinstance(each, a.Flow)]:
-            for _ in range(self.random.randint(0, 4)):
+            for _ in range(self.random.randint(0, 6)):
                 self.try_link(flow)
         return self.whole()
 
@@ -84,7 +86,7 @@ class Maker:
     def any(self, depth, around):
         if depth <= 0 or self.chance(0.15):
             return self.action(around)
-        kinds = [self.sequence, self.flow, self.flow, self.choice, self.loop, self.scope, self.scope, self.scope]
+        kinds = [self.sequence, self.flow, self.flow, self.choice, self.loop, self.scope, self.scope, self.saga]
         return self.random.choice(kinds)(depth, around)
 
     def some(self, depth, around):
@@ -92,6 +94,10 @@ class Maker:
 
     def sequence(self, depth, around):
         return a.Sequence(*self.some(depth, around))
+
+    def saga(self, depth, around):
+        steps = [a.Scope(self.any(depth - 2, {"undoable": True}), compensation=self.action({})) for _ in range(2)]
+        return a.Scope(self.random.choice([a.Sequence, a.Flow])(*steps))
 
     def flow(self, depth, around):
         return a.Flow(*self.some(depth, {key: each for key, each in around.items() if key != "scopes"}))

@@ -15,6 +15,7 @@ class Game:
             each.name: self.calling(each) if each.computation == CALL else COMPUTATIONS[each.computation](each)
             for each in self.plan.components
         }
+        self.ranks = {each.name: rank for rank, each in enumerate(self.plan.components)}
         self.takers = defaultdict(list)
         for each in self.plan.components:
             for place in {template.place for template in each.inputs}:
@@ -81,10 +82,8 @@ class Game:
         for component in self.takers[place]:
             if taken := self.binding(component):
                 rivals = (rival for each in component.inputs for rival in self.takers[each.place])
-                order = self.plan.components.index
                 if not any(
-                    rival is not component and self.binding(rival) and order(rival) < order(component)
-                    for rival in rivals
+                    self.ranks[each.name] < self.ranks[component.name] and self.binding(each) for each in rivals
                 ):
                     self.fire(component, taken)
                     return True

@@ -9,6 +9,7 @@ from typing import Any, Final
 from lxml import etree
 from msgspec import Struct, convert, to_builtins
 
+from geeg.extensions.documents.limits import Unfit
 from geeg.extensions.documents.xml_text import Element, read_xml
 from geeg.extensions.workflows.bpel.selecting import Documents, Place, XPath, one_of
 from geeg.extensions.workflows.bpel.tags import qualified
@@ -24,7 +25,7 @@ _DEADLINE: Final = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d):(\d\d):(\d\d(?:\.\d+
 
 class Meaning(Struct, omit_defaults=True):
     def __init_subclass__(cls) -> None:
-        LANGUAGES[cls._language()] = lambda source: convert(source, cls).evaluate
+        LANGUAGES[cls._language()] = lambda source: convert(source, cls)._guarded
 
     @classmethod
     def _language(cls) -> str:
@@ -35,6 +36,12 @@ class Meaning(Struct, omit_defaults=True):
 
     def evaluate(self, variables: Variables) -> Any:
         raise NotImplementedError
+
+    def _guarded(self, variables: Variables) -> Any:
+        try:
+            return self.evaluate(variables)
+        except Unfit as error:  # Copies have made a variable too deep to read again.
+            raise Fault("invalidVariables", str(error)) from None
 
 
 class Condition(Meaning):
@@ -108,7 +115,7 @@ class Copy(Meaning):
         if source == [] and self.ignores_missing:
             return UNCHANGED
         source, root = one_of(source), documents.root(target, creates=True)
-        node = one_of(documents.evaluate(self.path, target=root) if self.path else documents.select(target))
+        node = one_of(documents.evaluate(self.path, root, is_target=True) if self.path else documents.select(target))
         owner = node if isinstance(node, etree._Element) else getattr(node, "getparent", lambda: None)()
         if owner is None or not isinstance(owner.tag, str) or root not in (owner, *owner.iterancestors()):
             raise Fault("selectionFailure", "the target is not an element, an attribute or a text of its variable")

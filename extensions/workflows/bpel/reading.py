@@ -261,12 +261,14 @@ class _Reader:
             events.append(a.OnAlarm(self._body(tag.allow("", f"for until {_ANY}"), known), until=known.deadline(tag)))
         return events
 
-    def _reply(self, tag: Tag, known: Declarations, options: dict[str, Any]) -> a.Reply:
+    def _reply(self, tag: Tag, known: Declarations, options: dict[str, Any]) -> a.Activity:
         operation, name, exchange = self._served(tag, known)
         fault = tag.get("faultName") and local(tag.qname("faultName"))
         if not (message := operation.faults.get(fault) if fault else operation.output):
             tag.refuse(f"the operation {operation.name!r} has no {f'fault {fault!r}' if fault else 'output'}")
         value, correlations = known.outgoing(tag, "variable", message), self._correlations(tag, known, message)
+        if tag["partnerLink"] not in self._receiving[operation.name]:
+            return a.Throw("missingRequest", **options)
         return a.Reply(name, value, fault=fault, correlations=correlations, exchange=exchange, **options)
 
     def _invoke(self, tag: Tag, known: Declarations, options: dict[str, Any]) -> a.Activity:

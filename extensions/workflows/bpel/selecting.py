@@ -51,7 +51,6 @@ class Documents:
     def __init__(self, variables: Variables) -> None:
         self._variables = variables
         self._roots: dict[tuple[str, str], Element] = {}
-        self._alive: list[Element] = []
 
     def root(self, place: Place, creates: bool = False) -> Element:
         if (key := (place.variable, place.part)) not in self._roots:
@@ -61,23 +60,24 @@ class Documents:
             if text is None and not creates:
                 raise Fault("uninitializedVariable", f"{'.'.join(filter(None, key))} has no value")
             self._roots[key] = etree.Element(place.shape.tag) if text is None else read_xml(text)
-            # lxml would tie a node that it first meets in a result to the context's document, and not to its own.
-            self._alive += self._roots[key].iter()
         return self._roots[key]
 
     def select(self, place: Place, creates: bool = False) -> Any:
         root = self.root(place, creates)
         return self.evaluate(place.query, root) if place.query else [root]
 
-    def evaluate(self, xpath: XPath, context: Element | None = None, target: Element | None = None) -> Any:
-        """A bool, a float, a string, or a list of nodes. `target` stands for its first variable."""
+    def evaluate(self, xpath: XPath, context: Element | None = None, is_target: bool = False) -> Any:
+        """A bool, a float, a string, or a list of nodes. Those from another document than the context's are copies.
+
+        In the path of a copy's target, the context is the first variable.
+        """
         if xpath.flaw:
             raise Fault("subLanguageExecutionFault", xpath.flaw)
         values: dict[str, Any] = {}
         faults = []
         for index, each in enumerate(xpath.bound):
             try:
-                values[f"v{index}"] = self._value(each) if index or target is None else target
+                values[f"v{index}"] = context if is_target and not index else self._value(each)
             except Fault as fault:  # It is one only if the expression comes to need it.
                 faults.append(fault)
         try:

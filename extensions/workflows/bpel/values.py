@@ -28,7 +28,7 @@ _INTEGERS: Final = frozenset({
     "negativeInteger", "unsignedLong", "unsignedInt", "unsignedShort", "unsignedByte",
 })  # fmt: skip
 _CHECKED: Final = _INTEGERS | {"boolean", "decimal", "float", "double", "date", "dateTime", "time", "duration"}
-_INTEGER: Final = re.compile(r"[+-]?[0-9]{1,18}")
+_INTEGER: Final = re.compile(r"[+-]?[0-9]{1,20}")
 _FLOAT: Final = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -78,7 +78,7 @@ def simple_value(text: str, simple: str) -> Any:
     word = text.strip() if simple in _CHECKED else text
     if simple == "boolean":
         return {"true": True, "1": True, "false": False, "0": False}.get(word, word)
-    if simple in _INTEGERS and _INTEGER.fullmatch(word):
+    if simple in _INTEGERS and _INTEGER.fullmatch(word) and -(2**63) <= int(word) < 2**64:
         return int(word)
     return float(word) if simple in ("float", "double") and _FLOAT.fullmatch(word) else word
 

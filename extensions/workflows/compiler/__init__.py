@@ -41,7 +41,7 @@ class Compiled:
     def skeletons(self) -> list[Net]:
         """The net without the places that branches only read: where no step is cut off, and where any can be."""
         left_out = self.outside | self.signals
-        calm = [draft for draft in self.drafts if draft.rank >= 0]
+        calm = [draft for draft in self.drafts if not draft.cuts_a_step]
         return [self._net(each, left_out) for each in [calm, self.drafts][: 1 + (len(calm) < len(self.drafts))]]
 
     def _net(self, drafts: list[Draft], left_out: Collection[str]) -> Net:

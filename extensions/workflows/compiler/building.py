@@ -34,6 +34,7 @@ class Draft:
     """If it has no step."""
     follows_faults: bool = False
     """Whether it runs only after a fault. Of any other's several outcomes, the last is that for a fault."""
+    cuts_a_step: bool = False
     supposed: list[list[str]] = field(default_factory=list)
     """Outcomes that the net has, and its computation never chooses."""
 

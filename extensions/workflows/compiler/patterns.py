@@ -8,6 +8,7 @@ from msgspec import structs
 
 from geeg.extensions.workflows import activities as a
 from geeg.extensions.workflows.compiler.building import Builder, Draft, Shared, has_function
+from geeg.extensions.workflows.compiler.edges import Edge
 from geeg.extensions.workflows.compiler.termination import Alarm, Point, Ports
 from geeg.extensions.workflows.compiler.tree import Link, Node
 from geeg.extensions.workflows.computations import control, messages, scopes
@@ -40,6 +41,10 @@ class Around:
     flows: dict[Node, _Closing] = field(default_factory=dict)
     arrives: dict[Link, str] = field(default_factory=dict)
     departs: dict[Link, str] = field(default_factory=dict)
+
+    def told(self, link: Link) -> str:
+        """Where to tell the link's flow, which will wait for it, that the link has crossed a scope's edge."""
+        return self.flows[link.flow].expect()
 
     def fault(self, then: str) -> str:
         return self.alarm.signal(then) if self.alarm else then
@@ -301,68 +306,43 @@ class Patterns:
             draft = net.add(f"{label}/go on", [entry], [[after.live]], None, node.at)
             self._interruptible(Point(draft, [entry], [after.dead]), around)
             after = Ports(entry, after.dead)
-        held = [
-            link
-            for link in node.leaving
-            if settle.catches and body in (link.sources[0], *link.between(link.sources[0]))
-        ]
-        relays = {link: self._hold(node, link, around) for link in held}
-        verdicts = [verdict for _, verdict in relays.values()]
+        edge = Edge(net, node)
+        arrives = {link: edge.enter(link, around.arrives[link], around.told(link)) for link in node.entering}
+        held = node.leaving if handlers else []
+        departs = {link: edge.leave(link, around.departs[link], around.told(link)) for link in held}
+
         leave = structs.replace(_of(scopes.Leave, node, "leave"), opened=node.is_porous, links=len(held))
         leaving, ended = net.place(label, "leaving"), net.place(label, "ended")
-        places = (after.live, after.dead, around.fault(after.dead))
-        self._add(node, "leave", [leaving], [[place, *verdicts] for place in places], around, leave, beside=ended)
+        outcomes = [[place, *edge.verdicts] for place in (after.live, after.dead, around.fault(after.dead))]
+        self._add(node, "leave", [leaving], outcomes, around, leave, beside=ended)
         choice = self._choice(handlers, Ports(leaving, leaving), replace(around, alarm=None, alarms=()))
         outcomes = [*map(choice.take, range(len(handlers))), choice.none(leaving)]
         self._add(node, "settle", [ended], outcomes, around, settle)
 
-        departs = around.departs | {link: inside for link, (inside, _) in relays.items()}
-        inner = replace(around, alarm=None, departs=departs)
-        if not node.is_porous:
-            return Ports(self.activity(body, Ports(ended, ended), inner).live, after.dead)
-        entry = net.place(label, "in")
-        gates, calm, raised = list[str](), list[str](), list[str]()
+        inner = replace(around, alarm=None, arrives=around.arrives | arrives, departs=around.departs | departs)
         if node.entering:
-            alarm, closing = Alarm(net, label), _Closing(net.place(label, "over"), 1)
-            arrives = dict(around.arrives)
-            for link in node.entering:
-                arrives[link], gate = self._gate(node, link, alarm, around)
-                gates.append(gate)
-            inner = replace(inner, alarm=alarm, alarms=(*around.alarms, alarm), closing=closing, arrives=arrives)
-            ports = self.activity(body, Ports(closing.place, closing.place), inner)
-            joined = [closing.place] * closing.count
-            place, raised = alarm.wire(joined, ended, node.at, entry)
-            calm = [place]
-            net.add(f"{label}/merge", [*joined, *calm], [[ended]] * 2, control.Merge(), node.at, beside=entry)
-        else:
-            ports = self.activity(body, Ports(ended, ended), inner)
-        step = scopes.Open(settle.mode, len(gates) + len(calm))
-        opener = self._add(node, "", [entry], [[place, *gates, *calm] for place in ports], around, step)
-        if raised:
-            opener.supposed = [
-                [each for place in opener.outcomes[0] for each in (raised if place in calm else [place])]
-            ]
+            return self._gated(node, ended, inner, edge, settle.mode)
+        ports = self.activity(body, Ports(ended, ended), inner)
+        if not node.is_porous:
+            return Ports(ports.live, after.dead)
+        entry = net.place(label, "in")
+        self._add(node, "", [entry], [[place] for place in ports], around, scopes.Open(settle.mode, 0))
         return Ports(entry, entry)
 
-    def _gate(self, scope: Node, link: Link, alarm: Alarm, around: Around) -> tuple[str, str]:
-        """A fault in a scope cuts the links that have yet to enter it. Gives the link's place inside, and its gate."""
-        net, label, told = self._net, f"{scope.label}/{link.name}", around.flows[link.flow].expect()
-        inside, gate, owed = (net.place(label, what) for what in ("inside", "gate", "owed"))
-        outside = around.arrives[link]
-        draft = net.add(f"{label} enters", [outside, gate], [[inside, told]], scopes.Relay(), scope.at, beside=gate)
-        net.add(f"{label} is late", [outside, owed], [[told]], control.Discard(), scope.at, beside=gate)
-        alarm.points.append(Point(draft, [gate], [inside, owed]))
-        return inside, gate
-
-    def _hold(self, scope: Node, link: Link, around: Around) -> tuple[str, str]:
-        """A link that a fault cut waits to hear if its scope recovers. Gives its place inside, and that of the news."""
-        net, label, told = self._net, f"{scope.label}/{link.name}", around.flows[link.flow].expect()
-        inside, verdict, passed, held = (net.place(label, what) for what in ("set", "verdict", "passed", "held"))
-        outside = around.departs[link]
-        net.add(f"{label} leaves", [inside], [[outside, passed], [held]], scopes.Relay(holds=True), scope.at)
-        net.add(f"{label} is released", [verdict, held], [[outside, told]], scopes.Release(), scope.at)
-        net.add(f"{label} has left", [verdict, passed], [[told]], control.Discard(), scope.at)
-        return inside, verdict
+    def _gated(self, node: Node, ended: str, around: Around, edge: Edge, mode: str) -> Ports:
+        """The body of a scope runs in parallel with the links that have yet to enter it."""
+        net, label = self._net, node.label
+        entry, closing = net.place(label, "in"), _Closing(net.place(label, "over"), 1)
+        alarm = Alarm(net, label, points=list(edge.gates.values()))
+        inner = replace(around, alarm=alarm, alarms=(*around.alarms, alarm), closing=closing)
+        ports = self.activity(node.children[0], Ports(closing.place, closing.place), inner)
+        joined = [closing.place] * closing.count
+        calm, raised = alarm.wire(joined, ended, node.at, entry)
+        net.add(f"{label}/merge", [*joined, calm], [[ended]] * 2, control.Merge(), node.at, beside=entry)
+        outcomes = [[place, *edge.gates, calm] for place in ports]
+        opener = self._add(node, "", [entry], outcomes, around, scopes.Open(mode, len(edge.gates) + 1))
+        opener.supposed = [[each for place in opener.outcomes[0] for each in (raised if place == calm else [place])]]
+        return Ports(entry, entry)
 
 
 def _partner(node: Node) -> str | None:

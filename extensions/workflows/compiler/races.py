@@ -7,8 +7,10 @@ Sets of nodes are bit masks.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
+from operator import or_
 from typing import TypeAlias
 
 from geeg.extensions.workflows.activities import Flow, If, Pick, Scope, Sequence
@@ -51,6 +53,27 @@ def share_what_races(nodes: list[Node]) -> None:
                 for each in home.subtree():
                     each.shares = [other for other in each.shares if other != slot]
                 home.shares.append(slot)
+
+
+def dependants_among(scopes: dict[str, Node], upstream: list[int]) -> dict[str, list[str]]:
+    """For each scope, the others that cannot end until some link has left it."""
+    return {
+        name: [
+            other
+            for other, peer in scopes.items()
+            if other != name and any(upstream[peer.index] >> link.sources[0].index & 1 for link in scope.leaving)
+        ]
+        for name, scope in scopes.items()
+        if scope.leaving
+    }
+
+
+def upstream_of(nodes: list[Node]) -> list[int]:
+    """For each node, those that must be over before it is."""
+    known: dict[_Point, int] = {}
+    for point, causes in _in_order(nodes):
+        known[point] = reduce(or_, map(known.__getitem__, causes), (point[0] == "over") << point[1].index)
+    return [known["over", node] for node in nodes]
 
 
 def _members(mask: int) -> Iterator[int]:

@@ -10,7 +10,7 @@ from geeg.extensions.workflows.activities import ProcessError, constructs_in, li
 from geeg.extensions.workflows.compiler import links
 from geeg.extensions.workflows.compiler.links import refuse
 from geeg.extensions.workflows.compiler.names import Coder, Frame, Undoable
-from geeg.extensions.workflows.compiler.races import share_what_races
+from geeg.extensions.workflows.compiler.races import dependants_among, share_what_races, upstream_of
 from geeg.extensions.workflows.compiler.tree import Node
 from geeg.extensions.workflows.computations import control, messages, scopes
 from geeg.extensions.workflows.expressions import MESSAGE, Code, Expression
@@ -62,9 +62,19 @@ class Resolver:
             if slot not in self._written:
                 refuse(node, f"{node.label} reads {variable!r}, but nothing sets a variable of that name")
         share_what_races(self.nodes)
+        self._order_compensation()
 
     def replies(self, event: a.OnMessage) -> bool:
         return event.operation in self._answered if event.replies is None else event.replies
+
+    def _order_compensation(self) -> None:
+        undos = [step for node in self.nodes if isinstance(step := node.steps.get(""), scopes.Undo)]
+        installs = {
+            step.done: node for node in self.nodes if isinstance(step := node.steps.get("settle"), scopes.Settle)
+        }
+        upstream = upstream_of(self.nodes) if undos else []
+        for undo in undos:
+            undo.dependants = dependants_among({done: installs[done] for done in undo.scopes}, upstream)
 
     def _node(self, activity: a.Activity, parent: Node | None, around: _Around, part: str = "") -> Node:
         node = self._new(activity, parent, part)

@@ -30,6 +30,7 @@ class Point:
     outputs: Sequence[str]
     listening: dict[str, str] = field(default_factory=dict)
     shared: Sequence[Shared] = ()
+    is_gate: bool = False
     stop: str = ""
 
     def arm(self, net: Builder) -> str:
@@ -38,7 +39,8 @@ class Point:
             step = scopes.Abort(len(self.inputs), self.listening)
             inputs, outcomes = [*self.inputs, self.stop], [[self.stop, *self.outputs]]
             name = f"{owner.name}/abort"
-            net.add(name, inputs, outcomes, step, owner.role, shared=self.shared, beside=owner.beside, rank=-1)
+            abort = net.add(name, inputs, outcomes, step, owner.role, shared=self.shared, beside=owner.beside, rank=-1)
+            abort.follows_faults, abort.cuts_a_step = True, not self.is_gate
         return self.stop
 
 

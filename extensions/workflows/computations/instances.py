@@ -1,6 +1,6 @@
 """How a request finds its instance or starts one, and how an instance ends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -104,6 +104,9 @@ class Finish(Step):
     first_replies: list[str]
     """The starting messages that expect a reply, by number."""
     takes_dead = True
+
+    def reads(self) -> Iterator[str]:
+        return iter([FIRST, *self.requests])
 
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
         requests, first = [state.get(slot) for slot in self.requests], state.get(FIRST)

@@ -18,7 +18,8 @@ STANDARD_FAULTS: Final = frozenset({
     "xsltInvalidSource", "xsltStylesheetNotFound",
 })  # fmt: skip
 
-_RUNNING, _TERMINATED = "running", "terminated"
+_TERMINATED: Final = "terminated"
+"""A scope's mode, which is otherwise the clock when it began, if that was noted."""
 
 
 class Throw(Step):
@@ -102,7 +103,9 @@ class Relay(Step):
     takes_dead = True
 
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
-        return self.holds and state.status in (CUT, EXIT), [tokens[0], state.blank()]
+        if self.holds and state.status in (CUT, EXIT):
+            return 1, [tokens[0]]
+        return 0, [tokens[0], state.blank()]
 
 
 class Release(Step):
@@ -126,7 +129,7 @@ class Open(Step):
 
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
         if not state.status:
-            state.set(self.mode, _RUNNING)
+            state.set(self.mode, state.clock)
         return bool(state.status), [state.token(), *[state.blank()] * self.signals]
 
 
@@ -173,7 +176,7 @@ class Settle(Step):
         if not state.status and self.done:
             state.clock = max(state.clock + 1, state.now * 1000)
             snapshot = {slot: state.raw(slot) for slot in self.own}
-            state.set(self.done, [*(state.get(self.done) or ()), [state.clock, snapshot]])
+            state.set(self.done, [*(state.get(self.done) or ()), [state.clock, state.get(self.mode), snapshot]])
         return -1, [state.token()]
 
     def _handle(self, state: State) -> Result:
@@ -216,7 +219,7 @@ class Leave(Step):
             state.status = CUT
         if not state.status and any(map(state.raw, self.requests)):
             state.fail(Fault("missingReply"))
-        is_own = state.status in (FAULT, EXIT) and (mode or not self.opened)
+        is_own = state.status in (FAULT, EXIT) and (mode is not None or not self.opened)
         return FAULTED if is_own else PASSED if state.status else 0, [state.token()] * (1 + self.links)
 
 
@@ -225,6 +228,8 @@ class Undo(Step):
 
     scopes: dict[str, list[str]]
     """The slot where each is installed, with its own slots."""
+    dependants: dict[str, list[str]] = {}
+    """The scopes that links from inside each lead to. They are undone before it, even if they completed first."""
 
     def writes(self) -> Iterator[str]:
         return (slot for done, own in self.scopes.items() for slot in (done, *own))
@@ -232,14 +237,21 @@ class Undo(Step):
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
         for own in self.scopes.values():
             state.clear(*own)
-        latest = [(runs[-1][0], k, done, runs) for k, done in enumerate(self.scopes) if (runs := state.get(done))]
-        if not latest:
+        runs = {done: each for done in self.scopes if (each := state.get(done))}
+        if not runs:
             return len(self.scopes), [state.token()]
-        _, outcome, done, installed = max(latest)
-        for slot, data in installed.pop()[1].items():
+
+        def turn(done: str) -> tuple[bool, int]:
+            completed, begun, _ = runs[done][-1]
+            return not any(
+                runs[each][-1][0] > begun for each in self.dependants.get(done, ()) if each in runs
+            ), completed
+
+        installed = runs[done := max(runs, key=turn)]
+        for slot, data in installed.pop()[2].items():
             state.set_raw(slot, data)
         state.set(done, installed)
-        return outcome, [state.token()]
+        return list(self.scopes).index(done), [state.token()]
 
 
 class Abandon(Step):
