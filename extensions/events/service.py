@@ -5,9 +5,11 @@ import inspect
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakValueDictionary
 
 from geeg.extensions.events.encoding import read_event
 from geeg.extensions.events.filters import Filter
+from geeg.extensions.events.mailbox import Mailbox
 from geeg.extensions.events.spaces import EventSpace
 from geeg.spec.language import Refused
 
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 LOG = logging.getLogger("geeg.extensions")
 
 Callback = Callable[["Notification"], object]
+
+_claimed: "WeakValueDictionary[str, Subscription]" = WeakValueDictionary()
+"""By key, those that `subscribe` has given out, so that a member's second `Service` takes none from its first."""
 
 
 class Notification(Mapping[str, Any]):
@@ -134,11 +139,13 @@ class Service:
         if callback is not None and not callable(callback):
             raise TypeError(f"a callback is a function, not {type(callback).__name__}")
         subscription = self._claim(text) or await self._ask_for(text)
+        _claimed[subscription.key] = subscription
         try:
             if not await self._mailbox.is_in_force(self.channel, subscription.key):
                 await subscription._forget()
                 raise self._refusal("subscribe on", "the subscription ended before it was in force")
         except asyncio.CancelledError:
+            del _claimed[subscription.key]
             self._keep(subscription)
             raise
         if callback is not None:
@@ -153,8 +160,12 @@ class Service:
             raise self._refusal("unsubscribe on", "the subscription is another member's, or on another channel")
         if subscription._has_ended:
             return
-        if self.channel in self._member.subscriptions:
-            await self._server.unsubscribe(subscription.key)
+        try:
+            if self.channel in self._member.subscriptions:
+                await self._server.unsubscribe(subscription.key)
+        except Refused:  # A server that is disabled has ended it already.
+            if await self._mailbox.is_in_force(self.channel, subscription.key):
+                raise
         await subscription._forget()
 
     async def notify(self, event: Mapping[str, Any], *, key: str | None = None) -> str:
@@ -163,9 +174,18 @@ class Service:
 
     def _claim(self, filter: str) -> Subscription | None:
         while self._unclaimed.get(filter):
-            if not (subscription := self._unclaimed[filter].pop())._has_ended:
+            subscription = self._unclaimed[filter].pop()
+            earlier = _claimed.get(subscription.key)
+            if not subscription._has_ended and not (earlier and earlier._service._mailbox_is_on()):
                 return subscription
         return None
+
+    def _mailbox_is_on(self) -> bool:
+        """False once its gateway has closed."""
+        try:
+            return bool(self._member.extension(Mailbox))
+        except Refused:
+            return False
 
     async def _ask_for(self, filter: str) -> Subscription:
         """If the caller is cancelled, the subscription is still made, and the next such call takes it up."""

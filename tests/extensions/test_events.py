@@ -198,7 +198,31 @@ async def test_a_restart_takes_up_subscriptions_and_what_was_not_acknowledged(fo
         assert await prices(narrow) == [3, 4, 5]
 
 
+@both_forms
+@once
+async def test_a_second_connection_takes_no_subscription_of_the_first(form):
+    async with service(form) as it:
+        first = await it.eve.subscribe("true")
+        second = await (await events.connect(it.members["eve"], "mid")).subscribe("true")
+        await publish(it.bob, 1, 2)
+        assert await prices(first) == await prices(second) == [1, 2]
+        await it.hub.extension("events" if form == "central" else "events-broker", on="mid").disable()
+        await it.eve.unsubscribe(first)
+        assert it.eve.subscriptions == []
+
+
 # The tree alone
+
+
+@once
+async def test_a_cancelled_subscribe_is_taken_up_by_the_next():
+    async with service("tree") as it:
+        task = asyncio.create_task(it.ann.subscribe("true"))
+        await asyncio.sleep(0)
+        assert task.cancel()
+        await settle()
+        assert len(it.ann.subscriptions) == 1
+        assert [await it.ann.subscribe("true")] == it.ann.subscriptions
 
 
 async def machine(gateway, owner, channel):

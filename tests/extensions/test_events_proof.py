@@ -18,7 +18,7 @@ from geeg.proofs.brokers import BrokerTreeNotifies, CentralNotifies
 from geeg.proofs.brokers.matching import Matching
 from geeg.proofs.brokers.outline import OUTLINE
 from geeg.proofs.brokers.paths import Paths
-from geeg.proofs.brokers.trees import Brokers
+from geeg.proofs.brokers.trees import Brokers, Tree
 from geeg.spec.language import Refused, Violation, keys_matching, universe
 from geeg.spec.language.state import model_of
 
@@ -40,9 +40,9 @@ def tree_of(edges):
 
 def broken_axioms(size, arguments):
     with universe({Channel: size}):
-        tree = object.__new__(Brokers[Broker])
+        tree = object.__new__(Tree)
         vars(tree).update(zip(("root", "parents", "reach"), arguments, strict=True))
-        claims = model_of(Brokers[Broker]).assumptions
+        claims = model_of(network_with(Broker)).assumptions
         assert len(claims) == 6
         cases = ((claim, values) for claim in claims for values in product(Channel, repeat=len(claim.parameters)))
         return {claim.name for claim, values in cases if not claim.function(tree, *values)}
