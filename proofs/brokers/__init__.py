@@ -5,7 +5,7 @@ files are why it holds, and a mistake in them can only make the proof fail. Read
 `growth.py`, `crossing.py`, `tables.py`, `paths.py`.
 """
 
-from geeg.extensions import Channel, Headers, Member
+from geeg.extensions import Channel, Headers, Id, Member
 from geeg.extensions.events.broker import Broker
 from geeg.extensions.events.notes import Key
 from geeg.extensions.events.server import Central
@@ -32,4 +32,4 @@ class BrokerTreeNotifies(Paths[Brokers[Broker]]):
 
     outline = OUTLINE
     _is_searched_first = True
-    example_sizes = {Channel: 2, Member: 1, Headers: 1}
+    example_sizes = {Channel: 2, Member: 1, Id: 1, Headers: 1}

@@ -1,6 +1,6 @@
 """Any tree of brokers. First-order logic cannot define reachability, so it is a relation with axioms."""
 
-from typing import Final, TypeAlias, TypeVar
+from typing import Final, TypeVar
 
 from geeg.extensions import Channel, Member
 from geeg.extensions.events.broker import JOIN, Broker, Position
@@ -16,20 +16,30 @@ from geeg.extensions.events.notes import (
     Withdraw,
 )
 from geeg.proofs.brokers.networks import SPACE, Service
-from geeg.spec.language import action, assumption, require
+from geeg.spec.language import action, assumption, opaque, require
 
-Reach: TypeAlias = frozenset[tuple[Channel, Channel, Channel]]
 AnyBroker = TypeVar("AnyBroker", bound=Broker)
+
+
+@opaque
+def reaches(edges: frozenset[tuple[Channel, Channel]], start: Channel, step: Channel, end: Channel) -> bool:
+    """The prover knows only the axioms below."""
+    both = edges | {(b, a) for a, b in edges}
+    found = {step} if (start, step) in both and start != step else set()
+    for _ in edges:
+        found |= {b for a, b in both if a in found and b != start}
+    return end in found
 
 
 class Tree(Service[AnyBroker]):
     root: Final[Channel]
     parents: Final[dict[Channel, Channel]]
-    reach: Final[Reach]
+    reach: Final[frozenset[tuple[Channel, Channel, Channel]]]
 
-    def __init__(self, root: Channel, parents: dict[Channel, Channel], reach: Reach) -> None:
+    def __init__(self, root: Channel, parents: dict[Channel, Channel]) -> None:
         super().__init__()
-        self.root, self.parents, self.reach = root, parents, reach
+        self.root, self.parents, edges = root, parents, frozenset(parents.items())
+        self.reach = frozenset((a, b, c) for a in Channel for b in Channel for c in Channel if reaches(edges, a, b, c))
 
     def leads(self, start: Channel, step: Channel, end: Channel) -> bool:
         """Whether `start` reaches `end` through its neighbour `step`, without coming back."""
@@ -72,8 +82,8 @@ class Brokers(Tree[AnyBroker]):
 
     started: set[Channel]
 
-    def __init__(self, owner: Member, root: Channel, parents: dict[Channel, Channel], reach: Reach) -> None:
-        super().__init__(root, parents, reach)
+    def __init__(self, owner: Member, root: Channel, parents: dict[Channel, Channel]) -> None:
+        super().__init__(root, parents)
         self.servers = {
             channel: self.broker(Position(SPACE, parents.get(channel), frozenset(Channel)), owner, channel)
             for channel in Channel

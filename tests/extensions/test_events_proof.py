@@ -18,7 +18,7 @@ from geeg.proofs.brokers import BrokerTreeNotifies, CentralNotifies
 from geeg.proofs.brokers.matching import Matching
 from geeg.proofs.brokers.outline import OUTLINE
 from geeg.proofs.brokers.paths import Paths
-from geeg.proofs.brokers.trees import Brokers, Tree
+from geeg.proofs.brokers.trees import Brokers, Tree, reaches
 from geeg.spec.language import Refused, Violation, keys_matching, universe
 from geeg.spec.language.state import model_of
 
@@ -27,25 +27,26 @@ ME, PLAIN = Member(0), Headers(0)
 
 
 def tree_of(edges):
-    """The arguments of `Tree`, by a search from each edge. The first edge starts at the root."""
-    edges = [(Channel(a), Channel(b)) for a, b in edges]
-    both = [*edges, *((b, a) for a, b in edges)]
-
-    def beyond(start, step):
-        return {step}.union(*(beyond(step, b) for a, b in both if a == step and b != start))
-
-    reach = frozenset((a, b, end) for a, b in both for end in beyond(a, b))
-    return edges[0][0] if edges else Channel(0), {child: parent for parent, child in edges}, reach
+    """Its root and its parents. The first edge starts at the root."""
+    return Channel(edges[0][0] if edges else 0), {Channel(child): Channel(parent) for parent, child in edges}
 
 
 def broken_axioms(size, arguments):
     with universe({Channel: size}):
-        tree = object.__new__(Tree)
-        vars(tree).update(zip(("root", "parents", "reach"), arguments, strict=True))
-        claims = model_of(network_with(Broker)).assumptions
+        tree, claims = Sapling(*arguments), model_of(network_with(Broker)).assumptions
         assert len(claims) == 6
         cases = ((claim, values) for claim in claims for values in product(Channel, repeat=len(claim.parameters)))
         return {claim.name for claim, values in cases if not claim.function(tree, *values)}
+
+
+class Sapling:
+    """A `Tree` that no assumption can refuse."""
+
+    leads, is_edge, is_parent = Tree.leads, Tree.is_edge, Tree.is_parent
+
+    def __init__(self, root, parents):
+        self.root, self.parents = root, parents
+        self.reach = {ends for ends in product(Channel, repeat=3) if reaches(frozenset(parents.items()), *ends)}
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -57,9 +58,7 @@ def test_the_axioms_hold_of_real_trees(order, data):
 
 def test_the_axioms_rule_out_a_forest_and_a_cycle():
     assert "some_step_leads_anywhere" in broken_axioms(4, tree_of([(0, 1), (2, 3)]))
-    root, parents, _ = tree_of([(0, 1), (0, 2)])
-    ring = frozenset((Channel(a), Channel(b), Channel(b)) for a, b in product(range(3), repeat=2) if a != b)
-    assert "an_edge_has_two_sides" in broken_axioms(3, (root, parents, ring))
+    assert "at_most_one_step_leads_anywhere" in broken_axioms(3, tree_of([(0, 1), (1, 2), (2, 0)]))
 
 
 @pytest.mark.parametrize("suite", [CentralNotifies, BrokerTreeNotifies])
