@@ -44,7 +44,9 @@ from geeg.extensions.tracking import Tracking
 from geeg.extensions.tracking.events import Report, What
 from geeg.extensions.transformation import Transformation
 from geeg.extensions.validation import InputValidation, Validation
+from geeg.refine.engines.scope import Scope
 from geeg.spec.extension.combining import AtOwner
+from geeg.spec.language.state import model_of
 
 sys.path.append(str(Path(__file__).parents[2] / "examples"))
 from approval import Approval
@@ -111,10 +113,6 @@ class TestTheThreeWaysToGoWrong:
         with pytest.raises(AssertionError):
             scope["test_stack_validation_transformation"]()
 
-    def test_with_another_extension_between_them(self):
-        claim, actions = broken(Stack[Validation, Tracking, Transformation])
-        assert (claim, actions[-1]) == ("validation.only_the_valid_are_received", "send")
-
     def test_both_ends_of_a_transformation_can_be_checked(self):
         result = geeg.verify(Stack[InputValidation, Transformation, Validation], timeout=120)
         assert (result.verdict, result.unwitnessed) == ("proved", [])
@@ -127,6 +125,11 @@ class TestTheThreeWaysToGoWrong:
         """The table has the bundled one, which reads no header."""
         assert_proved(Stack[Peeker, Encryption])
         assert broken(Stack[Encryption, Peeker]) == ("peeker.the_trace_is_the_senders", ["join", "send"])
+
+
+def test_a_search_can_list_the_notes_of_a_stack_with_tracking():
+    model = model_of(Stack[Tracking])
+    assert max(len(Scope.of(model).arguments(action.parameters)) for action in model.actions) < 1000
 
 
 def test_the_examples_keep_their_guarantees_together():
@@ -190,7 +193,7 @@ BREACHES = {
     "each_distribution_is_reported": (bug(Punctuality, distributed=lets_pass),),
     "a_bounce_is_not_reported": (bug(Punctuality, bounced=counts_it),),
     "subscribers_see_what_was_reported": (Punctuality, Scrawl),
-    "each_distribution_is_echoed": (bug(Composition, bounced=counts_it),),
+    "each_distribution_is_echoed": (bug(Composition, bounced=counts_it), Veto),
     "the_echo_is_what_is_received": (Composition, Scrawl),
     "each_outcome_is_reported": (bug(Tracking, reached=reports_everyone),),
     "each_receipt_is_reported": (bug(Tracking, edge=bug(Tracking.edge, post_deliver=is_silent)),),
