@@ -315,11 +315,10 @@ class Patterns:
         leaving, ended = net.place(label, "leaving"), net.place(label, "ended")
         outcomes = [[place, *edge.verdicts] for place in (after.live, after.dead, around.fault(after.dead))]
         self._add(node, "leave", [leaving], outcomes, around, leave, beside=ended)
-        choice = self._choice(handlers, Ports(leaving, leaving), replace(around, alarm=None, alarms=()))
+        inner = replace(around, alarm=None, arrives=around.arrives | arrives, departs=around.departs | departs)
+        choice = self._choice(handlers, Ports(leaving, leaving), replace(inner, alarms=()))
         outcomes = [*map(choice.take, range(len(handlers))), choice.none(leaving)]
         self._add(node, "settle", [ended], outcomes, around, settle)
-
-        inner = replace(around, alarm=None, arrives=around.arrives | arrives, departs=around.departs | departs)
         if node.entering:
             return self._gated(node, ended, inner, edge, settle.mode)
         ports = self.activity(body, Ports(ended, ended), inner)
