@@ -15,6 +15,8 @@ OPERATING = {
     "channels": ("list its channels", "geeg.operating.listings:list_channels"),
     "extensions": ("list its extensions", "geeg.operating.listings:list_extensions"),
     "backlogs": ("count what waits in it", "geeg.operating.listings:list_backlogs"),
+    "bounces": ("list, show, resend or drop its bounces", "geeg.operating.bounces"),
+    "health": ("say whether it is well", "geeg.operating.health"),
 }
 """The commands that check no model, and so load no verifier. Each has a summary, and a module whose `main`, or
 other function, has its own parser."""

@@ -151,7 +151,7 @@ def test_a_start_adds_what_is_missing_and_configures_what_has_changed(tmp_path, 
 )
 def test_a_bad_file_is_refused_with_the_cause(text, words, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setattr(serving, "_prepare_process", lambda: None)
+    monkeypatch.setattr(serving, "_prepare_process", lambda given: None)
     if text is not None:
         (tmp_path / "bad.toml").write_text(text)
     assert serving.main([str(tmp_path / "bad.toml")]) == 2

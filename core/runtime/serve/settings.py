@@ -2,7 +2,6 @@
 
 import sys
 import tomllib
-from base64 import b64decode
 from dataclasses import fields
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,8 +13,8 @@ from geeg.core.runtime.extend.catalogue import Kind, class_of
 from geeg.core.runtime.extend.site import config_type
 from geeg.core.runtime.limits import Limits
 from geeg.core.runtime.opening import MEMORY, Joining, _broker_at, _usual_file, is_url
+from geeg.core.runtime.serve.values import with_bytes
 from geeg.spec.language import Refused
-from geeg.spec.language import types as t
 
 USUAL = Path("geeg.toml")
 """What a command reads when it is given no file."""
@@ -42,6 +41,7 @@ class Enabling(_Table):
 class MemberSettings(_Table):
     owns: list[str] = []
     subscribes: list[str] = []
+    spoke: dict[str, Any] | None = None
     extensions: list[Enabling] = []
 
 
@@ -53,6 +53,7 @@ class _File(_Table):
     limits: dict[str, int] = {}
     extensions: list[Enabling] = []
     members: dict[str, Any] = {}
+    monitor: str | int | None = None
 
 
 class Settings(NamedTuple):
@@ -62,6 +63,7 @@ class Settings(NamedTuple):
     extensions: list[Enabling]
     members: dict[str, MemberSettings]
     path: Path
+    monitor: str | int | None
 
     @property
     def is_in_memory(self) -> bool:
@@ -94,12 +96,12 @@ def read(path: Path) -> Settings:
     sys.path.append(str(folder))
     for enabling in (*given.extensions, *(each for member in members.values() for each in member.extensions)):
         try:
-            enabling.config = _with_bytes(enabling.config, config_type(enabling.cls), folder)
+            enabling.config = with_bytes(enabling.config, config_type(enabling.cls), folder)
         except (AttributeError, ImportError, OSError, Refused, TypeError, ValueError) as error:
             raise BadSettings(f"the extension {enabling.name!r}: {error}") from None
     file = folder / given.file if given.file else None
     options = {"file": file, "administrator": given.administrator, "patience": None, **given.limits}
-    return Settings(address, options, given.extensions, members, path)
+    return Settings(address, options, given.extensions, members, path, given.monitor)
 
 
 def _address(given: _File, folder: Path) -> str | Path:
@@ -120,26 +122,3 @@ def _member(name: str, table: Any) -> MemberSettings:
         return msgspec.convert(table, MemberSettings)
     except msgspec.ValidationError as error:
         raise BadSettings(f"the member {name!r}: {str(error).replace('`$.', '`')}") from None
-
-
-def _with_bytes(value: Any, kind: t.Type, folder: Path) -> Any:
-    """TOML has no bytes. Where they belong it takes a text, `{file = PATH}` or `{base64 = TEXT}`."""
-    variants = t.variants(kind)
-    if t.BYTES in variants:
-        match value:
-            case str() if t.STR not in variants:
-                return value.encode()
-            case {"file": str(path)} if len(value) == 1:
-                return (folder / path).read_bytes()
-            case {"base64": str(text)} if len(value) == 1:
-                return b64decode(text, validate=True)
-    kind = next((each for each in variants if each.parts), kind)
-    if isinstance(kind, t.Record) and kind.cls is not tuple and isinstance(value, dict):
-        return {k: _with_bytes(v, kind.type_of(k), folder) if k in kind.names else v for k, v in value.items()}
-    if isinstance(kind, t.Record) and isinstance(value, list | tuple) and len(value) == len(kind.parts):
-        return [_with_bytes(item, part, folder) for item, part in zip(value, kind.parts, strict=True)]
-    if isinstance(kind, t.Map) and isinstance(value, dict):
-        return {key: _with_bytes(item, kind.value, folder) for key, item in value.items()}
-    if isinstance(kind, t.Set | t.Seq) and isinstance(value, list | dict):
-        return [_with_bytes(item, kind.item, folder) for item in (value.items() if isinstance(value, dict) else value)]
-    return value

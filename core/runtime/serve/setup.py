@@ -3,14 +3,19 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 from hashlib import sha256
 from typing import NoReturn
 
 from geeg.core.runtime import Gateway, Gone, Member, Refusal
 from geeg.core.runtime.extend.site import ALREADY_ENABLED
 from geeg.core.runtime.serve.control import listening
+from geeg.core.runtime.serve.health import Health
 from geeg.core.runtime.serve.settings import Enabling, MemberSettings, Settings
+from geeg.core.runtime.serve.starter import first_message
+from geeg.core.runtime.spokes.running import built, keep_running
+from geeg.core.runtime.spokes.spoke import together
 from geeg.spec.language import Machine, refuse
 
 LOG = logging.getLogger("geeg.serve")
@@ -24,24 +29,58 @@ class Served(Machine):
     """By member, channel and extension, a digest of the configuration that the settings last gave it."""
 
 
-async def serve(settings: Settings, say: Callable[[str], None]) -> NoReturn:
-    """Until it is cancelled, or the gateway ends."""
-    async with Gateway.open(settings.address, **settings.options) as gateway, listening(gateway, settings.file):
-        served = gateway._host.store.machine(("served",), Served)
-        for enabling in settings.extensions:
-            await _enable(gateway, enabling, served)
-        members = {await _member(gateway, name, each): each for name, each in settings.members.items()}
-        for member, each in members.items():
-            for channel in each.owns:
-                if channel not in member.channels:
-                    await member.create(channel)
-            for enabling in each.extensions:
-                await _enable(member, enabling, served)
-        say(f"serving {', '.join(sorted(gateway.members)) or 'no members'}")
-        await asyncio.gather(
-            *(_subscribe(m, channel, say) for m, each in members.items() for channel in each.subscribes)
-        )
-        refuse(await gateway.ended())
+async def serve(settings: Settings, say: Callable[[str], None], *, shows_how: bool = False) -> NoReturn:
+    """Until it is cancelled, or the gateway ends. The spokes stop first, then the gateway, and the monitor last."""
+    health = Health(spokes := dict(built(settings)))
+    async with AsyncExitStack() as stack:
+        if settings.monitor is not None:
+            from geeg.core.runtime.serve.monitor import monitoring
+
+            say(f"the monitor is at {await stack.enter_async_context(monitoring(health, str(settings.monitor)))}")
+        health.watch(gateway := await stack.enter_async_context(Gateway.open(settings.address, **settings.options)))
+        await stack.enter_async_context(listening(gateway, settings.file))
+        members = await _set_up(gateway, settings)
+        for name, spoke in spokes.items():
+            spoke.member, spoke._say = members[name], say
+            spoke._register = partial(_member, gateway, name, settings.members[name])
+
+        async def go_on() -> None:
+            try:
+                for spoke in spokes.values():
+                    await spoke._has_tried.wait()
+                health.phase = "ok"
+                say(f"serving {', '.join(sorted(gateway.members)) or 'no members'}")
+                wanted = [(members[name], c) for name, each in settings.members.items() for c in each.subscribes]
+                await asyncio.gather(*(_subscribe(member, channel, health, say) for member, channel in wanted))
+                if shows_how and (advice := first_message(spokes)):
+                    say(advice)
+                refuse(await gateway.ended())
+            finally:
+                health.phase = "stopping"
+
+        await together(go_on(), *map(keep_running, spokes.values()))
+    raise AssertionError("only an error ends it")
+
+
+async def _set_up(gateway: Gateway, settings: Settings) -> dict[str, Member]:
+    """Subscriptions to this process's own channels are made here, so that they miss nothing that a spoke sends."""
+    served = gateway._host.store.machine(("served",), Served)
+    for enabling in settings.extensions:
+        await _enable(gateway, enabling, served)
+    members = {name: await _member(gateway, name, each) for name, each in settings.members.items()}
+    for name, each in settings.members.items():
+        for channel in each.owns:
+            if channel not in members[name].channels:
+                await members[name].create(channel)
+        for enabling in each.extensions:
+            await _enable(members[name], enabling, served)
+    own = {channel for member in members.values() for channel in member.channels}
+    for name, each in settings.members.items():
+        for channel in each.subscribes:
+            if channel in own:
+                with suppress(Refusal):
+                    await members[name].subscribe(channel)
+    return members
 
 
 async def _member(gateway: Gateway, name: str, settings: MemberSettings) -> Member:
@@ -65,10 +104,11 @@ async def _enable(enabler: Gateway | Member, enabling: Enabling, served: Served)
     await enabler._host.store.saved()
 
 
-async def _subscribe(member: Member, channel: str, say: Callable[[str], None]) -> None:
+async def _subscribe(member: Member, channel: str, health: Health, say: Callable[[str], None]) -> None:
     """Its owner may not have created it yet, or not yet admit this member."""
     wait, reason = 0.05, None
     while channel not in member.subscriptions:
+        health.unsubscribed.setdefault((member.name, channel), f"{member.name!r} is yet to subscribe to {channel!r}")
         try:
             await member.subscribe(channel)
         except Gone:
@@ -76,5 +116,7 @@ async def _subscribe(member: Member, channel: str, say: Callable[[str], None]) -
         except Refusal as refusal:
             if reason != (reason := refusal.reason):
                 LOG.warning("%s; it will keep trying", refusal)
+                health.unsubscribed[member.name, channel] = str(refusal)
             await asyncio.sleep(wait := min(2 * wait, LAST_WAIT))
+    health.unsubscribed.pop((member.name, channel), None)
     say(f"{member.name} is subscribed to {channel}")

@@ -42,6 +42,9 @@ def _cell(value: Any) -> str:
 
 
 class Command(argparse.ArgumentParser):
+    result: Any
+    """The operation's, once `run` has given 0."""
+
     def __init__(self, name: str, summary: str) -> None:
         super().__init__(prog=f"geeg {name}", description=summary)
         where = "the gateway's TOML file, or its SQLite file (default: %(default)s)"
@@ -53,7 +56,7 @@ class Command(argparse.ArgumentParser):
     ) -> int:
         """Gives the exit code."""
         try:
-            result = asyncio.run(ask(given.gateway, function, **arguments))
+            result = self.result = asyncio.run(ask(given.gateway, function, **arguments))
             if given.json:
                 print(json.dumps(result, indent=2))
             else:

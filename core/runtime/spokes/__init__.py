@@ -1,0 +1,1 @@
+"""Spokes: each adapts one member to an application's own protocol. `geeg serve` runs them."""
