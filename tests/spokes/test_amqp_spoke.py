@@ -1,0 +1,66 @@
+"""The AMQP spoke, with pika as the application."""
+
+import asyncio
+import json
+
+import pika
+import pytest
+
+from geeg import Refused
+from spokes.served import VALIDATED, amqp_spoke, eventually, serving, settings
+
+
+def got(channel, queue):
+    method, properties, body = channel.basic_get(queue, auto_ack=True)
+    return method and (properties, body)
+
+
+async def test_headers_and_properties_go_both_ways(tmp_path, broker):
+    spoke, inbox, outbox = amqp_spoke(tmp_path, broker)
+    with broker.channel() as channel:
+        channel.queue_declare(inbox, durable=True, arguments={"x-max-priority": 3})
+        async with serving(tmp_path, settings(firm=spoke, top="limits.max_headers = 200000")) as served:
+            headers = {"n": 1, "flag": True, "raw": b"\xff", "list": ["a"], "geeg-sender": "somebody"}
+            properties = pika.BasicProperties(message_id="m", content_type="text/xml", headers=headers)
+            for body in b"1", b"1", b"2":
+                channel.basic_publish("", outbox, body, properties)
+            messages = await served.receive("tax", "limit=9")
+            messages += await served.receive("tax") if len(messages) < 2 else []
+            assert [(each["sender"], each["body"]) for each in messages] == [("firm", "1"), ("firm", "2")]
+            texts = {"n": "1", "flag": "true", "raw": "\\xff", "list": '["a"]', "content-type": "text/xml"}
+            assert messages[0]["headers"] == texts
+
+            tax, awkward = await served.gateway.member("tax"), {"CC": "x", "geeg-sender": "y", "é" * 300: "z", "": ""}
+            await tax.send("filings", b"long", {"a": "x" * 150_000})
+            id = await tax.send("filings", b"\xff", {"a": "é", "correlation-id": "c", **awkward})
+            properties, body = await eventually(lambda: got(channel, inbox))
+            assert (body, properties.message_id, properties.correlation_id) == (b"\xff", id, "c")
+            assert json.loads(properties.headers.pop("geeg-headers")) == awkward
+            assert properties.headers == {"a": "é", "geeg-sender": "tax", "geeg-channel": "filings"}
+            _, body = await eventually(lambda: got(channel, f"{inbox}.rejects"))
+            assert json.loads(body)["body"] == "long"
+
+
+async def test_rejects_are_kept_apart_and_a_deleted_queue_loses_nothing(tmp_path, broker):
+    spoke, inbox, outbox = amqp_spoke(tmp_path, broker)
+    async with serving(tmp_path, settings(firm=spoke, top="limits.max_body = 100", more=VALIDATED)) as served:
+        with broker.channel() as channel:
+            for body, words in (b"x" * 101, "max_body"), (b"{}", "it bounced"):
+                channel.basic_publish("", outbox, body)
+                properties, kept = await eventually(lambda: got(channel, f"{inbox}.rejects"))
+                assert kept == body and words in properties.headers["geeg-reason"]
+            channel.queue_delete(inbox)
+            await served.send("tax", b'{"year": 1}')
+            spoke = served.health.spokes["firm"]
+            await eventually(lambda: spoke._counts["restarts"] and not spoke.member._seat.unacknowledged)
+            assert got(channel, inbox)[1] == b'{"year": 1}' and not got(channel, inbox)
+            assert served.health.report() == {"status": "ok", "problems": []}
+
+
+async def test_a_wrong_password_stops_the_start(tmp_path, broker):
+    spoke, _, _ = amqp_spoke(tmp_path, broker)
+    (file := tmp_path / "broker.address").write_text(file.read_text().replace("@", "secret@"))
+    with pytest.raises(Refused, match=r"the spoke of 'firm': .*password") as error:
+        async with serving(tmp_path, settings(firm=spoke)):
+            await asyncio.Future()
+    assert "secret" not in str(error.value)
