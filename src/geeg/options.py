@@ -130,7 +130,7 @@ def parse(arguments: Sequence[str]) -> Line:
     The caller has taken `--json` out, since even a wrong command line is answered in JSON.
     """
     summaries = {name: summary for name, (summary, _) in [*_COMMANDS.items(), *OPERATING.items()]}
-    listing = "\n".join(f"  {name:9}{summary}" for name, summary in summaries.items())
+    listing = "\n".join(f"  {name:12}{summary}" for name, summary in summaries.items())
     top = _Parser("geeg", f"Checks state machines that are written in Python.\n\ncommands:\n{listing}")
     top.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of the above; each has a --help")
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

@@ -186,11 +186,8 @@ async def test_a_stream_that_is_not_read_is_cut_off_and_loses_nothing(tmp_path, 
         seat = served.health.spokes["firm"].member._seat
         await eventually(lambda: seat.unacknowledged)
         await served.send("firm", b"others go on")
-        now = server.monotonic
-        monkeypatch.setattr(server, "monotonic", lambda: now() + 30)
         while not seat.aside:
-            now = server.monotonic
-            monkeypatch.setattr(server, "monotonic", lambda now=now: now() + 5)
+            monkeypatch.setattr(server, "monotonic", lambda now=server.monotonic: now() + 5)
             await asyncio.sleep(0.1)
         assert [each["id"] for each in await served.receive("firm", "limit=2")] == ids[:2]
         writer.close()

@@ -72,6 +72,14 @@ async def every(host: Host) -> AsyncIterator[Found]:
             yield Found(host.seats[item.sender], None, item)
 
 
+async def opened(host: Host, found: Found) -> Bounce:
+    """To be shown. Where the member has no extensions, that changes nothing."""
+    if found.seat.desk and found.seat.desk.acts and not found.seat.agent:
+        found = _reached(host, found)
+        await host.store.saved()
+    return found.bounce
+
+
 async def resend(host: Host, found: Found) -> str:
     """Gives the new id. Its key makes it go once, even if the process is killed before the bounce is dropped."""
     found = _reached(host, found)

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from geeg.core.runtime.serve import survey
 from geeg.core.runtime.serve.health import Health
-from geeg.core.runtime.spokes.http.server import answer, listening
+from geeg.core.runtime.spokes.http.server import Answer, listening
 
 _COUNTED = {
     "sent": "Sends that a spoke has made, with those that a key made needless",
@@ -75,14 +75,12 @@ async def monitoring(health: Health, listen: str) -> AsyncIterator[str]:
     registry.register(_Metrics(health))
     ProcessCollector(registry=registry)
 
-    async def report(request: web.Request) -> web.Response:
-        return answer(found := health.report(), 200 if found["status"] == "ok" else 503)
+    async def handle(request: web.BaseRequest) -> Answer:
+        if request.method not in ("GET", "HEAD") or request.path not in ("/health", "/metrics"):
+            return Answer({"error": "not found; there are GET /health and GET /metrics"}, 404)
+        if request.path == "/health":
+            return Answer(found := health.report(), 200 if found["status"] == "ok" else 503)
+        return Answer(generate_latest(registry), kind=b"text/plain; version=0.0.4; charset=utf-8")
 
-    async def metrics(request: web.Request) -> web.Response:
-        kind = "text/plain; version=0.0.4; charset=utf-8"
-        return web.Response(body=generate_latest(registry), headers={"Content-Type": kind})
-
-    application = web.Application()
-    application.add_routes([web.get("/health", report), web.get("/metrics", metrics)])
-    async with listening(application, listen) as address:
+    async with listening(handle, listen) as address:
         yield address

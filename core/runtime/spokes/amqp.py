@@ -17,6 +17,7 @@ from geeg.core.runtime.codec import encode
 from geeg.core.runtime.opening import is_url
 from geeg.core.runtime.spokes.envelopes import envelope, fault_in
 from geeg.core.runtime.spokes.spoke import Spoke, Unsendable, together
+from geeg.core.runtime.store.keys import TRACING
 
 PROPERTIES = {
     name.replace("_", "-"): name for name in ("content_type", "content_encoding", "correlation_id", "reply_to")
@@ -162,7 +163,7 @@ class AmqpSpoke(Spoke[AmqpSettings]):
         _, properties, body = delivery
         headers, key = _headers_in(properties), None
         if properties.message_id:
-            lasting = sorted(item for item in headers.items() if item[0] not in ("traceparent", "tracestate"))
+            lasting = sorted(item for item in headers.items() if item[0] not in TRACING)
             same = (_text(properties.message_id), channel, lasting, body)
             key = sha256(encode(same)).hexdigest()[: min(32, self.member._host.limits.max_name)]
         try:

@@ -12,6 +12,8 @@ from geeg.spec.gateway import Channel
 from geeg.spec.language import require
 
 LIFETIME = 7 * DAY
+TRACING = ("traceparent", "tracestate")
+"""Headers in which a retry may differ, since a traced client gives each attempt a span of its own."""
 
 
 class Key(NamedTuple):
@@ -22,7 +24,8 @@ class Key(NamedTuple):
 
 
 def key_for(member: int, text: str, channel: Channel, payload: Payload) -> Key:
-    content = encode((channel.value, sorted(payload.headers.items()), payload.body))
+    headers = sorted(item for item in payload.headers.items() if item[0] not in TRACING) if payload.headers else []
+    content = encode((channel.value, headers, payload.body))
     return Key(member, text, blake2b(content, digest_size=12).digest())
 
 

@@ -28,7 +28,7 @@ async def list_bounces(gateway: Gateway) -> list[Row]:
 
 @operation
 async def show_bounces(gateway: Gateway, ids: list[str] | None) -> list[Any]:
-    return [envelope(found.bounce) for found in await _chosen(gateway, ids)]
+    return [envelope(await bounces.opened(gateway._host, found)) for found in await _chosen(gateway, ids)]
 
 
 @operation

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypedDict
 
 import msgspec
 from aiohttp import web
-from aiohttp.web import Request, Response
+from aiohttp.web import BaseRequest as Request
 from msgspec import Meta
 
 from geeg.core.runtime import Refusal
@@ -14,7 +14,7 @@ from geeg.core.runtime.serve.logs import TRACEPARENT
 from geeg.core.runtime.spokes.envelopes import Envelope, envelope
 from geeg.core.runtime.spokes.http.leases import Lease
 from geeg.core.runtime.spokes.http.routes import Denied, Query, route
-from geeg.core.runtime.spokes.http.server import Connection, answer
+from geeg.core.runtime.spokes.http.server import Answer, Connection
 
 if TYPE_CHECKING:
     from geeg.core.runtime.spokes.http.spoke import HttpSpoke
@@ -61,8 +61,8 @@ class Streaming(Query, frozen=True):
     window: Annotated[int, Meta(ge=1, le=1000, description="The most messages that are out at once")] = 100
 
 
-def done() -> Response:
-    return Response(status=204)
+def done() -> Answer:
+    return Answer(None, 204)
 
 
 # Messages
@@ -80,7 +80,7 @@ def done() -> Response:
         "tracestate": "Likewise",
     },
 )
-async def send(spoke: "HttpSpoke", request: Request, query: Query, body: bytes) -> Response:
+async def send(spoke: "HttpSpoke", request: Request, query: Query, body: bytes, channel: str) -> Answer:
     """Send the body to the channel's other subscribers."""
     given, headers = request.headers, None
     if (listed := given.get("Geeg-Headers")) is not None:
@@ -93,19 +93,19 @@ async def send(spoke: "HttpSpoke", request: Request, query: Query, body: bytes) 
         headers = {**(headers or {}), "traceparent": trace, **state}
     if (key := given.get("Idempotency-Key")) == "":
         raise Denied(400, "the Idempotency-Key is empty")
-    return answer({"id": await spoke.send(request.match_info["channel"], body, headers, key=key)})
+    return Answer({"id": await spoke.send(channel, body, headers, key=key)})
 
 
 @route("POST", "/messages/{id}/ack")
-async def ack(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def ack(spoke: "HttpSpoke", request: Request, query: Query, body: None, id: str) -> Answer:
     """Acknowledge a message, so that it never comes again."""
-    if await spoke.leases.acknowledge([request.match_info["id"]]):
+    if await spoke.leases.acknowledge([id]):
         raise Denied(404, _UNKNOWN)
     return done()
 
 
 @route("GET", "/messages", Polling, gives=Messages, otherwise={"messages": []})
-async def receive(spoke: "HttpSpoke", request: Request, query: Polling, body: None) -> Response:
+async def receive(spoke: "HttpSpoke", request: Request, query: Polling, body: None) -> Answer:
     """Wait for messages or bounces.
 
     The list is empty if none comes in time. Those that are not acknowledged within the lease come again.
@@ -113,27 +113,25 @@ async def receive(spoke: "HttpSpoke", request: Request, query: Polling, body: No
     lease = Lease()
     if not query.wait and not spoke.leases.can_take(lease):
         spoke.member._seat.check()
-        return answer({"messages": []})
+        return Answer({"messages": []})
     messages = await spoke.leases.take(lease, query.limit)
     lease.timer = asyncio.get_running_loop().call_later(query.lease, spoke.leases.end, lease)
-    response = answer({"messages": [envelope(message) for message in messages]})
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return Answer({"messages": [envelope(message) for message in messages]})
 
 
 @route("POST", "/acks", takes=Ids, gives=Unknown)
-async def ack_many(spoke: "HttpSpoke", request: Request, query: Query, body: Ids) -> Response:
+async def ack_many(spoke: "HttpSpoke", request: Request, query: Query, body: Ids) -> Answer:
     """Acknowledge many messages.
 
     The answer lists the ids that are not known. Those were acknowledged long ago, or will come again.
     """
-    return answer({"unknown": await spoke.leases.acknowledge(body["ids"])})
+    return Answer({"unknown": await spoke.leases.acknowledge(body["ids"])})
 
 
 @route("POST", "/messages/{id}/release")
-async def release(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def release(spoke: "HttpSpoke", request: Request, query: Query, body: None, id: str) -> Answer:
     """End a message's lease, so that it comes again at once."""
-    if not spoke.leases.knows(id := request.match_info["id"]):
+    if not spoke.leases.knows(id):
         raise Denied(404, _UNKNOWN)
     spoke.leases.release([id])
     return done()
@@ -173,30 +171,30 @@ def _event(message: Envelope) -> bytes:
 
 
 @route("POST", "/channels/{channel}/transfers", gives=Sent)
-async def transfer(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def transfer(spoke: "HttpSpoke", request: Request, query: Query, body: None, channel: str) -> Answer:
     """Wait for the next unread message, and in one step take it and send it on this channel.
 
     It has no key. After a 429 or a lost answer, a message may have gone on, and a repeat takes the next one.
     """
-    id = await spoke.member.transfer(request.match_info["channel"])
+    id = await spoke.member.transfer(channel)
     spoke._counts["sent"] += 1
-    return answer({"id": id})
+    return Answer({"id": id})
 
 
 # The member and its channels. A PUT of what is already so changes nothing.
 
 
 @route("GET", "", gives=Standing)
-async def member(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def member(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Answer:
     """The channels that the member owns and subscribes to, and how many messages it has not acknowledged."""
     member, seat = spoke.member, spoke.member._seat
     seat.check()
     channels = {"channels": sorted(member.channels), "subscriptions": sorted(member.subscriptions)}
-    return answer({"name": member.name, **channels, "unacknowledged": len(seat.node.inbox) + len(seat.unacknowledged)})
+    return Answer({"name": member.name, **channels, "unacknowledged": len(seat.node.inbox) + len(seat.unacknowledged)})
 
 
 @route("PUT", "")
-async def register(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def register(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Answer:
     """Register the member again, after it has unregistered."""
     if spoke.member._seat.ended:
         spoke.member = await spoke._register()
@@ -204,39 +202,39 @@ async def register(spoke: "HttpSpoke", request: Request, query: Query, body: Non
 
 
 @route("DELETE", "")
-async def unregister(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def unregister(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Answer:
     """Give up the member's name, until it registers or the gateway starts again."""
     await spoke.member.unregister()
     return done()
 
 
 @route("PUT", "/channels/{channel}")
-async def create(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def create(spoke: "HttpSpoke", request: Request, query: Query, body: None, channel: str) -> Answer:
     """Open a channel that the member owns."""
-    if (channel := request.match_info["channel"]) not in spoke.member.channels:
+    if channel not in spoke.member.channels:
         await spoke.member.create(channel)
     await spoke.member._host.store.saved()
     return done()
 
 
 @route("DELETE", "/channels/{channel}")
-async def destroy(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def destroy(spoke: "HttpSpoke", request: Request, query: Query, body: None, channel: str) -> Answer:
     """End every subscription to the member's channel, and free its name."""
-    await spoke.member.destroy(request.match_info["channel"])
+    await spoke.member.destroy(channel)
     return done()
 
 
 @route("PUT", "/subscriptions/{channel}")
-async def subscribe(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def subscribe(spoke: "HttpSpoke", request: Request, query: Query, body: None, channel: str) -> Answer:
     """Subscribe to a channel."""
-    if (channel := request.match_info["channel"]) not in spoke.member.subscriptions:
+    if channel not in spoke.member.subscriptions:
         await spoke.member.subscribe(channel)
     await spoke.member._host.store.saved()
     return done()
 
 
 @route("DELETE", "/subscriptions/{channel}")
-async def unsubscribe(spoke: "HttpSpoke", request: Request, query: Query, body: None) -> Response:
+async def unsubscribe(spoke: "HttpSpoke", request: Request, query: Query, body: None, channel: str) -> Answer:
     """End a subscription."""
-    await spoke.member.unsubscribe(request.match_info["channel"])
+    await spoke.member.unsubscribe(channel)
     return done()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 import msgspec
-from aiohttp.web import Request, Response
+from aiohttp.web import BaseRequest as Request
 from msgspec import Meta
 
 from geeg.core.runtime.extend.catalogue import Kind, class_of
@@ -13,7 +13,7 @@ from geeg.core.runtime.extend.site import config_type
 from geeg.core.runtime.serve.values import as_json, with_bytes
 from geeg.core.runtime.spokes.http.calls import done
 from geeg.core.runtime.spokes.http.routes import Denied, Query, route
-from geeg.core.runtime.spokes.http.server import answer
+from geeg.core.runtime.spokes.http.server import Answer
 from geeg.spec.language import Refused
 from geeg.spec.language import types as t
 
@@ -44,9 +44,9 @@ def _installed(name: str) -> Kind:
         raise Denied(404, str(refusal)) from None
 
 
-def _managed(spoke: "HttpSpoke", request: Request) -> Kind:
+def _managed(spoke: "HttpSpoke", name: str) -> Kind:
     """A configuration is as good as a program for some extensions, and the operator may rely on others being on."""
-    cls = _installed(name := request.match_info["extension"])
+    cls = _installed(name)
     if name not in spoke.config.manages:
         raise Denied(403, f"{name!r} is not among the extensions that the spoke's `manages` lists")
     return cls
@@ -60,41 +60,43 @@ def _given(value: Any, kind: t.Type) -> Any:
 
 
 @route("POST", "/extensions/{extension}", Placed, takes=Enabling)
-async def enable(spoke: "HttpSpoke", request: Request, query: Placed, body: Enabling) -> Response:
+async def enable(spoke: "HttpSpoke", request: Request, query: Placed, body: Enabling, extension: str) -> Answer:
     """Enable an extension."""
-    cls, before = _managed(spoke, request), None if body.before is None else _installed(body.before)
+    cls, before = _managed(spoke, extension), None if body.before is None else _installed(body.before)
     await spoke.member.enable(cls, _given(body.config, config_type(cls)), on=query.on, before=before)
     return done()
 
 
 @route("PUT", "/extensions/{extension}", Placed, takes=Configuring)
-async def configure(spoke: "HttpSpoke", request: Request, query: Placed, body: Configuring) -> Response:
+async def configure(spoke: "HttpSpoke", request: Request, query: Placed, body: Configuring, extension: str) -> Answer:
     """Give an extension another configuration."""
-    cls = _managed(spoke, request)
+    cls = _managed(spoke, extension)
     await spoke.member.extension(cls, on=query.on).configure(_given(body.config, config_type(cls)))
     return done()
 
 
 @route("DELETE", "/extensions/{extension}", Placed)
-async def disable(spoke: "HttpSpoke", request: Request, query: Placed, body: None) -> Response:
+async def disable(spoke: "HttpSpoke", request: Request, query: Placed, body: None, extension: str) -> Answer:
     """Disable an extension."""
-    await spoke.member.extension(_managed(spoke, request), on=query.on).disable()
+    await spoke.member.extension(_managed(spoke, extension), on=query.on).disable()
     return done()
 
 
 @route("DELETE", "/extensions/{extension}/state", Placed)
-async def delete(spoke: "HttpSpoke", request: Request, query: Placed, body: None) -> Response:
+async def delete(spoke: "HttpSpoke", request: Request, query: Placed, body: None, extension: str) -> Answer:
     """Drop the state that a disabled extension has kept."""
-    await spoke.member.extension(_managed(spoke, request), on=query.on).delete()
+    await spoke.member.extension(_managed(spoke, extension), on=query.on).delete()
     return done()
 
 
 @route("POST", "/extensions/{extension}/calls/{call}", Placed, takes=dict[str, Any], gives=Result)
-async def call(spoke: "HttpSpoke", request: Request, query: Placed, body: Mapping[str, Any]) -> Response:
+async def call(
+    spoke: "HttpSpoke", request: Request, query: Placed, body: Mapping[str, Any], extension: str, call: str
+) -> Answer:
     """Call one of an extension's commands or queries, with its arguments by name."""
-    cls, name = _installed(request.match_info["extension"]), request.match_info["call"]
+    cls, name = _installed(extension), call
     if name not in (commands := commands_of(cls)):
         raise Denied(404, f"it has no such command or query; it has: {', '.join(commands) or 'none'}")
     kinds = {each.name: each.type for each in commands[name].given}
     arguments = {key: _given(value, kinds[key]) if key in kinds else value for key, value in body.items()}
-    return answer({"result": as_json(await getattr(spoke.member.extension(cls, on=query.on), name)(**arguments))})
+    return Answer({"result": as_json(await getattr(spoke.member.extension(cls, on=query.on), name)(**arguments))})

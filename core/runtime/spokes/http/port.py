@@ -1,14 +1,14 @@
 """The HTTP spokes that share a port: who a request is from, how long it may wait, and how a refusal is answered."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from hashlib import blake2s
 from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import msgspec
-from aiohttp import HttpVersion11, web
+from aiohttp import HttpVersion11, hdrs, web
 
 from geeg.core.runtime import Gone, Refusal
 from geeg.core.runtime.errors import Ended
@@ -16,7 +16,7 @@ from geeg.core.runtime.host import UNREGISTERED
 from geeg.core.runtime.serve.logs import facts
 from geeg.core.runtime.spokes.http import calls, extensions
 from geeg.core.runtime.spokes.http.routes import ROUTES, Denied, Query, Route, description
-from geeg.core.runtime.spokes.http.server import LOG, answer
+from geeg.core.runtime.spokes.http.server import LOG, Answer
 from geeg.core.runtime.spokes.spoke import Unsendable, is_passing
 from geeg.core.runtime.store.memory import Unsaved
 from geeg.spec.language import Refused
@@ -44,86 +44,74 @@ class Port:
         """Each call that is under way, and when its wait is over."""
         self._overdue: set[asyncio.Task[Any]] = set()
         self._tick: asyncio.TimerHandle | None = None
-        self._is_stopping = False
-
-    def application(self) -> web.Application:
-        self._is_stopping = False
-        application, described = web.Application(), description()
-
-        async def describe(request: web.Request) -> web.Response:
-            return answer(described)
-
-        async def stop(application: web.Application) -> None:
-            self._is_stopping = True
-
-        resources: dict[str, web.Resource] = {}
+        self.is_stopping = False
+        self._description = msgspec.json.encode(description())
+        self._routes: dict[tuple[object, ...], dict[str, Route]] = {}
         for route in ROUTES:
-            if route.path not in resources:  # aiohttp's own pattern for a part would leave out names with braces.
-                resources[route.path] = application.router.add_resource(route.path.replace("}", ":[^/]+}"))
-            resources[route.path].add_route(route.method, self._handler(route), expect_handler=self._expected)
-        application.router.add_get("/openapi.json", describe)
-        application.on_shutdown.append(stop)
-        return application
+            self._routes.setdefault(_shape(route.path.split("/")), {})[route.method] = route
 
-    async def _expected(self, request: web.Request) -> web.Response | None:
-        """A client that asks first is refused before it has sent its body."""
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        parts, task = request.rel_url.raw_path.split("/"), asyncio.current_task()
+        if (route := (methods := self._routes.get(_shape(parts), {})).get(request.method)) is None:
+            return self._unrouted(request, methods)
+        assert task
+        spoke = None
         try:
-            self._check_size(request, self._admitted(request))
-        except Denied:
-            return None
-        if request.version == HttpVersion11 and request.transport:
-            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        return None
+            member, *names = [_name(part) if "%" in part else part for part in parts[2::2]]
+            spoke = self._admitted(request, member)
+            query = _query(request, route) if request.rel_url.raw_query_string else route.query
+            body = None if route.takes is None else await self._body(request, spoke, route.takes)
+            request.protocol.is_heard()  # type: ignore[attr-defined]
+            self._calls[task] = monotonic() + max(query.wait, LEAST_WAIT)
+            if self._tick is None:
+                self._tick = asyncio.get_running_loop().call_later(TICK, self._end_waits)
+            response = await route.handler(spoke, request, query, body, *names)
+        except asyncio.CancelledError:
+            if task not in self._overdue or task.uncancel():
+                raise
+            response = self._after_wait(request, route)
+        except (Denied, Refused, TypeError, Unsendable, RecursionError) as error:
+            response = _refusal(error)
+            if not isinstance(error, Unsendable):
+                known = {"member": spoke and spoke.name, "call": route.handler.__name__, "status": response.status}
+                LOG.info("a request is refused", extra=facts(request.headers, **known, client=request.remote))
+        finally:
+            if self._calls.pop(task, None) == inf:
+                self._overdue.discard(task)
+        if spoke:
+            spoke._counts[response.status] += 1
+        return response
 
-    def _handler(self, route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
-        async def handle(request: web.Request) -> web.StreamResponse:
-            spoke, task = None, asyncio.current_task()
-            assert task
-            try:
-                spoke = self._admitted(request)
-                query = _query(request, route) if request.query_string else route.query
-                body = None if route.takes is None else await self._body(request, spoke, route.takes)
-                request.protocol.is_heard()  # type: ignore[attr-defined]
-                self._calls[task] = monotonic() + max(query.wait, LEAST_WAIT)
-                if self._tick is None:
-                    self._tick = asyncio.get_running_loop().call_later(TICK, self._end_waits)
-                response = await route.handler(spoke, request, query, body)
-            except asyncio.CancelledError:
-                if task not in self._overdue or task.uncancel():
-                    raise
-                response = self._after_wait(request, route)
-            except (Denied, Refused, TypeError, Unsendable, RecursionError) as error:
-                response = _refusal(error)
-                if not isinstance(error, Unsendable):
-                    known = {"member": spoke and spoke.name, "call": route.handler.__name__, "status": response.status}
-                    LOG.info("a request is refused", extra=facts(request.headers, **known, client=request.remote))
-            finally:
-                if self._calls.pop(task, None) == inf:
-                    self._overdue.discard(task)
-            if spoke:
-                spoke._counts[response.status] += 1
-            return response
+    def _unrouted(self, request: web.BaseRequest, methods: dict[str, Route]) -> Answer:
+        if request.rel_url.raw_path == "/openapi.json" and request.method in ("GET", "HEAD"):
+            return Answer(self._description)
+        if methods:
+            return Answer(
+                {"error": f"it takes {' or '.join(methods)}"}, 405, f"Allow: {', '.join(methods)}\r\n".encode()
+            )
+        return Answer({"error": "not found; /openapi.json lists the calls"}, 404)
 
-        return handle
-
-    def _admitted(self, request: web.Request) -> "HttpSpoke":
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    def _admitted(self, request: web.BaseRequest, member: str) -> "HttpSpoke":
+        scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise Denied(401, "it needs the member's token, as in `Authorization: Bearer TOKEN`")
         if (spoke := self.spokes.get(digest(token.strip()))) is None:
             raise Denied(401, "that is no member's token")
-        if request.match_info["member"] != spoke.name:
+        if member != spoke.name:
             raise Denied(403, f"that is the token of {spoke.name!r}, and works only under that member's path")
         return spoke
 
-    def _check_size(self, request: web.Request, spoke: "HttpSpoke", size: int = 0) -> None:
+    def _check_size(self, request: web.BaseRequest, spoke: "HttpSpoke", size: int = 0) -> None:
         if max(size, request.content_length or 0) > (most := spoke.member._host.limits.max_body):
             raise Denied(413, f"the body has more bytes than max_body, which is {most:,}")
 
-    async def _body(self, request: web.Request, spoke: "HttpSpoke", kind: Any) -> Any:
-        if request.headers.get("Content-Encoding", "identity") != "identity":
+    async def _body(self, request: web.BaseRequest, spoke: "HttpSpoke", kind: Any) -> Any:
+        if request.headers.get(hdrs.CONTENT_ENCODING, "identity") != "identity":
             raise Denied(415, "a body is carried as it is, so it cannot have a Content-Encoding")
         content = request.content
+        if hdrs.EXPECT in request.headers and request.version == HttpVersion11 and request.transport:
+            self._check_size(request, spoke)  # A client that asks first is refused before it sends its body.
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         try:
             body = content.read_nowait()
             if not content.at_eof() or len(body) > spoke.member._host.limits.max_body:
@@ -147,28 +135,40 @@ class Port:
                 self._calls[task] = inf
                 self._overdue.add(task)
                 task.cancel()
-            elif self._is_stopping and deadline != inf:
+            elif self.is_stopping and deadline != inf:
                 self._calls[task] = now
         self._tick = asyncio.get_running_loop().call_later(TICK, self._end_waits) if self._calls else None
 
-    def _after_wait(self, request: web.Request, route: Route) -> web.StreamResponse:
+    def _after_wait(self, request: web.BaseRequest, route: Route) -> web.StreamResponse:
         if calls.STREAM in request:
             return request[calls.STREAM]
         if route.otherwise is not None:
-            return answer(route.otherwise)
-        if self._is_stopping:
+            return Answer(route.otherwise)
+        if self.is_stopping:
             return _refusal(Denied(503, "the gateway is stopping. The call may have taken effect"))
         return _refusal(Denied(429, "the call has waited for as long as it may, and may yet take effect. Repeat it"))
 
 
-def _query(request: web.Request, route: Route) -> Query:
+def _shape(parts: list[str]) -> tuple[object, ...]:
+    """In every path, words and names take turns. So a route is found by one look-up, and a name can be any text."""
+    return len(parts), *parts[1::2]
+
+
+def _name(part: str) -> str:
+    try:
+        return unquote(part, errors="strict")
+    except UnicodeError:
+        raise Denied(400, "a name in the path is not in UTF-8") from None
+
+
+def _query(request: web.BaseRequest, route: Route) -> Query:
     try:
         return msgspec.convert(dict(request.query), type(route.query), strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Denied(400, f"the query: {str(error).replace('`$.', '`')}") from None
 
 
-def _refusal(error: BaseException) -> web.Response:
+def _refusal(error: BaseException) -> Answer:
     error = error.__cause__ if isinstance(error, Unsendable) and error.__cause__ else error
     if isinstance(error, Denied):
         status = error.status
@@ -178,9 +178,6 @@ def _refusal(error: BaseException) -> web.Response:
         status = 503 if isinstance(error, Unsaved) or (isinstance(error, Refusal) and is_passing(error)) else 409
     else:
         status = 400
-    response = answer({"error": str(error).encode(errors="backslashreplace").decode()}, status)
-    if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    elif status in (429, 503):
-        response.headers["Retry-After"] = "1"
+    more = {401: b"WWW-Authenticate: Bearer\r\n", 429: b"Retry-After: 1\r\n", 503: b"Retry-After: 1\r\n"}
+    response = Answer({"error": str(error).encode(errors="backslashreplace").decode()}, status, more.get(status, b""))
     return response

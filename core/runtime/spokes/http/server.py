@@ -4,14 +4,17 @@ import asyncio
 import logging
 import re
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from email.utils import formatdate
+from functools import lru_cache
+from http import HTTPStatus
 from math import inf
 from resource import RLIMIT_NOFILE, getrlimit
-from time import monotonic
+from time import monotonic, time
 from typing import Any
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 from msgspec import json
 
 from geeg.core.runtime.serve.logs import facts
@@ -24,13 +27,41 @@ PATIENCE, SLOWEST = 10.0, 16 * 1024
 IDLE = 75.0
 """Seconds for which a connection stays open between requests."""
 
-_JSON = {"Content-Type": "application/json"}
-_TOO_SLOW = b'{"error":"the request came too slowly"}\n'
-_TIMEOUT = b"HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Type: application/json\r\n"
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
-def answer(value: Any, status: int = 200) -> web.Response:
-    return web.Response(body=json.encode(value) + b"\n", status=status, headers=_JSON)
+class Answer(web.StreamResponse):
+    """A whole answer, in JSON unless it is bytes. Its head is a template, which takes a third of the time that
+    aiohttp's general way does."""
+
+    def __init__(self, value: Any, status: int = 200, more: bytes = b"", kind: bytes = b"application/json") -> None:
+        super().__init__(status=status)
+        self.content = value if type(value) is bytes else b"" if value is None else json.encode(value) + b"\n"
+        self.more = (
+            more if value is None else b"%sContent-Type: %s\r\nContent-Length: %d\r\n" % (more, kind, len(self.content))
+        )
+
+    def head(self) -> bytes:
+        ending = b"" if self.keep_alive else b"Connection: close\r\n"
+        return b"%s%s%s\r\n" % (_opening(self.status, int(time())), self.more, ending)
+
+    async def prepare(self, request: web.BaseRequest) -> None:
+        if self._keep_alive is None:
+            self._keep_alive = request.keep_alive and request.version == HttpVersion11
+        if (transport := request.transport) is None or transport.is_closing():
+            raise ConnectionResetError("the client has gone")
+        transport.write(self.head() if request.method == "HEAD" else self.head() + self.content)
+        if request.protocol.writing_paused:
+            await request.writer.drain()
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        pass
+
+
+@lru_cache(maxsize=64)
+def _opening(status: int, second: int) -> bytes:
+    date = formatdate(second, usegmt=True)
+    return f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\nDate: {date}\r\nCache-Control: no-store\r\n".encode()
 
 
 def place_of(listen: str) -> tuple[str, int]:
@@ -68,11 +99,7 @@ class Connection(web.RequestHandler):
     async def finish_response(
         self, request: web.BaseRequest, resp: web.StreamResponse, start_time: float | None
     ) -> tuple[web.StreamResponse, bool]:
-        if isinstance(resp, web.HTTPException):
-            allowed = resp.headers.get("Allow")
-            resp = answer({"error": resp.reason.lower()}, resp.status)
-            resp.headers.update({"Allow": allowed} if allowed else {})
-        self.must_take(len(getattr(resp, "body", None) or b""))
+        self.must_take(len(resp.content) if type(resp) is Answer else 0)
         try:
             return await super().finish_response(request, resp, start_time)
         finally:
@@ -87,27 +114,26 @@ class Connection(web.RequestHandler):
         if request.writer.output_size:
             raise ConnectionError("the answer has begun")
         cause = "the gateway's log has the cause" if status >= 500 else "it is not HTTP, or a line of it is too long"
-        response = answer({"error": f"the request has failed: {cause}"}, status)
+        response = Answer({"error": f"the request has failed: {cause}"}, status)
         response.force_close()
         return response
 
     def hang_up(self) -> None:
         if self._is_speaking and not self._wire.is_closing():
             LOG.info("a request came too slowly", extra=facts(status=408))
-            self._wire.write(b"%sContent-Length: %d\r\n\r\n%s" % (_TIMEOUT, len(_TOO_SLOW), _TOO_SLOW))
+            refusal = Answer({"error": "the request came too slowly"}, 408)
+            self._wire.write(refusal.head() + refusal.content)
         (self._wire.abort if self._wire.get_write_buffer_size() else self._wire.close)()
 
 
 @asynccontextmanager
 async def listening(
-    application: web.Application, listen: str, tls: ssl.SSLContext | None = None, longest_line: int = 8190
+    handler: Handler, listen: str, tls: ssl.SSLContext | None = None, longest_line: int = 8190
 ) -> AsyncIterator[str]:
     """Gives its address. On leaving, requests that are under way get two seconds to end."""
     (host, port), loop = place_of(listen), asyncio.get_running_loop()
-    runner = web.AppRunner(application, handler_cancellation=True, shutdown_timeout=1.0)
+    runner = web.ServerRunner(manager := web.Server(handler, handler_cancellation=True), shutdown_timeout=1.0)
     await runner.setup()
-    manager = runner.server
-    assert manager
     options: dict[str, Any] = {"max_line_size": longest_line, "max_field_size": longest_line, "max_headers": 64}
     options |= {"access_log": None, "auto_decompress": False}
     try:

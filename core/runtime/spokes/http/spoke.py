@@ -36,7 +36,8 @@ class HttpSpoke(Spoke[HttpSettings]):
             class_of(name)
         self.leases = Leases(self)
         self.token_file = config.token_file or self.folder / f"{quote(self.name, safe='')}.token"
-        self._port: Port = self.shared.setdefault((Port, place_of(str(config.listen))), Port())
+        self._port: Port = self.shared.get(place := (Port, place_of(str(config.listen)))) or Port()
+        self.shared[place] = self._port
         for other in self._port.spokes.values():
             if (other.config.certificate_file, other.config.key_file) != (config.certificate_file, config.key_file):
                 raise ValueError(f"it shares a port with {other.name!r}, so it needs the same certificate and key")
@@ -76,9 +77,12 @@ class HttpSpoke(Spoke[HttpSettings]):
         """The first spoke on a port listens for them all."""
         if self._is_first:
             longest_line = 8190 + 6 * self.member._host.limits.max_headers  # JSON may take six bytes for a character.
-            async with listening(self._port.application(), str(self.config.listen), self._tls, longest_line) as address:
+            async with listening(self._port.handle, str(self.config.listen), self._tls, longest_line) as address:
                 for spoke in self._port.spokes.values():
                     spoke.address = f"{address}/members/{quote(spoke.name, safe='')}"
                     spoke.ready(spoke.address)
-                await asyncio.Future()
+                try:
+                    await asyncio.Future()
+                finally:
+                    self._port.is_stopping = True
         await asyncio.Future()
