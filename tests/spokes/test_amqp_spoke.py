@@ -5,9 +5,9 @@ import json
 
 import pika
 import pytest
+from spokes.served import VALIDATED, amqp_spoke, eventually, serving, settings
 
 from geeg import Refused
-from spokes.served import VALIDATED, amqp_spoke, eventually, serving, settings
 
 
 def got(channel, queue):

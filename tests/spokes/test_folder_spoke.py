@@ -6,9 +6,9 @@ import os
 from io import BytesIO
 
 import pytest
+from spokes.served import VALIDATED, eventually, serving, settings, visible
 
 from geeg.core.runtime.spokes import files, folder
-from spokes.served import VALIDATED, eventually, serving, settings, visible
 
 FOLDER = '{ kind = "folder", inbox = "in", outboxes = { filings = "out" }, suffix = ".xml" }'
 

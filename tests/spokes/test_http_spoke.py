@@ -10,13 +10,13 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 from rabbit import write_certificate
+from spokes.served import VALIDATED, eventually, serving, settings
 from yarl import URL
 
 from geeg import Refused
 from geeg.core.runtime.serve.logs import JsonLines
 from geeg.core.runtime.serve.settings import BadSettings
 from geeg.core.runtime.spokes.http import server
-from spokes.served import VALIDATED, eventually, serving, settings
 
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 SEND = "/channels/filings/messages"
@@ -55,6 +55,19 @@ async def test_a_message_arrives_as_it_was_sent_and_comes_again_until_it_is_ackn
         assert [each["id"] for each in await served.receive("tax", "limit=9")] == later[:1]
         assert await served.call("tax", "POST", "/acks", json={"ids": later}) == (200, {"unknown": later[1:]})
         assert (await served.call("tax", "GET"))[1]["unacknowledged"] == 0
+
+
+async def test_the_largest_body_arrives_whole_however_it_is_sent(tmp_path):
+    body = bytes(range(256)) * 4096
+
+    async def chunks():
+        for start in range(0, len(body), 1000):
+            yield body[start : start + 1000]
+
+    async with serving(tmp_path, settings()) as served:
+        for options in {"data": body}, {"data": chunks()}, {"data": body, "expect100": True}:
+            assert (await served.call("firm", "POST", SEND, **options))[0] == 200
+        assert [b64decode(each["body"]) for each in await served.receive("tax", "limit=9")] == [body] * 3
 
 
 async def test_a_key_sends_once_across_a_restart_and_whatever_the_span(tmp_path):

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from spokes.served import VALIDATED, eventually, serving, settings, visible
 
 from geeg import Gateway, Refused, cli
 from geeg.core.runtime.serve import bounces
 from geeg.core.runtime.serve.logs import JsonLines
 from geeg.core.runtime.spokes import folder
 from geeg.extensions.encryption import Encryption, Keyring, PrivateKey
-from spokes.served import VALIDATED, eventually, serving, settings, visible
 
 DOCS = Path(__file__).parents[2] / "docs"
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
@@ -70,7 +70,7 @@ async def test_the_listings_are_the_same_served_and_stopped_and_change_nothing(t
 async def test_a_command_says_why_it_cannot_reach_a_gateway(tmp_path, geeg):
     assert await geeg("members") == (
         2,
-        "geeg members: cannot read " + f"{Path('geeg.toml')}: No such file or directory\n",
+        "geeg members: cannot read geeg.toml: No such file or directory\n",
     )
     (tmp_path / "geeg.toml").write_text(settings())
     assert "never been started" in (await geeg("members"))[1] and not (tmp_path / "gateway.db").exists()
@@ -87,14 +87,16 @@ async def test_a_command_says_why_it_cannot_reach_a_gateway(tmp_path, geeg):
 
 async def test_a_stopped_organisation_is_read_without_its_broker(tmp_path, broker, geeg):
     addresses = broker.addresses("hub", "firm")
-    async with Gateway.open(addresses["firm"], file="firm.db", administrator="hub") as gateway:
-        async with Gateway.open(addresses["hub"], file="hub.db") as hub:
-            tax, firm = await hub.register("tax"), await gateway.register("firm")
-            await tax.create("filings")
-            await tax.enable("validation", SCHEMA, on="filings")
-            await firm.subscribe("filings")
-            id = await firm.send("filings", b"{}")
-            await firm.receive()
+    async with (
+        Gateway.open(addresses["firm"], file="firm.db", administrator="hub") as gateway,
+        Gateway.open(addresses["hub"], file="hub.db") as hub,
+    ):
+        tax, firm = await hub.register("tax"), await gateway.register("firm")
+        await tax.create("filings")
+        await tax.enable("validation", SCHEMA, on="filings")
+        await firm.subscribe("filings")
+        id = await firm.send("filings", b"{}")
+        await firm.receive()
     assert [(row["member"], row["organisation"]) for row in (await geeg("members", "-g", "hub.db"))[1]] == [
         ("firm", "firm"),
         ("tax", "hub"),

@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from spokes.served import amqp_spoke, process, settings, visible, wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"

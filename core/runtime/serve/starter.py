@@ -3,6 +3,7 @@
 import socket
 from contextlib import ExitStack
 from itertools import pairwise
+from os.path import relpath
 from pathlib import Path
 from shlex import quote as shell_word
 from typing import TYPE_CHECKING, Any
@@ -46,7 +47,7 @@ def first_message(spokes: "dict[str, Spoke[Any]]") -> str:
     from geeg.core.runtime.spokes.http import HttpSpoke
 
     def curl(spoke: HttpSpoke, path: str, options: str = "") -> str:
-        token = shell_word(str(spoke.token_file))
+        token = shell_word(relpath(spoke.token_file))
         address = shell_word(f"{spoke.address}/{path}")
         return f'  curl -H "Authorization: Bearer $(cat {token})" {options}{address}'
 

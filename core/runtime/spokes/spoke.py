@@ -142,14 +142,14 @@ class Spoke(Generic[Config]):
 
     def _refused(self, reason: str, channel: str, headers: Mapping[str, str] | None = None) -> Unsendable:
         self._counts["refused"] += 1
-        LOG.info("a send is refused: %r", reason, extra=facts(headers, member=self.name, channel=channel[:300]))
+        LOG.info("a send is refused", extra=facts(headers, member=self.name, channel=channel[:300]))
         return Unsendable(reason)
 
     def _bounced(self, bounce: Bounce) -> None:
         item = self.member._seat.unacknowledged.get(bounce._position)
         if isinstance(item, spec.Bounce) and bounces.keep_copy(self.member._host, bounce.id, item):
             self._counts["bounced"] += 1
-            LOG.warning("a message bounced: %r", bounce.reason, extra=facts_of(bounce, self.name))
+            LOG.warning("a message bounced", extra=facts_of(bounce, self.name))  # Its reason may quote the body.
 
 
 async def together(*work: Coroutine[Any, Any, Any]) -> None:

@@ -89,6 +89,11 @@ class Connection(web.RequestHandler):
             self.deadline += len(data) / SLOWEST
         super().data_received(data)
 
+    def resume_reading(self, resume_parser: bool = True) -> None:
+        """Each read of a body asks for this, and aiohttp's own runs the parser even if nothing was paused."""
+        if self._reading_paused:
+            super().resume_reading(resume_parser)
+
     def is_heard(self) -> None:
         self.deadline, self._is_idle, self._is_speaking = inf, False, False
 
