@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from msgspec import Raw
 
@@ -88,7 +88,10 @@ class Moved:
     name: Name
 
 
-Crossing: TypeAlias = Traffic | Referral | Departure | Invoke | Probe | Return | Memo | Locate | Located | Moved
+Noting: TypeAlias = Memo | Locate | Located | Moved
+NOTING = get_args(Noting)
+
+Crossing: TypeAlias = Traffic | Referral | Departure | Invoke | Probe | Return | Noting
 
 SIGNAL, _ADDRESS = codec_of(type_of(Crossing)), codec_of(type_of(Address))
 
