@@ -139,6 +139,8 @@ class Hunt:
         found, turn = proof if proof.verdict is Verdict.VIOLATED else None, _TURN
         found = found or self._grounds[0].explore(limits.within(2 * turn))
         found = found or self._home.explore(limits.within(min(limits.remaining / 3, _AT_HOME)))
+        if not found and hasattr(self.model.cls, "example_sizes") and not self._home.search.exhausted:
+            found = self._home.walk(limits.within(limits.remaining * 0.75))  # Its author has said where to look.
         while not found and not limits.reached and not self.complete:
             if not (open_grounds := [ground for ground in self._grounds if not ground.search.exhausted]):
                 break

@@ -13,12 +13,14 @@ from geeg.extensions import Channel, Headers, Id, Member
 from geeg.extensions.events.broker import Broker, Position
 from geeg.extensions.events.notes import Key, Publication, Welcome, Withdraw
 from geeg.extensions.events.predicates import EXAMPLES, covers
-from geeg.extensions.events.server import Server
+from geeg.extensions.events.server import Central, Server, Settings
 from geeg.proofs.brokers import BrokerTreeNotifies, CentralNotifies
 from geeg.proofs.brokers.matching import Matching
+from geeg.proofs.brokers.networks import SPACE, Star
 from geeg.proofs.brokers.outline import OUTLINE
 from geeg.proofs.brokers.paths import Paths
 from geeg.proofs.brokers.trees import Brokers, Tree, reaches
+from geeg.refine.smt.attempts import Attempts
 from geeg.spec.language import Refused, Violation, keys_matching, universe
 from geeg.spec.language.state import model_of
 
@@ -188,10 +190,36 @@ def test_a_seeded_bug_breaks_the_claim_itself(bug, words):
         list(runs(network_with(bug), 2000))
 
 
-def test_verify_finds_a_run_in_which_a_covered_subscription_is_not_restored():
+def test_a_covered_subscription_that_is_not_restored_fails_the_proof_and_comes_back_as_a_run(monkeypatch):
     class Proof(Paths[network_with(NeverRestores)]):
-        outline, example_sizes, _is_searched_first = OUTLINE, BrokerTreeNotifies.example_sizes, True
+        outline, example_sizes = OUTLINE, BrokerTreeNotifies.example_sizes
 
-    result = geeg.verify(Proof, timeout=600)
+    denied, submit = set(), Attempts.submit
+
+    def only_once(self, obligations, *options):
+        """Spare the solver's long search with every hypothesis."""
+        denied.update((each.step.routine.name, each.goal.name) for each in obligations if each.answer == "sat")
+        submit(self, [each for each in obligations if not each.answer], *options)
+
+    monkeypatch.setattr(Attempts, "submit", only_once)
+    assert geeg.prove(Proof, timeout=600, hasty=True).verdict == "unknown"
+    assert ("review", "a_coverer_is_confirmed") in denied
+    result = geeg.test(Proof, runs=5000)
     assert result.verdict == "violated", result.message
     assert [call.action for call in result.counterexample.run.calls].count("subscribe") == 2
+
+
+def test_a_central_server_that_repeats_an_event_breaks_the_claim():
+    class Repeats(Central):
+        def route(self, publication: Publication, came_from: Channel | None) -> None:
+            super().route(publication, came_from)
+            super().route(publication, came_from)
+
+    class Faulty(Star[Repeats]):
+        def central(self, owner: Member, channel: Channel) -> Repeats:
+            return Repeats(Settings(SPACE), owner, channel, 0)
+
+    class Claim(Matching[Faulty]): ...
+
+    result = geeg.explore(Claim, sizes={Member: 1, Key: 1, Id: 1, Headers: 1})
+    assert result.verdict == "violated" and "it arrives twice" in result.message, result.message
