@@ -4,9 +4,10 @@ import asyncio
 
 import pytest
 from runtime import noting as n
-from runtime.hosting import bodies, channel, everywhere, filings, hosted, one_process, settle, take, waiting
+from runtime.hosting import bodies, channel, everywhere, filings, hosted, one_process, only, settle, take, waiting
 
 from geeg import Bounce, ManualClock, Refusal
+from geeg.core.runtime.amqp import Links
 from geeg.core.runtime.extend import memos
 
 pytestmark = everywhere
@@ -178,3 +179,16 @@ async def test_two_full_agents_that_send_to_each_other_do_not_wait_for_ever():
         for member in (tax, bank):
             await member.enable(n.Forwarder)
         assert sorted(await bodies(sink)) == [b"1", b"1", b"2", b"2"]
+
+
+@only("broker", why="only there does a note leave its process")
+async def test_the_broker_cannot_read_a_note(monkeypatch):
+    sent, send = [], Links.send
+    monkeypatch.setattr(Links, "send", lambda self, home, payload: (sent.append(payload), send(self, home, payload))[1])
+    async with filings() as (_, tax, firm):
+        here, there = await tax.enable(n.Pen), await firm.enable(n.Pen)
+        secret = int.from_bytes(b"case 17!")
+        await asyncio.gather(here.write("firm", [secret]), there.write("tax", [secret]), here.write("firm", [1]))
+        assert await lines(there) == [("got", "tax", secret), ("got", "tax", 1)]
+        assert await lines(here) == [("got", "firm", secret)]
+    assert b"noting:Text" in b"".join(sent) and b"case 17!" not in b"".join(sent)

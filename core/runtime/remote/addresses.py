@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from geeg.core.runtime.amqp.address import fault_in_name
 from geeg.core.runtime.extend.memos import returning
-from geeg.core.runtime.remote.batches import Locate, Located, Moved
+from geeg.core.runtime.remote.batches import Locate, Located, Moved, Noting, PublicKey
+from geeg.core.runtime.remote.seals import Seals
 from geeg.core.runtime.signals import Memo, Name
 from geeg.core.runtime.store.queues import Skipped
 from geeg.spec.gateway import Member
@@ -46,17 +47,22 @@ class Addresses:
     def __init__(self, border: "Border") -> None:
         self._border, self._store, self._own = border, border.store, border.organisation
         self._atlas = border.store.machine(("atlas",), Atlas)
+        self._seals = Seals(border)
         self._parked = {route: self._store.queue(each.queue, _MEMO) for route, each in self._atlas.parked.items()}
 
     def send(self, memo: Memo) -> None:
         self._route(self._own, memo)
 
-    def take(self, home: str, signal: Memo | Locate | Located | Moved) -> str | None:
+    def take(self, home: str, signal: Noting) -> str | None:
         """Gives a fault, if it has one."""
         border = self._border
         match signal:
             case Memo():
-                self._route(home, signal)
+                if (memo := self._seals.opened(home, signal)) is None:
+                    return "a note does not open with that organisation's key"
+                self._route(home, memo)
+            case PublicKey():
+                return self._seals.take(home, signal)
             case Locate(origin, source, to) if border.administrator == self._own:
                 self._tell(home, Located(origin, source, to, self._holder(source, home), self._holder(to, home)))
             case Located() if home == border.administrator:
@@ -103,14 +109,14 @@ class Addresses:
     def _pass(self, origin: str, memo: Memo, home: str | None) -> None:
         memos = self._border.host.memos
         if origin == self._own and home not in (None, self._own):
-            self._tell(str(home), memo)
+            self._seals.send(str(home), memo)
         elif returned := (returning(memo) if origin == self._own and home is None else memos.hand_over(memo)):
             if origin == self._own:
                 memos.hand_over(returned)
             else:
-                self._tell(origin, returned)
+                self._seals.send(origin, returned)
 
-    def _tell(self, home: str, signal: Memo | Locate | Located | Moved) -> None:
+    def _tell(self, home: str, signal: Locate | Located | Moved) -> None:
         if home == self._own:
             self.take(home, signal)
         else:

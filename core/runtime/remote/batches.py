@@ -88,7 +88,14 @@ class Moved:
     name: Name
 
 
-Noting: TypeAlias = Memo | Locate | Located | Moved
+@dataclass(frozen=True, slots=True)
+class PublicKey:
+    """Each of two organisations sends the other one, before any note."""
+
+    key: bytes
+
+
+Noting: TypeAlias = Memo | Locate | Located | Moved | PublicKey
 NOTING = get_args(Noting)
 
 Crossing: TypeAlias = Traffic | Referral | Departure | Invoke | Probe | Return | Noting

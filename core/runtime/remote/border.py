@@ -23,13 +23,11 @@ from geeg.core.runtime.remote import rules
 from geeg.core.runtime.remote.addresses import Addresses
 from geeg.core.runtime.remote.batches import (
     BATCH,
+    NOTING,
     SIGNAL,
     Crossing,
     Departure,
     Invoke,
-    Locate,
-    Located,
-    Moved,
     Outbox,
     Probe,
     Referral,
@@ -39,7 +37,7 @@ from geeg.core.runtime.remote.batches import (
 from geeg.core.runtime.remote.calls import Calls
 from geeg.core.runtime.remote.directory import Directory, prefix_of
 from geeg.core.runtime.remote.ledger import FileLedger
-from geeg.core.runtime.signals import NO_PAPERS, Asking, Memo
+from geeg.core.runtime.signals import NO_PAPERS, Asking
 from geeg.core.runtime.store.durable import Durable
 from geeg.core.runtime.store.queues import Skipped
 from geeg.spec.gateway import Channel, Member, Reject
@@ -58,7 +56,6 @@ MAX_FAULTS = 100
 """How many signals of one batch are set aside one by one. The rest of that batch then goes together."""
 
 _CALLS = (Invoke, Probe, Return)
-_NOTES = (Memo, Locate, Located, Moved)
 _EARLY = type_of(tuple[str, Member, Crossing])
 
 
@@ -221,7 +218,7 @@ class Border:
             self._early[key].append((home, source, signal))
         elif type(signal) in _CALLS:
             self.calls.take(home, source, to, signal)
-        elif type(signal) in _NOTES:
+        elif type(signal) in NOTING:
             if fault := self.addresses.take(home, signal):
                 self.set_aside(home, fault, signal)
         elif fault := rules.fault(self, home, source, to, signal):
