@@ -50,7 +50,7 @@ class Switchboard(Node[None]):
                 self.out.send(member, Notice(epoch))
 
     def forget(self, member: Member) -> None:
-        """It has unsubscribed."""
+        """It has unsubscribed, or has been evicted."""
         self.awaited.discard(member)
 
     @handler

@@ -15,7 +15,7 @@ from geeg.core.protocol.signals import (
     Subscription,
     Unsubscribe,
 )
-from geeg.spec.gateway import Admit, Bounce, Channel, Hold, Member, Reject, Relay
+from geeg.spec.gateway import EVICTED, Admit, Bounce, Channel, Hold, Member, Reject, Relay
 from geeg.spec.language import Machine, Node, Port, action, handler, hold, require
 
 
@@ -35,6 +35,8 @@ class Hosted(Machine):
 
 class Owner(Node[Member]):
     owned: dict[Channel, Hosted]
+    evicted: set[tuple[Member, Channel]]
+    """Those who were unlinked, and have not yet unsubscribed. It outlasts the channel, and the owner's registration."""
     out: Port[Address, Signal]
 
     @handler
@@ -57,6 +59,10 @@ class Owner(Node[Member]):
 
     @handler
     def on_unsubscribe(self, source: Member, signal: Unsubscribe) -> None:
+        if (source, signal.channel) in self.evicted:
+            self.evicted.remove((source, signal.channel))
+            self.out.send(source, Subscription(signal.channel, linked=False, rejection=EVICTED))
+            return
         self.owned[signal.channel].linked.remove(source)
         self.out.send(source, Subscription(signal.channel, linked=False))
         self.release_if_drained(signal.channel)
@@ -64,6 +70,9 @@ class Owner(Node[Member]):
     @handler
     def on_data(self, source: Member, signal: Data, relay: Relay) -> None:
         message, excluded = signal.outgoing.message, signal.outgoing.excluded
+        if self.evicted and (source, message.channel) in self.evicted:
+            self.out.send(source, Deliver(Bounce(message, EVICTED)))
+            return
         hosted = self.owned[message.channel]
         if hosted.phase is not Phase.OPEN:  # No hook is asked, so that no hold can block the drain.
             self.out.send(source, Deliver(Bounce(message, None)))
@@ -90,8 +99,20 @@ class Owner(Node[Member]):
             self.out.send(member, Closed(channel))
         self.release_if_drained(channel)
 
+    @action
+    def evict(self, channel: Channel, member: Member) -> None:
+        """Stop waiting for a subscriber. If it is still there, it hears that the channel has closed, and leaves."""
+        require(channel in self.owned, "only its owner can evict from a channel")
+        require(member != self.me, "an owner cannot evict itself, but can unsubscribe")
+        require(member in self.owned[channel].linked, "that member is not subscribed to the channel")
+        self.owned[channel].linked.remove(member)
+        self.evicted.add((member, channel))
+        if self.owned[channel].phase is Phase.OPEN:
+            self.out.send(member, Closed(channel))
+        self.release_if_drained(channel)
+
     def release_if_drained(self, channel: Channel) -> None:
-        """A name is given up only when every subscriber has left, so its next owner never meets an old message."""
+        """A name is given up only when nobody is linked, so its next owner never meets an old message."""
         hosted = self.owned[channel]
         if hosted.phase is Phase.CLOSING and not hosted.linked:
             hosted.phase = Phase.RELEASING

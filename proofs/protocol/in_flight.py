@@ -88,14 +88,14 @@ class InFlight(Matching[AnyCore]):
     @invariant
     def unsubscribe_travels_on_a_link(self, owner: Member, channel: Channel, member: Member) -> bool:
         return Unsubscribe(channel) not in self.lane(member, owner, channel) or (
-            self.is_leaving(member, channel, owner) and self.links(owner, channel, member)
+            self.is_leaving(member, channel, owner) and self.ties(owner, channel, member)
         )
 
     @invariant
     def subscription_is_awaited_and_true(self, source: Address, channel: Channel, member: Member) -> bool:
         joining, leaving = self.is_joining(member, channel), self.is_leaving(member, channel, source)
         return all(
-            joining and source is not ADMINISTRATOR and self.links(source, channel, member)
+            joining and source is not ADMINISTRATOR and self.ties(source, channel, member)
             if signal.linked
             else (joining or leaving) and self.is_unlinked(member, channel)
             for signal in self.lane(source, member, channel)
@@ -109,14 +109,14 @@ class InFlight(Matching[AnyCore]):
         return owner is not ADMINISTRATOR and self.node(member).leaving.get(channel) == owner
 
     def is_unlinked(self, member: Member, channel: Channel) -> bool:
-        return not any(self.links(owner, channel, member) for owner in Member)
+        return not any(self.ties(owner, channel, member) for owner in Member)
 
     # Messages
 
     @invariant
     def data_travels_on_a_link(self, owner: Member, channel: Channel, member: Member) -> bool:
         return all(
-            self.links(owner, channel, member)
+            self.ties(owner, channel, member)
             for signal in self.lane(member, owner, channel)
             if isinstance(signal, Data)
         )
@@ -124,7 +124,7 @@ class InFlight(Matching[AnyCore]):
     @invariant
     def deliver_travels_on_a_link_or_follows_a_leaver(self, owner: Member, channel: Channel, member: Member) -> bool:
         return all(
-            self.links(owner, channel, member) or self.is_leaving(member, channel, owner)
+            self.ties(owner, channel, member) or self.is_leaving(member, channel, owner)
             for signal in self.lane(owner, member, channel)
             if isinstance(signal, Deliver)
         )

@@ -34,14 +34,20 @@ class LocalStates(Matching[AnyCore]):
     @invariant
     def both_ends_know_of_a_link(self, owner: Member, channel: Channel, member: Member) -> bool:
         node = self.node(member)
-        return not self.links(owner, channel, member) or (
-            self.hosts(owner, channel, Phase.OPEN, Phase.CLOSING)
+        return not self.ties(owner, channel, member) or (
+            (self.evicts(owner, channel, member) or self.hosts(owner, channel, Phase.OPEN, Phase.CLOSING))
             and (channel in node.joining or node.joined.get(channel) == owner or node.leaving.get(channel) == owner)
         )
 
     @invariant
-    def joined_means_linked(self, owner: Member, channel: Channel, member: Member) -> bool:
-        return self.node(member).joined.get(channel) != owner or self.links(owner, channel, member)
+    def an_evicted_member_has_one_evictor_and_no_link(self, owner: Member, channel: Channel, member: Member) -> bool:
+        evictor = self.evictor.get((member, channel))
+        is_known = self.evicts(owner, channel, member) == (evictor == owner)
+        return is_known and (evictor is None or not self.links(owner, channel, member))
+
+    @invariant
+    def joined_means_linked_or_evicted(self, owner: Member, channel: Channel, member: Member) -> bool:
+        return self.node(member).joined.get(channel) != owner or self.ties(owner, channel, member)
 
     @invariant
     def joining_joined_and_leaving_exclude_each_other(self, member: Member, channel: Channel) -> bool:

@@ -7,6 +7,7 @@ from geeg.core.protocol import Administrator, Core, MemberNode
 from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import Address, Create, Data, Deliver, Join, Release, Signal, Unsubscribe
 from geeg.spec.gateway import (
+    EVICTED,
     Channel,
     Channels,
     Hold,
@@ -27,6 +28,9 @@ AnyCore = TypeVar("AnyCore", bound=Core)
 class Matching(Refinement[Channels, AnyCore]):
     """`send` and `destroy` pair up by name, and the arrival of any signal that has no step here stutters."""
 
+    evictor: dict[tuple[Member, Channel], Member]
+    """For each member that is evicted from a channel, by whom."""
+
     def node(self, member: Member) -> MemberNode:
         return self.concrete.members[member]
 
@@ -45,6 +49,13 @@ class Matching(Refinement[Channels, AnyCore]):
     def links(self, owner: Member, channel: Channel, member: Member) -> bool:
         owned = self.node(owner).owned
         return channel in owned and member in owned[channel].linked
+
+    def evicts(self, owner: Member, channel: Channel, member: Member) -> bool:
+        return (member, channel) in self.node(owner).evicted
+
+    def ties(self, owner: Member, channel: Channel, member: Member) -> bool:
+        """Whether it would answer that member's Data and Unsubscribe."""
+        return self.links(owner, channel, member) or self.evicts(owner, channel, member)
 
     # The state
 
@@ -65,6 +76,10 @@ class Matching(Refinement[Channels, AnyCore]):
         return {c: {m for m in Member if self.is_open(c) and self.links(self.owner()[c], c, m)} for c in Channel}
 
     @view
+    def evicted(self) -> set[tuple[Member, Channel]]:
+        return set(self.evictor)
+
+    @view
     def gate_in(self) -> dict[tuple[Member, Channel], deque[Outgoing]]:
         return {(m, c): self.on_the_way_from(m, c) for m in Member for c in Channel}
 
@@ -79,13 +94,16 @@ class Matching(Refinement[Channels, AnyCore]):
     def unread(self, member: Member, channel: Channel) -> deque[Item]:
         return deque(item for item in self.node(member).inbox if item.channel == channel)
 
+    def served_by(self, member: Member, channel: Channel) -> Address:
+        return self.evictor.get((member, channel), self.owner().get(channel))
+
     def on_the_way_from(self, member: Member, channel: Channel) -> deque[Outgoing]:
-        lane = self.lane(member, self.owner().get(channel), channel)
+        lane = self.lane(member, self.served_by(member, channel), channel)
         return deque(signal.outgoing for signal in lane if isinstance(signal, Data))
 
     def on_the_way_to(self, member: Member, channel: Channel) -> deque[Item]:
         """A member that is leaving still hears from the old owner, even if the name has since passed to another."""
-        source = self.node(member).leaving.get(channel, self.owner().get(channel))
+        source = self.node(member).leaving.get(channel, self.served_by(member, channel))
         return deque(signal.item for signal in self.lane(source, member, channel) if isinstance(signal, Deliver))
 
     # Members and channels
@@ -119,15 +137,25 @@ class Matching(Refinement[Channels, AnyCore]):
 
     @step(MemberNode.on_unsubscribe)
     def on_unsubscribe(self, me: Member, source: Member, signal: Unsubscribe) -> None:
-        if signal.channel in self.abstract.open:  # Otherwise `destroy` has already ended the subscription.
+        if (source, signal.channel) in self.evictor:
+            del self.evictor[source, signal.channel]
             self.abstract.unsubscribe(source, signal.channel)
+        elif signal.channel in self.abstract.open:  # Otherwise `destroy` has already ended the subscription.
+            self.abstract.unsubscribe(source, signal.channel)
+
+    @step(MemberNode.evict)
+    def evict(self, me: Member, channel: Channel, member: Member) -> None:
+        self.evictor[member, channel] = me
+        self.abstract.evict(me, channel, member)
 
     # Messages
 
     @step(MemberNode.on_data)
     def on_data(self, me: Member, source: Member, signal: Data, relay: Relay) -> None:
         answer = relay(signal.outgoing.message)
-        if signal.channel not in self.abstract.open:
+        if (source, signal.channel) in self.evictor:
+            self.abstract.bounce(source, signal.channel, EVICTED)
+        elif signal.channel not in self.abstract.open:
             self.abstract.bounce(source, signal.channel, None)
         elif isinstance(answer, Reject):
             self.abstract.bounce(source, signal.channel, answer)

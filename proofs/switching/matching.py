@@ -13,7 +13,7 @@ AnySwitched = TypeVar("AnySwitched", bound=Switched[Any, Any])
 
 
 class Matching(Refinement[Switching, AnySwitched]):
-    """`close` pairs up by name. Asking to join or leave stutters, and so do notices, answers and replies."""
+    """`close` and `evict` pair up by name. Asking to join or leave stutters, as do notices, answers and replies."""
 
     @property
     def hub(self) -> Hub:
@@ -27,6 +27,9 @@ class Matching(Refinement[Switching, AnySwitched]):
 
     def down(self, member: Member) -> deque[Down]:
         return self.concrete.down.lanes[OWNER, member, None]
+
+    def is_tied(self, member: Member) -> bool:
+        return member in self.hub.linked or member in self.hub.evicted
 
     # The state
 
@@ -45,6 +48,10 @@ class Matching(Refinement[Switching, AnySwitched]):
     @view
     def subscribers(self) -> set[Member]:
         return self.hub.linked
+
+    @view
+    def evicted(self) -> set[Member]:
+        return self.hub.evicted
 
     @view
     def sent(self) -> dict[Member, deque[Letter]]:
@@ -83,7 +90,7 @@ class Matching(Refinement[Switching, AnySwitched]):
 
     @step(Hub.on_data)
     def on_data(self, source: Member, signal: Data, is_rejected: bool, excluded: frozenset[Member]) -> None:
-        if is_rejected or not self.hub.is_open:
+        if is_rejected or not self.abstract.decides(source):
             self.abstract.bounce(source)
         else:
             self.abstract.distribute(source, excluded)
@@ -107,6 +114,7 @@ class Matching(Refinement[Switching, AnySwitched]):
         return not any(
             self.is_early(first.message) and isinstance(later.message, Answer)
             for first, later in self.concrete.up.in_order()
+            if first.source not in self.hub.evicted
         )
 
     @invariant

@@ -45,6 +45,7 @@ Down: TypeAlias = Subscription | Notice | Deliver
 class Hub(Switchboard):
     is_open: bool = True
     linked: set[Member]
+    evicted: set[Member]
     out: Port[Member | None, Down]  # type: ignore[assignment]
 
     @action
@@ -60,6 +61,13 @@ class Hub(Switchboard):
     def close(self) -> None:
         self.is_open = False
 
+    @action
+    def evict(self, member: Member) -> None:
+        require(member in self.linked)
+        self.linked.remove(member)
+        self.evicted.add(member)
+        self.forget(member)
+
     @handler
     def on_join(self, source: Member, signal: Join, is_admitted: bool) -> None:
         if self.is_open and is_admitted:
@@ -69,16 +77,19 @@ class Hub(Switchboard):
 
     @handler
     def on_unsubscribe(self, source: Member, signal: Unsubscribe) -> None:
-        self.linked.remove(source)
         self.out.send(source, Subscription(False))
-        self.forget(source)
+        if source in self.evicted:
+            self.evicted.remove(source)
+        else:
+            self.linked.remove(source)
+            self.forget(source)
 
     @handler
     def on_data(self, source: Member, signal: Data, is_rejected: bool, excluded: frozenset[Member]) -> None:
-        letter = signal.letter
-        if self.is_open and not self.takes(letter.epoch):
+        letter, is_decided = signal.letter, self.is_open and source not in self.evicted
+        if is_decided and not self.takes(letter.epoch):
             hold()
-        if is_rejected or not self.is_open:
+        if is_rejected or not is_decided:
             self.out.send(source, Deliver(Outcome(letter, True, letter.epoch)))
             return
         for member in self.linked:

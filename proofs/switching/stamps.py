@@ -31,7 +31,7 @@ class Stamps(Matching[AnySwitched]):
         return Known(self.node(member).latest, self.node(member).previous)
 
     def is_arriving(self, member: Member) -> bool:
-        return self.node(member).status is Status.JOINING and member in self.hub.linked
+        return self.node(member).status is Status.JOINING and self.is_tied(member)
 
     def known(self, member: Member) -> Known:
         return self.welcomes.get(member, NOTHING) if self.is_arriving(member) else self.heard(member)
@@ -61,7 +61,7 @@ class Stamps(Matching[AnySwitched]):
 
     @invariant
     def an_outsider_knows_nothing(self, member: Member) -> bool:
-        return member in self.hub.linked or self.node(member).status is Status.LEAVING or self.heard(member) == NOTHING
+        return self.is_tied(member) or self.node(member).status is Status.LEAVING or self.heard(member) == NOTHING
 
     # Welcomes
 
@@ -140,7 +140,7 @@ class Stamps(Matching[AnySwitched]):
     @invariant
     def an_old_stamp_or_an_answer_is_awaited(self, member: Member) -> bool:
         hub, latest = self.hub, self.node(member).latest
-        return all(
+        return member in hub.evicted or all(
             member in hub.awaited and signal.epoch == hub.next == latest
             if isinstance(signal, Answer)
             else signal.letter.epoch == latest or (member in hub.awaited and signal.letter.epoch == hub.epoch)
@@ -149,11 +149,21 @@ class Stamps(Matching[AnySwitched]):
         )
 
     @invariant
+    def an_evicted_member_will_know_the_stamp_of_each_bounce(self, member: Member) -> bool:
+        heard, has_news = self.heard(member), any(self.is_news(member, signal) for signal in self.down(member))
+        return member not in self.hub.evicted or all(
+            signal.letter.epoch == heard.latest or (signal.letter.epoch == heard.previous and not has_news)
+            for signal in self.up(member)
+            if isinstance(signal, Data)
+        )
+
+    @invariant
     def only_early_messages_follow_an_answer(self) -> bool:
         return all(
             self.is_early(later.message)
             for first, later in self.concrete.up.in_order()
             if isinstance(first.message, Answer) and isinstance(later.message, Answer | Data)
+            if first.source not in self.hub.evicted
         )
 
     @invariant

@@ -16,26 +16,30 @@ class Subscriptions(Matching[AnySwitched]):
 
     @invariant
     def both_ends_know_of_a_link(self, member: Member) -> bool:
-        return self.node(member).status is not (Status.OUT if member in self.hub.linked else Status.JOINED)
+        return self.node(member).status is not (Status.OUT if self.is_tied(member) else Status.JOINED)
+
+    @invariant
+    def an_evicted_member_is_not_linked(self, member: Member) -> bool:
+        return member not in self.hub.evicted or member not in self.hub.linked
 
     @invariant
     def what_goes_up_fits_the_status(self, member: Member) -> bool:
-        status, is_linked = self.node(member).status, member in self.hub.linked
+        status, is_tied = self.node(member).status, self.is_tied(member)
         return all(
-            status is Status.JOINING and not is_linked and not self.down(member)
+            status is Status.JOINING and not is_tied and not self.down(member)
             if isinstance(signal, Join)
-            else is_linked
+            else is_tied
             and (status is Status.LEAVING or (status is Status.JOINED and not isinstance(signal, Unsubscribe)))
             for signal in self.up(member)
         )
 
     @invariant
     def what_goes_down_fits_the_status(self, member: Member) -> bool:
-        status, is_linked = self.node(member).status, member in self.hub.linked
+        status, is_tied = self.node(member).status, self.is_tied(member)
         return all(
-            signal.linked == is_linked and (status is Status.JOINING or (status is Status.LEAVING and not is_linked))
+            signal.linked == is_tied and (status is Status.JOINING or (status is Status.LEAVING and not is_tied))
             if isinstance(signal, Subscription)
-            else is_linked or status is Status.LEAVING
+            else is_tied or status is Status.LEAVING
             for signal in self.down(member)
         )
 
@@ -54,7 +58,7 @@ class Subscriptions(Matching[AnySwitched]):
     @invariant
     def one_who_waits_while_linked_has_a_signal_in_flight(self, member: Member) -> bool:
         status = self.node(member).status
-        return member not in self.hub.linked or (
+        return not self.is_tied(member) or (
             (status is not Status.JOINING or Subscription(True) in self.down(member))
             and (status is not Status.LEAVING or Unsubscribe() in self.up(member))
         )

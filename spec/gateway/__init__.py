@@ -3,9 +3,9 @@
 from geeg.spec.gateway.channels import Channels
 from geeg.spec.gateway.gates import Gates, Local
 from geeg.spec.gateway.hooks import Admit, Amend, Hold, PostDeliver, PreDeliver, Relay
-from geeg.spec.gateway.messages import Bounce, Channel, Content, Id, Item, Member, Message, Outgoing, Reject
+from geeg.spec.gateway.messages import EVICTED, Bounce, Channel, Content, Id, Item, Member, Message, Outgoing, Reject
 
 __all__ = [
-    "Admit", "Amend", "Bounce", "Channel", "Channels", "Content", "Gates", "Hold", "Id", "Item", "Local", "Member",
-    "Message", "Outgoing", "PostDeliver", "PreDeliver", "Reject", "Relay",
+    "EVICTED", "Admit", "Amend", "Bounce", "Channel", "Channels", "Content", "Gates", "Hold", "Id", "Item", "Local",
+    "Member", "Message", "Outgoing", "PostDeliver", "PreDeliver", "Reject", "Relay",
 ]  # fmt: skip

@@ -32,6 +32,8 @@ class Channels(Machine):
     owner: dict[Channel, Member]
     open: set[Channel]
     subscribers: dict[Channel, set[Member]]
+    evicted: set[tuple[Member, Channel]]
+    """Until they unsubscribe, which they may never do. Meanwhile the name may be released and taken again."""
     gate_in: dict[tuple[Member, Channel], deque[Outgoing]]
     gate_out: dict[tuple[Member, Channel], deque[Item]]
 
@@ -39,6 +41,8 @@ class Channels(Machine):
     sent: dict[Id, Sending]
     settled: dict[Id, Outcome]
     received: dict[tuple[Member, Channel], deque[Item]]
+    cut_off: set[Id]
+    """The messages that were queued while their senders were evicted."""
 
     def __init__(self) -> None:
         self.subscribers = {channel: set() for channel in Channel}
@@ -56,7 +60,7 @@ class Channels(Machine):
     @action
     def unregister(self, member: Member) -> None:
         require(member in self.members and member not in self.owner.values())
-        require(all(member not in self.subscribers[channel] for channel in Channel))
+        require(not any(self.must_unsubscribe(member, channel) for channel in Channel))
         require(not any(self.gate_in[member, channel] or self.gate_out[member, channel] for channel in Channel))
         self.members.remove(member)
 
@@ -75,25 +79,42 @@ class Channels(Machine):
     @action
     def release(self, channel: Channel) -> None:
         require(channel in self.owner and channel not in self.open)
-        require(not any(self.gate_in[member, channel] for member in Member))
+        require(not any(self.gate_in[member, channel] for member in Member if (member, channel) not in self.evicted))
         del self.owner[channel]
 
     @action
     def subscribe(self, member: Member, channel: Channel) -> None:
-        require(member in self.members and channel in self.open and member not in self.subscribers[channel])
+        require(member in self.members and channel in self.open and not self.must_unsubscribe(member, channel))
         self.subscribers[channel].add(member)
 
     @action
     def unsubscribe(self, member: Member, channel: Channel) -> None:
-        require(member in self.subscribers[channel] and not self.gate_in[member, channel])
-        self.subscribers[channel].remove(member)
+        require(self.must_unsubscribe(member, channel) and not self.gate_in[member, channel])
+        self.subscribers[channel].discard(member)
+        self.evicted.discard((member, channel))
+
+    @action
+    def evict(self, owner: Member, channel: Channel, member: Member) -> None:
+        """It touches no queue, and the member may go on as before. A closed channel may still be waiting for it."""
+        require(self.owner.get(channel) == owner and member != owner and member in self.members)
+        require(member in self.subscribers[channel] or channel not in self.open)
+        require((member, channel) not in self.evicted)
+        self.subscribers[channel].discard(member)
+        self.evicted.add((member, channel))
+        self.cut_off |= {outgoing.id for outgoing in self.gate_in[member, channel]}
+
+    def must_unsubscribe(self, member: Member, channel: Channel) -> bool:
+        return member in self.subscribers[channel] or (member, channel) in self.evicted
+
+    def can_send(self, member: Member, channel: Channel) -> bool:
+        """It needs no subscription, because it can race with `destroy` and `evict`."""
+        return member in self.members and (channel in self.owner or (member, channel) in self.evicted)
 
     # Messages
 
     @action
     def send(self, sender: Member, channel: Channel, id: Fresh[Id], content: Content, pre_deliver: PreDeliver) -> None:
-        """It needs no subscription, because it can race with `destroy`."""
-        require(sender in self.members and channel in self.owner)
+        require(self.can_send(sender, channel))
         self.put(pre_delivered(Message(id, sender, channel, content), pre_deliver))
 
     @action
@@ -122,7 +143,7 @@ class Channels(Machine):
         post_deliver: PostDeliver,
         pre_deliver: PreDeliver,
     ) -> None:
-        require(member in self.members and to in self.owner and self.gate_out[member, source])
+        require(self.can_send(member, to) and self.gate_out[member, source])
         content = forwarded(self.gate_out[member, source][0], post_deliver)
         self.put(pre_delivered(Message(id, member, to, content), pre_deliver))
         self.take(member, source)
@@ -130,6 +151,8 @@ class Channels(Machine):
     def put(self, outgoing: Outgoing) -> None:
         self.gate_in[outgoing.message.sender, outgoing.message.channel].append(outgoing)
         self.sent[outgoing.id] = Sending(outgoing, after=frozenset(self.sent))
+        if (outgoing.message.sender, outgoing.message.channel) in self.evicted:
+            self.cut_off.add(outgoing.id)
 
     def settle(self, item: Item, amendment: Amend | None) -> None:
         subscribed = frozenset(self.subscribers[item.channel])
@@ -217,7 +240,25 @@ class Channels(Machine):
             for c, d in combinations(self.got(n, channel), 2)
         )
 
+    @invariant
+    def an_evicted_member_is_not_subscribed(self, member: Member, channel: Channel) -> bool:
+        is_outside = member in self.members and member not in self.subscribers[channel]
+        return (member, channel) not in self.evicted or is_outside
+
+    @invariant
+    def what_an_evicted_member_sends_can_only_bounce(self, id: Id) -> bool:
+        return id not in self.cut_off or id not in self.settled or isinstance(self.settled[id].item, Bounce)
+
+    @invariant
+    def only_an_evicted_members_messages_outlast_a_channel(self, member: Member, channel: Channel) -> bool:
+        return channel in self.owner or all(outgoing.id in self.cut_off for outgoing in self.gate_in[member, channel])
+
     # Why they hold
+
+    @invariant
+    def a_queued_message_is_cut_off_just_if_its_sender_is_evicted(self, member: Member, channel: Channel) -> bool:
+        is_evicted = (member, channel) in self.evicted
+        return all((outgoing.id in self.cut_off) == is_evicted for outgoing in self.gate_in[member, channel])
 
     @invariant
     def only_an_owned_open_channel_has_subscribers(self, channel: Channel) -> bool:
@@ -225,7 +266,7 @@ class Channels(Machine):
 
     @invariant
     def history_is_filed_by_id(self, id: Id) -> bool:
-        return self.sent[id].outgoing.id == id if id in self.sent else id not in self.settled
+        return self.sent[id].outgoing.id == id if id in self.sent else id not in self.settled and id not in self.cut_off
 
     @invariant
     def sending_is_an_order(self) -> bool:

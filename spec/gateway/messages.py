@@ -44,14 +44,17 @@ class Outgoing:
 
 @dataclass(frozen=True, slots=True)
 class Reject:
-    """An extension's refusal."""
+    """An extension's refusal, or else `EVICTED`."""
 
     reason: str
 
 
+EVICTED = Reject("the channel's owner has evicted the member")
+
+
 @dataclass(frozen=True, slots=True)
 class Bounce:
-    """A message that came back to its sender: an extension rejected it, or else its channel was closed."""
+    """A message that came back to its sender: it was rejected, or else its channel was closed."""
 
     message: Message
     rejection: Reject | None

@@ -36,6 +36,8 @@ class Switching(Machine):
     next: Epoch | None = None
     is_open: bool = True
     subscribers: set[Member]
+    evicted: set[Member]
+    """No switch waits for them, and what they send bounces under their own stamps, however old."""
     sent: dict[Member, deque[Letter]]
     due: dict[Member, deque[Outcome]]
 
@@ -45,6 +47,10 @@ class Switching(Machine):
 
     def is_early(self, epoch: Epoch | None) -> bool:
         return self.next is not None and epoch == self.next
+
+    def decides(self, sender: Member) -> bool:
+        """Whether extensions have a say in what becomes of its messages."""
+        return self.is_open and sender not in self.evicted
 
     # Switches
 
@@ -56,20 +62,27 @@ class Switching(Machine):
     @action
     def commit(self) -> None:
         require(self.next is not None)
-        require(all(self.is_early(letter.epoch) for member in Member for letter in self.sent[member]))
+        require(all(self.is_early(letter.epoch) for member in self.subscribers for letter in self.sent[member]))
         self.epoch, self.next = self.next, None
 
     # Subscribers
 
     @action
     def subscribe(self, member: Member) -> None:
-        require(self.is_open and member not in self.subscribers)
+        require(self.is_open and member not in self.subscribers and member not in self.evicted)
         self.subscribers.add(member)
 
     @action
     def unsubscribe(self, member: Member) -> None:
-        require(member in self.subscribers and not self.sent[member])
+        require((member in self.subscribers or member in self.evicted) and not self.sent[member])
+        self.subscribers.discard(member)
+        self.evicted.discard(member)
+
+    @action
+    def evict(self, member: Member) -> None:
+        require(member in self.subscribers)
         self.subscribers.remove(member)
+        self.evicted.add(member)
 
     @action
     def close(self) -> None:
@@ -80,14 +93,15 @@ class Switching(Machine):
     @action
     def send(self, sender: Member, id: Fresh[Id], epoch: Epoch | None) -> None:
         """A sender may be ahead of the owner, but it never queues an old message behind an early one."""
-        require(sender in self.subscribers)
-        is_ahead = any(self.is_early(letter.epoch) for letter in self.sent[sender])
-        require(self.is_early(epoch) or (epoch == self.epoch and not is_ahead))
+        if sender not in self.evicted:
+            require(sender in self.subscribers)
+            is_ahead = any(self.is_early(letter.epoch) for letter in self.sent[sender])
+            require(self.is_early(epoch) or (epoch == self.epoch and not is_ahead))
         self.sent[sender].append(Letter(id, sender, epoch))
 
     @action
     def distribute(self, sender: Member, excluded: frozenset[Member]) -> None:
-        require(self.is_open and self.sent[sender] and self.sent[sender][0].epoch == self.epoch)
+        require(self.decides(sender) and self.sent[sender] and self.sent[sender][0].epoch == self.epoch)
         outcome = Outcome(self.sent[sender].popleft(), False, self.epoch)
         for member in self.subscribers:
             if member != sender and member not in excluded:
@@ -96,9 +110,9 @@ class Switching(Machine):
     @action
     def bounce(self, sender: Member) -> None:
         """A closed channel bounces early messages too, and no extension decides that."""
-        require(self.sent[sender] and (self.sent[sender][0].epoch == self.epoch or not self.is_open))
+        require(self.sent[sender] and (self.sent[sender][0].epoch == self.epoch or not self.decides(sender)))
         letter = self.sent[sender].popleft()
-        self.due[sender].append(Outcome(letter, True, self.epoch if self.is_open else letter.epoch))
+        self.due[sender].append(Outcome(letter, True, self.epoch if self.decides(sender) else letter.epoch))
 
     @action
     def receive(self, member: Member, outcome: Outcome) -> None:
@@ -113,7 +127,10 @@ class Switching(Machine):
 
     @invariant
     def no_message_is_stale(self, member: Member) -> bool:
-        return all(letter.epoch == self.epoch or self.is_early(letter.epoch) for letter in self.sent[member])
+        return member in self.evicted or all(
+            member in self.subscribers and (letter.epoch == self.epoch or self.is_early(letter.epoch))
+            for letter in self.sent[member]
+        )
 
     @invariant
     def a_message_waits_once(self, member: Member, other: Member) -> bool:
