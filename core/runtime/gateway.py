@@ -90,7 +90,8 @@ class Gateway:
         with Call("be found", name):
             member = await self._begin(name)
             await host.until(lambda: member not in host.seats or host.seats[member].node.status is not Status.ENTERING)
-            require(member in host.seats, "the member is not registered" + " in this organisation" * bool(host.border))
+            is_in = member in host.seats and host.seats[member].node.status is not Status.OUT
+            require(is_in, "the member is not registered" + " in this organisation" * bool(host.border))
         return Member(host, host.seats[member])
 
     async def enable(self, extension: Any, config: Any = None, *, before: Any = None) -> Handle:

@@ -192,6 +192,8 @@ class Host:
         del self.seats[seat.me]
         self.crowded.discard(seat.me)
         self.post.detach(seat.me)
+        if seat.node.evicted:  # Its node is not in its initial state, and must answer them if they come back.
+            self.seat(seat.me).node.evicted.update(seat.node.evicted)
 
     def desk(self, member: Member) -> Desk:
         seat = self.seats[member]

@@ -70,6 +70,21 @@ class Member:
             to = await self._begin_on(channel)
             await self._ask(self._seat.node.unsubscribe, to, Subscription, to in self._seat.node.leaving)
 
+    async def evict(self, channel: str, member: str) -> None:
+        """End another member's subscription to one's own channel, and wait for it no more. It is no ban."""
+        host, seat = self._host, self._seat
+        with self._call("evict from", channel):
+            name = spec.Member(host.limits.name(member))
+            to = await self._begin_on(channel)
+            seat.node.evict(to, name)
+            if seat.desk and (site := seat.desk.channels.get(to)):
+                site.evicted(name)
+            if host.border:
+                host.border.calls.excuse(seat.me, to, name)
+            host.offer(seat.me, to)
+            host.post.run()
+            await host.store.saved()
+
     async def unregister(self) -> None:
         """Give up the name. The member must own nothing, be subscribed to nothing and have acknowledged everything."""
         seat = self._seat

@@ -77,7 +77,7 @@ class Matching(Refinement[Channels, AnyCore]):
 
     @view
     def evicted(self) -> set[tuple[Member, Channel]]:
-        return set(self.evictor)
+        return {(m, c) for m, c in self.evictor if self.evicts(self.evictor[m, c], c, m)}
 
     @view
     def gate_in(self) -> dict[tuple[Member, Channel], deque[Outgoing]]:

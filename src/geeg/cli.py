@@ -17,6 +17,7 @@ OPERATING = {
     "backlogs": ("count what waits in it", "geeg.operating.listings:list_backlogs"),
     "bounces": ("list, show, resend or drop its bounces", "geeg.operating.bounces"),
     "health": ("say whether it is well", "geeg.operating.health"),
+    "evict": ("stop waiting for a subscriber that is gone", "geeg.operating.evict"),
 }
 """The commands that check no model, and so load no verifier. Each has a summary, and a module whose `main`, or
 other function, has its own parser."""

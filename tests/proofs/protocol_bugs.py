@@ -1,4 +1,4 @@
-"""Nine ways to get the protocol wrong. Each changes one thing in the real classes, and keeps the real proof."""
+"""Ten ways to get the protocol wrong. Each changes one thing in the real classes, and keeps the real proof."""
 
 from geeg.core.protocol import Core, MemberNode
 from geeg.core.protocol.member import Status
@@ -10,6 +10,7 @@ from geeg.core.protocol.signals import (
     Data,
     Deliver,
     Join,
+    Ownership,
     Release,
     Subscription,
     Unregister,
@@ -164,3 +165,19 @@ class SilentCore(Core):
 
 class DropsInPlaceOfBouncing(CoreRefinesChannels):
     concrete: SilentCore
+
+
+class ForgetfulOwner(MemberNode):
+    @handler
+    def on_ownership(self, source: None, signal: Ownership) -> None:
+        super().on_ownership(source, signal)
+        if signal.owned:
+            self.evicted = {(member, channel) for member, channel in self.evicted if channel != signal.channel}
+
+
+class ForgetfulCore(Core):
+    members: dict[Member, ForgetfulOwner]
+
+
+class ForgetsEvictionsWhenANameIsReused(CoreRefinesChannels):
+    concrete: ForgetfulCore

@@ -33,6 +33,15 @@ class TakesTheNewestItemFirst(Channels):
         return item
 
 
+class LetsAnEvictedMemberLeaveItsMessagesBehind(Channels):
+    @action
+    def unsubscribe(self, member: Member, channel: Channel) -> None:
+        if (member, channel) in self.evicted:
+            self.evicted.remove((member, channel))
+        else:
+            super().unsubscribe(member, channel)
+
+
 class IndiscreetChannels(Channels):
     """It keeps every guarantee of its own level, where `audience` is the definition."""
 

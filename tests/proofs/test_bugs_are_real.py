@@ -142,6 +142,17 @@ PROTOCOL_RUNS = {
         ALONE + sends(FIRST) + call("destroy", A, NEWS) + relays(A, FIRST),
         "view gate_out",
     ),
+    protocol_bugs.ForgetsEvictionsWhenANameIsReused: (
+        hosts(B)
+        + registers(A)
+        + joins(A, B)
+        + call("evict", B, NEWS, A)
+        + call("destroy", B, NEWS)
+        + call("on_release", B, Release(NEWS))
+        + call("on_ownership", B, ADMINISTRATOR, Ownership(NEWS, owned=False))
+        + hosts(B)[len(registers(B)) :],
+        "view evicted",
+    ),
 }
 
 
@@ -178,6 +189,13 @@ SPEC_RUNS = {
     spec_bugs.TakesTheNewestItemFirst: (
         BOTH_SUBSCRIBED + sends(FIRST) + sends(SECOND) + 2 * DISTRIBUTES + call("receive", B, NEWS, PASS),
         "each_senders_order_is_kept",
+    ),
+    spec_bugs.LetsAnEvictedMemberLeaveItsMessagesBehind: (
+        BOTH_SUBSCRIBED
+        + call("evict", A, NEWS, B)
+        + sends(Message(Id(0), B, NEWS, TEXT))
+        + call("unsubscribe", B, NEWS),
+        "cut_off_just_if_its_sender_is_evicted",
     ),
     spec_bugs.ReachesWhomTheSenderRuledOut: (
         BOTH_SUBSCRIBED + call("send", A, NEWS, FIRST.id, TEXT, Oracle(Amend(TEXT, frozenset({B})))) + DISTRIBUTES,

@@ -48,6 +48,12 @@ def test_a_suite_is_proved_within_the_decidable_fragment(suite):
     assert (result.verdict, result.undecidable) == ("proved", 0), result.message
 
 
+def test_a_seeded_bug_in_eviction_fails_the_proof():
+    """Its run is long to search for. test_bugs_are_real.py spells it out, and one for a bug in the protocol's part."""
+    result = geeg.prove(spec_bugs.LetsAnEvictedMemberLeaveItsMessagesBehind)
+    assert result.verdict == "not-inductive", result.message
+
+
 @pytest.mark.parametrize("bug", [bug for bugs in BUGS.values() for bug in bugs])
 def test_a_seeded_bug_fails_the_proof_and_comes_back_as_a_run(bug, monkeypatch):
     proofs = []

@@ -22,7 +22,7 @@ from geeg.spec.language.state import model_of
 MEMBERS, CHANNELS, MAX_INBOX = ["a", "b", "c", "d"], ["x", "y"], 3
 STEPS = {action.name: action for action in model_of(Core).actions}
 CALLS = {"send": 12, "receive": 10, "ack": 10, "transfer": 2, "subscribe": 8, "unsubscribe": 1, "create": 2}
-CALLS |= {"destroy": 1, "register": 3, "leave": 0.5, "cancel": 2, "hooks": 2}
+CALLS |= {"destroy": 1, "register": 3, "leave": 0.5, "cancel": 2, "hooks": 2, "evict": 3}
 
 
 class Step(NamedTuple):
@@ -105,6 +105,8 @@ class Workload:
             self.received[member.name].append(message)
         elif verb == "transfer":
             self.transferred.add(await member.transfer(channel))
+        elif verb == "evict":
+            await member.evict(channel, self.random.choice(MEMBERS))
         elif verb == "leave":
             for name in CHANNELS:
                 with suppress(Refusal):
@@ -153,15 +155,17 @@ def follow(channels, core, step):
             channels.release(signal.channel)
         case "on_join" if signal.channel in channels.open and answer() is None:
             channels.subscribe(signal.member, signal.channel)
-        case "on_unsubscribe" if signal.channel in channels.open:
+        case "on_unsubscribe" if channels.must_unsubscribe(source, signal.channel):
             channels.unsubscribe(source, signal.channel)
+        case "on_data" if (source, signal.channel) in channels.evicted:
+            channels.bounce(source, signal.channel, spec.EVICTED)
         case "on_data" if signal.channel not in channels.open:
             channels.bounce(source, signal.channel, None)
         case "on_data" if answer() is not None:
             channels.bounce(source, signal.channel, answer())
         case "on_data":
             channels.distribute(source, signal.channel, None)
-        case "destroy" | "send":
+        case "destroy" | "evict" | "send":
             getattr(channels, name)(me, *arguments)
         case "receive" | "transfer":
             result = getattr(channels, name)(me, core.members[me].inbox[0].channel, *arguments)

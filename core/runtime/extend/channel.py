@@ -246,6 +246,11 @@ class ChannelSite(Gate):
 
         self.owner.on_join(ADMINISTRATOR, signal, admit)  # type: ignore[arg-type]
 
+    def evicted(self, member: Member) -> None:
+        """To the extensions, its held message bounces and then it leaves. They see none of its later ones."""
+        self.relaying.give_up(member)
+        self.leave(member)
+
     def leave(self, member: Member) -> None:
         self.left(member)
         self.board.forget(member)

@@ -116,6 +116,8 @@ class Desk(Site):
 
     def handle(self, source: Any, signal: Any, core: Handle) -> None:
         site = self.channels.get(signal.channel)
+        if self.node.evicted and type(signal) in (Data, Unsubscribe) and (source, signal.channel) in self.node.evicted:
+            site = None  # To the channel's extensions it has left already.
         if type(signal) is Data and site and (site.stack or site.board.next or site.relaying.held):
             return site.relaying.carry(source, signal)
         if type(signal) is Join and site:

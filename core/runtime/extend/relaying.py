@@ -15,7 +15,8 @@ from geeg.core.runtime.message import CHANNEL_CLOSED
 from geeg.spec import gateway as spec
 from geeg.spec.extension.combining import AtOwner, Fate, overdue, stopped
 from geeg.spec.extension.values import Amend, Drop, Hold, Message, Rewrite
-from geeg.spec.gateway import Id, Member, Reject
+from geeg.spec.gateway import EVICTED, Id, Member, Reject
+from geeg.spec.gateway.hooks import NOBODY
 from geeg.spec.language import Oracle, Refused
 
 if TYPE_CHECKING:
@@ -111,6 +112,11 @@ class Relaying(AtOwner):
                     self._list_deadlines()
             self._alarm.set(answer.until)
         site.owner.on_data(source, signal, Oracle(answer if isinstance(answer, Reject) else _HOLD))
+
+    def give_up(self, sender: Member) -> None:
+        """Tell the extensions that the message which they hold of an evicted member's bounces, as it is about to."""
+        for waiting in [each for each in self.held.values() if each.message.sender is sender]:
+            self.decided(waiting.message, NOBODY, EVICTED, self._host.clock.now())
 
     def _is_early(self, message: spec.Message) -> bool:
         return self._site.board.next is not None and message.content.value.epoch is self._site.board.next

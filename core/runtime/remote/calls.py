@@ -10,6 +10,7 @@ from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.channel import lacking
 from geeg.core.runtime.extend.commands import NOT_ENABLED, NOT_SUBSCRIBED, Command, commands_of
 from geeg.core.runtime.remote.batches import MAX_SIGNAL, Invoke, Probe, Return
+from geeg.core.runtime.remote.directory import Link
 from geeg.core.runtime.replies import Replies
 from geeg.spec.gateway import Channel, Member
 from geeg.spec.language import Refused, refuse, require
@@ -25,6 +26,8 @@ class Calls:
 
     def __init__(self, border: "Border") -> None:
         self._border, self.replies = border, Replies(border.store)
+        self._probes: dict[tuple[str, int], Link] = {}
+        """Those that a call is waiting for."""
 
     async def ask(self, caller: Member, channel: Channel | None, cls: Kind, command: Command, given: Any) -> Any:
         border, referral = self._border, self._border.directory.owners.get((caller, channel))  # type: ignore[arg-type]
@@ -45,12 +48,22 @@ class Calls:
         border, name = self._border, self._border.host.catalogue.name(cls)
 
         def ask(member: Member) -> asyncio.Future[Return]:
-            probe = Probe(next(border.store.numbers), channel, name)
-            return self._request(border.home_of(owner, channel, member), owner, member, probe)
+            home, number = border.home_of(owner, channel, member), next(border.store.numbers)
+            answer = self._request(home, owner, member, Probe(number, channel, name))
+            self._probes[home, number] = owner, channel, member
+            answer.add_done_callback(lambda _: self._probes.pop((home, number)))
+            return answer
 
         for member, answer in zip(members, await asyncio.gather(*map(ask, members)), strict=True):
-            if answer.refusal is not None and (owner, channel, member) in border.directory.subscribers:
+            site = border.host.site(owner, channel)
+            if answer.refusal is not None and site and site.hears(member):
                 refuse(lacking(member, cls))
+
+    def excuse(self, owner: Member, channel: Channel, member: Member) -> None:
+        """It has been evicted, so nobody waits to hear whether it has an edge."""
+        for (home, number), link in self._probes.items():
+            if link == (owner, channel, member):
+                self.replies.answer((home, number), Return(number, None))
 
     def _request(self, home: str, source: Member, to: Address, signal: Invoke | Probe) -> asyncio.Future[Return]:
         self._border.check(home)
