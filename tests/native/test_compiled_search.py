@@ -63,7 +63,7 @@ def test_each_feature_at_each_effort(name, effort, monkeypatch):
 
 
 def test_the_gateways_core():
-    assert compare_searches(*lifted(CoreRefinesChannels, Member=1, Id=1, Content=1)) == ("exhausted", 1359)
+    assert compare_searches(*lifted(CoreRefinesChannels, Member=1, Id=1, Content=1)) == ("exhausted", 1804)
 
 
 def test_a_link_that_offers_more_has_more_runs():

@@ -10,7 +10,9 @@ Row = dict[str, Any]
 
 
 def _seats(host: Host) -> list[Seat]:
-    return sorted(host.seats.values(), key=lambda seat: seat.name)
+    """A node that is out has a seat only to answer those whom it has evicted."""
+    seats = (seat for seat in host.seats.values() if seat.node.status is not Status.OUT)
+    return sorted(seats, key=lambda seat: seat.name)
 
 
 def _names(things: Any) -> list[str]:
@@ -34,7 +36,7 @@ def members(host: Host) -> list[Row]:
         if owner.value in rows:
             rows[owner.value]["owns"].append(channel.value)
     states = {Status.IN: "registered", Status.EXITING: "unregistering"}
-    for seat in host.seats.values():
+    for seat in _seats(host):
         rows[seat.name] = {
             "member": seat.name,
             "organisation": here,
