@@ -90,8 +90,7 @@ async def listening(gateway: Gateway, file: Path) -> AsyncIterator[None]:
                 refuse(f"{folder} is in the way of the operator's socket, and is not this user's folder")
             folder.chmod(0o700)
             (folder / SOCKET).unlink(missing_ok=True)
-            with chdir(folder):  # A socket's path can have only about 100 bytes.
-                listener.bind(SOCKET)
+            _at_socket(listener.bind, folder)
         except OSError as error:
             refuse(f"cannot make the operator's socket in {folder}: {error.strerror}")
         server = await asyncio.start_unix_server(accept, sock=listener, limit=sys.maxsize)
@@ -159,11 +158,18 @@ def _folder(file: Path) -> Path:
     return file.with_name(f"{file.name}-operator")
 
 
+def _at_socket(call: Callable[[str], None], folder: Path) -> None:
+    """A socket's path can have only about 100 bytes. A change of folder gets round that, if there is a way back."""
+    if len(os.fsencode(folder / SOCKET)) <= 100:
+        return call(str(folder / SOCKET))
+    with chdir(folder):
+        call(SOCKET)
+
+
 def _connected(folder: Path) -> socket.socket | None:
     connection = socket.socket(socket.AF_UNIX)
     try:
-        with chdir(folder):
-            connection.connect(SOCKET)
+        _at_socket(connection.connect, folder)
     except OSError as error:
         connection.close()
         if isinstance(error, FileNotFoundError | ConnectionRefusedError | NotADirectoryError):

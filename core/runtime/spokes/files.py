@@ -11,7 +11,8 @@ import signal
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -21,6 +22,8 @@ CLAIM = ".sending-"
 UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "~")
 DETAILS_LAST = 7 * 24 * 3600
 """Seconds for which a message's details outlast their writing, once its file has gone."""
+
+_flushers = ThreadPoolExecutor(32)
 
 
 class Folder(NamedTuple):
@@ -55,12 +58,18 @@ class Folder(NamedTuple):
             raise OSError(f"{name!r} is not a plain file")
         return file
 
-    def write(self, name: str, content: BinaryIO) -> None:
-        self.remove(name)
-        with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o660, dir_fd=self.at), "wb") as file:
-            shutil.copyfileobj(content, file)
-            file.flush()
-            os.fsync(file.fileno())
+    def write(self, contents: dict[str, BinaryIO]) -> None:
+        """They are flushed together, so that the disk can take them all in a few commits."""
+        with ExitStack() as stack:
+            written = []
+            for name, content in contents.items():
+                self.remove(name)
+                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+                file = stack.enter_context(open(os.open(name, flags, 0o660, dir_fd=self.at), "wb"))
+                shutil.copyfileobj(content, file)
+                file.flush()
+                written.append(file)
+            list(_flushers.map(os.fsync, written))
 
     def move(self, name: str, to: "Folder", new_name: str) -> None:
         os.rename(name, new_name, src_dir_fd=self.at, dst_dir_fd=to.at)
@@ -88,12 +97,11 @@ def place(path: Path, parcels: list[Parcel]) -> None:
         folder.make(DETAILS)
         with Folder.opened(DETAILS, folder) as hidden:
             new = [each for each in parcels if hidden.has(f"{each.name}.part") or not hidden.has(f"{each.name}.json")]
-            for name, _, content in new:
+            for name, _, _ in new:
                 hidden.remove(f"{name}.json")
-                hidden.write(f"{name}.part", content)
+            hidden.write({f"{name}.part": content for name, _, content in new})
             hidden.sync()
-            for name, details, _ in new:
-                hidden.write(f"{name}.json", BytesIO(details))
+            hidden.write({f"{name}.json": BytesIO(details) for name, details, _ in new})
             hidden.sync()
             for name, _, _ in new:
                 hidden.move(f"{name}.part", folder, name)

@@ -74,10 +74,10 @@ def done() -> Answer:
     takes=bytes,
     gives=Sent,
     headers={
-        "Idempotency-Key": "For 7 days, the same message with the same key is not sent again",
-        "Geeg-Headers": "The message's headers, as a JSON object of texts",
-        "traceparent": "W3C Trace Context. It becomes a header of the message",
-        "tracestate": "Likewise",
+        "Idempotency-Key": (str, "For 7 days, the same message with the same key is not sent again"),
+        "Geeg-Headers": (dict[str, str], "The message's headers, as a JSON object of texts"),
+        "traceparent": (str, "W3C Trace Context. It becomes a header of the message"),
+        "tracestate": (str, "Likewise"),
     },
 )
 async def send(spoke: "HttpSpoke", request: Request, query: Query, body: bytes, channel: str) -> Answer:

@@ -36,12 +36,14 @@ class Route(NamedTuple):
     """The type of a body in JSON, `bytes` for any body, or None."""
     gives: Any
     """The type of an answer in JSON, a media type, or None."""
-    headers: dict[str, str]
+    headers: dict[str, tuple[Any, str]]
+    """Each one's type and meaning. Any but a text is in JSON."""
     otherwise: Any
     """The answer when its wait is over, if that is no failure."""
 
 
 ROUTES: list[Route] = []
+_TEXT = {"schema": {"type": "string", "minLength": 1}}
 _STATUSES = {
     400: "The request is malformed",
     401: "The token is missing, or nobody's",
@@ -63,7 +65,7 @@ def route(
     query: type[Query] = Query,
     takes: Any = None,
     gives: Any = None,
-    headers: dict[str, str] | None = None,
+    headers: dict[str, tuple[Any, str]] | None = None,
     otherwise: Any = None,
 ) -> Callable[[H], H]:
     def declare(handler: H) -> H:
@@ -93,13 +95,13 @@ def description() -> dict[str, Any]:
         [query] = msgspec.json.schema_components([type(each.query)])[1].values()
         parameters = [
             *(
-                {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+                {"name": name, "in": "path", "required": True, **_TEXT}
                 for name in re.findall(r"{(\w+)}", each.path)
             ),
             *({"name": name, "in": "query", "schema": schema} for name, schema in query["properties"].items()),
             *(
-                {"name": name, "in": "header", "description": meaning, "schema": {"type": "string"}}
-                for name, meaning in each.headers.items()
+                {"name": name, "in": "header", "description": meaning, **(_TEXT if kind is str else content(kind))}
+                for name, (kind, meaning) in each.headers.items()
             ),
         ]
         done = {"204": {"description": "Done"}} if each.gives is None else {}
