@@ -64,3 +64,23 @@ async def test_a_wrong_password_stops_the_start(tmp_path, broker):
         async with serving(tmp_path, settings(firm=spoke)):
             await asyncio.Future()
     assert "secret" not in str(error.value)
+
+
+async def test_a_clean_stop_repeats_nothing_even_without_ids(tmp_path, broker):
+    spoke, _, outbox = amqp_spoke(tmp_path, broker)
+    bodies = [str(n) for n in range(700)]
+    with broker.channel() as channel:
+        channel.queue_declare(outbox, durable=True)
+        for body in bodies:
+            channel.basic_publish("", outbox, body)
+    for _ in range(3):
+        async with serving(tmp_path, settings(firm=spoke)) as served:
+            seat = served.health.spokes["tax"].member._seat
+            before = len(seat.node.inbox)
+            while len(seat.node.inbox) == before < len(bodies):  # So it is stopped between a send and its commit.
+                await asyncio.sleep(0)
+    async with serving(tmp_path, settings(firm=spoke)) as served:
+        got = []
+        while bodies[-1] not in got:
+            got += [each["body"] for each in await served.receive("tax", "limit=1000")]
+    assert got == bodies

@@ -94,10 +94,7 @@ def description() -> dict[str, Any]:
         summary, _, rest = (each.handler.__doc__ or "").partition("\n\n")
         [query] = msgspec.json.schema_components([type(each.query)])[1].values()
         parameters = [
-            *(
-                {"name": name, "in": "path", "required": True, **_TEXT}
-                for name in re.findall(r"{(\w+)}", each.path)
-            ),
+            *({"name": name, "in": "path", "required": True, **_TEXT} for name in re.findall(r"{(\w+)}", each.path)),
             *({"name": name, "in": "query", "schema": schema} for name, schema in query["properties"].items()),
             *(
                 {"name": name, "in": "header", "description": meaning, **(_TEXT if kind is str else content(kind))}
