@@ -119,7 +119,12 @@ class Interpreter:
             c.links[name].append(value)
 
     def drop(self, task, c):
-        c.background.append(task)
+        def quietly():
+            """Its own scope may fault, in a flow that goes on."""
+            with suppress(Terminated):
+                yield from task
+
+        c.background.append(quietly())
 
     def dead(self, activity, c):
         """Its links become false, once those before it have been settled."""
