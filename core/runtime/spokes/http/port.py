@@ -15,6 +15,7 @@ from geeg.core.runtime.errors import Ended
 from geeg.core.runtime.host import UNREGISTERED
 from geeg.core.runtime.serve.logs import facts
 from geeg.core.runtime.spokes.http import calls, extensions
+from geeg.core.runtime.spokes.http.muster import Muster
 from geeg.core.runtime.spokes.http.routes import ROUTES, Denied, Query, Route, description
 from geeg.core.runtime.spokes.http.server import LOG, Answer
 from geeg.core.runtime.spokes.spoke import Unsendable, is_passing
@@ -45,6 +46,7 @@ class Port:
         self._overdue: set[asyncio.Task[Any]] = set()
         self._tick: asyncio.TimerHandle | None = None
         self.is_stopping = False
+        self._muster = Muster()
         self._description = msgspec.json.encode(description())
         self._routes: dict[tuple[object, ...], dict[str, Route]] = {}
         for route in ROUTES:
@@ -65,6 +67,8 @@ class Port:
             self._calls[task] = monotonic() + max(query.wait, LEAST_WAIT)
             if self._tick is None:
                 self._tick = asyncio.get_running_loop().call_later(TICK, self._end_waits)
+            if route.method == "POST" and spoke.member._seat.queue is not None:
+                await self._muster.wait()
             response = await route.handler(spoke, request, query, body, *names)
         except asyncio.CancelledError:
             if task not in self._overdue or task.uncancel():
