@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
+from geeg.extensions.enabling import enable_once
+
 if TYPE_CHECKING:
     from geeg.core.runtime import Member
 
@@ -31,21 +33,17 @@ async def set_up(
     If it is refused, it disables what it enabled. It configures last, and the coordinator first among those.
     `part_config` may be a function of the channel.
     """
-    from geeg.core.runtime.errors import Refusal  # Only here, so that a proof loads no runtime.
-    from geeg.core.runtime.extend.site import ALREADY_ENABLED
-
     places: list[tuple[Member | None, Any, Any, str | None]] = [(coordinator, extension, config, None)]
     config_on = part_config if callable(part_config) else lambda _: part_config
     places += [(owners[channel], part, config_on(channel), channel) for channel in sorted(channels_of(owners))]
     already_on = []
     async with AsyncExitStack() as undo:
         for member, cls, wanted, channel in places:
-            try:
-                if member is not None:
-                    undo.push_async_callback((await member.enable(cls, wanted, on=channel)).disable)
-            except Refusal as refusal:
-                if member is None or refusal.reason != ALREADY_ENABLED:
-                    raise
+            if member is None:
+                continue
+            if handle := await enable_once(member, cls, wanted, channel):
+                undo.push_async_callback(handle.disable)
+            else:
                 already_on.append((member.extension(cls, on=channel), wanted))
         for handle, wanted in already_on:
             await handle.configure(wanted)

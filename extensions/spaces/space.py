@@ -9,8 +9,8 @@ from typing import Any, Final, TypeAlias
 
 from geeg.core.runtime.errors import Call, Refusal
 from geeg.core.runtime.extend.handle import Handle
-from geeg.core.runtime.extend.site import ALREADY_ENABLED
 from geeg.core.runtime.member import Member
+from geeg.extensions.enabling import enabled_on
 from geeg.extensions.spaces.extension import UNDER_WAY, Spaces
 from geeg.extensions.spaces.shelves import one_each
 from geeg.extensions.spaces.tuples import Fields, Key, Wish, key_of, packed, packed_wish, unpacked
@@ -19,16 +19,6 @@ from geeg.spec.language import require
 Tuple: TypeAlias = tuple[Any, ...]
 
 _CALLS: Final = map(f"{secrets.token_hex(6)}.{{}}".format, count())
-
-
-async def enabled_on(member: Member, extension: type) -> Handle:
-    """The member's own, whether or not it had it."""
-    try:
-        return await member.enable(extension)
-    except Refusal as refusal:
-        if refusal.reason != ALREADY_ENABLED:
-            raise
-    return member.extension(extension)
 
 
 async def open_space(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from geeg.extensions import DAY
+from geeg.extensions.enabling import enabled_on
 from geeg.extensions.tracking.coordinator import TrackingCoordinator
 from geeg.extensions.tracking.events import What
 from geeg.extensions.tracking.parts import Tracker, Tracking
@@ -23,7 +24,7 @@ async def coordinate(coordinator: "Member", owners: Owners, *, readers: Iterable
 
 async def where(member: "Member", id: str, *, coordinator: str | None = None) -> Route | None:
     """None if no coordinator knows of the message, or if this member may not ask about it."""
-    tracker = await _tracker_of(member)
+    tracker = await enabled_on(member, Tracker)
     names = (
         [member.name, *sorted(await tracker.coordinators() - {member.name})] if coordinator is None else [coordinator]
     )
@@ -31,18 +32,6 @@ async def where(member: "Member", id: str, *, coordinator: str | None = None) ->
         if trace := await _trace(tracker, name, id, None):
             return await _followed(tracker, name, id, trace)
     return None
-
-
-async def _tracker_of(member: "Member") -> Any:
-    from geeg.core.runtime.errors import Refusal  # Only here, so that a proof loads no runtime.
-    from geeg.core.runtime.extend.site import ALREADY_ENABLED
-
-    try:
-        return await member.enable(Tracker)
-    except Refusal as refusal:
-        if refusal.reason != ALREADY_ENABLED:
-            raise
-    return member.extension(Tracker)
 
 
 async def _trace(tracker: Any, coordinator: str, id: str, parent: str | None) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, Final, Protocol
 from geeg.core.runtime.errors import Call, Refusal
 from geeg.core.runtime.extend.handle import Handle
 from geeg.core.runtime.member import Member
-from geeg.extensions.spaces.space import enabled_on
+from geeg.extensions.enabling import enabled_on
 from geeg.extensions.workflows.deployment import (
     Deployment,
     Setting,
