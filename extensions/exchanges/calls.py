@@ -1,10 +1,14 @@
 """A publisher's and a consumer's side of a channel with exchanges. Neither holds any state."""
 
-from collections.abc import AsyncIterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping
+from typing import Any, Self
 
-from geeg.core.runtime.errors import Call, Refusal
+from geeg.core.runtime import Member, Message
+from geeg.core.runtime.errors import Call, Gone, Refusal
+from geeg.extensions.enabling import enabled_on
 from geeg.extensions.exchanges.extension import Exchanges
+from geeg.extensions.exchanges.own import OwnCopies
+from geeg.extensions.exchanges.receiving import receive
 from geeg.extensions.exchanges.terms import (
     EXCHANGE,
     MANDATORY,
@@ -16,20 +20,17 @@ from geeg.extensions.exchanges.terms import (
     fits,
 )
 
-if TYPE_CHECKING:
-    from geeg.core.runtime import Member, Message
-
 Arguments = Mapping[str, str] | None
 
 
 class Client:
     """A member's dealings with the exchanges of a channel."""
 
-    def __init__(self, member: "Member", channel: str) -> None:
+    def __init__(self, member: Member, channel: str) -> None:
         self.member, self.channel = member, channel
 
     @classmethod
-    async def join(cls, member: "Member", channel: str) -> Self:
+    async def join(cls, member: Member, channel: str) -> Self:
         """Subscribe, unless the member is subscribed. It is refused unless the channel has exchanges."""
         client = cls(member, channel)
         if is_new := channel not in member.subscriptions:
@@ -97,12 +98,15 @@ class Queue(Client):
     """A member whose inbox is a queue, which has the member's name."""
 
     @classmethod
-    async def declare(cls, member: "Member", channel: str) -> Self:
+    async def declare(cls, member: Member, channel: str) -> Self:
         """Declaring it again, as after a restart, changes nothing."""
         return await cls.join(member, channel)
 
     async def _greet(self) -> None:
-        await self._handle.declare_queue()
+        handle = self._handle
+        copies = await enabled_on(self.member, OwnCopies)
+        await copies.expect(self.channel)
+        await handle.declare_queue()
 
     @property
     def name(self) -> str:
@@ -119,8 +123,14 @@ class Queue(Client):
         if self.channel in self.member.subscriptions:
             await self.member.unsubscribe(self.channel)
 
-    async def receive(self) -> "Message":
-        return await self.member.receive()
+    async def receive(self) -> Message:
+        return await receive(self.member)
 
-    def __aiter__(self) -> AsyncIterator["Message"]:
-        return self.member
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Message:
+        try:
+            return await self.receive()
+        except Gone:
+            raise StopAsyncIteration from None

@@ -1,6 +1,7 @@
 """The extension. Its channel is like a virtual host, and a queue is the inbox of a subscriber."""
 
 from geeg.extensions import Extension, Headers, Member, Message, Only, Reject, command, query
+from geeg.extensions.exchanges.own import Copy
 from geeg.extensions.exchanges.table import Fallback, Row, Rule, is_taken, touches
 from geeg.extensions.exchanges.terms import (
     DEFAULT,
@@ -18,7 +19,7 @@ from geeg.extensions.exchanges.terms import (
     queue_named,
     rejected,
 )
-from geeg.spec.language import matching, require
+from geeg.spec.language import Port, matching, require
 
 
 def require_free_name(name: str) -> None:
@@ -35,6 +36,7 @@ class Exchanges(Extension[None]):
     consumers: set[Member]
     """The subscribers that are queues."""
     table: set[Row]
+    out: Port[Member, Copy]
 
     def configured(self) -> None:
         for kind in Kind:
@@ -58,11 +60,15 @@ class Exchanges(Extension[None]):
                 for row in matching(self.table, is_taken, self.table, exchange, key)
                 if isinstance(row, Rule) and isinstance(row.binding.destination, Member)
             }
-        if message.sender in reached:
-            return rejected(Fault.OWN_QUEUE)
         if not reached and is_mandatory(message):
             return rejected(Fault.UNROUTABLE)
         return Only(frozenset(reached))
+
+    def distributed(self, message: Message) -> None:
+        if message.sender in self.consumers:
+            answer = self.relay(message)
+            if isinstance(answer, Only) and message.sender in answer.recipients:
+                self.out.send(message.sender, Copy(message.id, self.channel, message.body, message.headers))
 
     # Exchanges
 

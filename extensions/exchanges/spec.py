@@ -52,8 +52,6 @@ class Routing(Extension[None]):
         if exchange != DEFAULT and self.declared[exchange].internal:
             return rejected(Fault.INTERNAL)
         queues = self.queues_for(exchange, key)
-        if message.sender in queues:
-            return rejected(Fault.OWN_QUEUE)
         if not queues and is_mandatory(message):
             return rejected(Fault.UNROUTABLE)
         return Only(frozenset(queues))
@@ -115,7 +113,7 @@ class Routing(Extension[None]):
 
     @invariant
     def every_queue_is_subscribed(self) -> bool:
-        """So the core gives one copy to each queue that `relay` names."""
+        """So the core gives one copy to each queue that `relay` names, unless it is the sender's."""
         return self.consumers <= self.members
 
     @invariant

@@ -24,7 +24,6 @@ class Fault(Enum):
     INTERNAL = "the exchange is internal"
     KEY_TOO_LONG = f"the routing key has more than {MAX_BYTES} bytes"
     UNROUTABLE = "it is unroutable: no binding leads it to a queue"
-    OWN_QUEUE = "it would reach its sender's own queue, so another member must publish it"
 
 
 class Kind(Enum):

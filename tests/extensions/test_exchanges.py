@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from runtime.hosting import bodies, drain, everywhere, only, opened, take
+from runtime.hosting import bodies, drain, everywhere, only, opened, take, waiting
 
 from geeg import Bounce, Refusal
 from geeg.extensions.exchanges import EXCHANGE, ROUTING_KEY, Binding, Client, Exchange, Exchanges, Kind, Queue
@@ -66,9 +66,42 @@ async def test_what_cannot_be_routed_comes_back_with_the_reason():
         returned = await drain(t.shop.member)
         assert [message.id for message in returned] == list(sent)
         assert all(sent[message.id] in message.reason for message in returned)
-        await a.publish("", "a", b"")
-        (own,) = await drain(a.member)
-        assert "another member must publish it" in own.reason
+
+
+async def test_a_publisher_that_is_bound_gets_its_own_copy_like_any_other_queue():
+    async with bus("a", "b") as (t, a, b):
+        for queue in (a, b):
+            await queue.bind("topic", "eu.#")
+        await a.bind("topic", "#.paid")
+        consumers = [await waiting(a.receive()) for _ in range(3)]
+        sent = [await a.publish("topic", "eu.paid", b"both", {"n": "1"}), await a.publish("", "a", b"alone")]
+        await a.publish("", "b", b"not its own")
+        sent.append(await t.shop.publish("", "a", b"another's"))
+        got = {message.id: message for message in await asyncio.gather(*consumers)}
+        own = got[sent[0]]
+        assert (own.sender, own.channel, own.body, own.headers["n"], own.flags) == ("a", "bus", b"both", "1", ())
+        assert [got[id].body for id in sent[1:]] == [b"alone", b"another's"]
+        assert not isinstance(own, Bounce)
+        assert await bodies(b.member) == [b"both", b"not its own"]
+        assert await bodies(a) == []
+
+
+@only("file", why="it opens a file of its own")
+async def test_an_own_copy_comes_again_after_a_restart_unless_it_was_acknowledged(tmp_path):
+    async with opened(tmp_path / "bus.db") as gateway:
+        shop = await gateway.register("shop")
+        await shop.create("bus")
+        await shop.enable(Exchanges, on="bus")
+        queue = await Queue.declare(shop, "bus")
+        for body in (b"0", b"1", b"2", b"3"):
+            await queue.publish("", "shop", body)
+        assert (await queue.receive()).body == b"0"
+        await take(await Queue.declare(await gateway.member("shop"), "bus"))
+    async with opened(tmp_path / "bus.db") as gateway:
+        queue = await Queue.declare(await gateway.member("shop"), "bus")
+        assert await bodies(queue) == [b"0", b"2", b"3"]
+        reading = await waiting(anext(queue, "ended"))
+    assert await reading == "ended"
 
 
 async def test_deleting_an_exchange_or_a_queue_deletes_its_bindings():
