@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
+from geeg.extensions.enabling import enable_once, enabled_on
 from geeg.extensions.events.broker import Broker
 from geeg.extensions.events.mailbox import Mailbox
 from geeg.extensions.events.server import Central
@@ -47,8 +48,7 @@ async def connect(member: "Member", channel: str) -> Service:
             undo.push_async_callback(member.unsubscribe, channel)
         server, space = await _server_on(member, channel)
         undo.pop_all()
-    await _enable(member, Mailbox, None, None)
-    mailbox = member.extension(Mailbox)
+    mailbox = await enabled_on(member, Mailbox)
     slots, filters = await mailbox.slots(channel), await server.subscriptions()
     for key in slots - filters.keys():
         await mailbox.forget(channel, key)
@@ -80,7 +80,7 @@ async def _set_up(owner: "Member", channel: str, cls: type, config: dict[str, An
         other = owner.extension(Central if cls is Broker else Broker, on=channel)
     if other is not None:
         raise call.failure(Refused("the other form of the service runs there"))
-    is_new = await _enable(owner, cls, config, channel)
+    is_new = await enable_once(owner, cls, config, channel)
     handle = owner.extension(cls, on=channel)
     if is_new:
         undo.push_async_callback(handle.disable)
@@ -89,20 +89,6 @@ async def _set_up(owner: "Member", channel: str, cls: type, config: dict[str, An
     else:
         await handle.configure(config)
     return handle
-
-
-async def _enable(member: "Member", cls: type, config: Any, channel: str | None) -> bool:
-    """Whether it was not enabled before."""
-    from geeg.core.runtime.errors import Refusal
-    from geeg.core.runtime.extend.site import ALREADY_ENABLED
-
-    try:
-        await member.enable(cls, config, on=channel)
-    except Refusal as refusal:
-        if refusal.reason != ALREADY_ENABLED:
-            raise
-        return False
-    return True
 
 
 def _text_of(space: Space) -> str:

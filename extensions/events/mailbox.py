@@ -18,6 +18,9 @@ class Mailbox(MemberExtension[None]):
     unread: dict[Slot, deque[Publication | None]]
     """None marks the end of a subscription."""
 
+    def prepare_indexes(self) -> None:
+        keys_matching(self.filters, matches, b"")
+
     @handler
     def on_subscribed(self, source: Channel, note: Subscribed) -> None:
         self.filters[source, note.key] = note.filter

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
-from geeg.extensions import Amend, Channel, Extension, Member, Message, Reject, command, query
+from geeg.extensions import Channel, Extension, Member, Message, Only, Reject, command, query
 from geeg.extensions.events.checks import fault_in_event, fault_in_filter
 from geeg.extensions.events.notes import Ended, Key, Note, Publication, Subscribed
 from geeg.extensions.events.predicates import matches
@@ -54,6 +54,10 @@ class Server(Extension[AnySettings]):
     def check(cls, config: AnySettings) -> None:
         EventSpace.parse(config.space)
 
+    def prepare_indexes(self) -> None:
+        keys_matching(self.filters, matches, b"")
+        self.keys_from(self.owner)
+
     @query
     def space(self, caller: Member) -> str:
         return self.config.space
@@ -84,10 +88,10 @@ class Server(Extension[AnySettings]):
             if self.keys_from(member):
                 self.out.send(member, Ended(self.keys_from(member)))
 
-    def relay(self, message: Message) -> Amend | Reject:
+    def relay(self, message: Message) -> Only | Reject:
         """Events go to mailboxes, and to nobody's inbox."""
         fault = self.obstacle() or fault_in_event(self.config.space, message.body)
-        return Reject(fault) if fault else Amend(excluded=frozenset(self.members))
+        return Reject(fault) if fault else Only(frozenset())
 
     def distributed(self, message: Message) -> None:
         self.route(Publication(message.id, message.sender, self.channel, message.body), None)

@@ -42,6 +42,10 @@ class Exchanges(Extension[None]):
         for kind in Kind:
             self.declared.setdefault(predeclared(kind), Exchange(kind, None, False))
 
+    def prepare_indexes(self) -> None:
+        matching(self.table, is_taken, self.table, DEFAULT, "")
+        matching(self.table, touches, DEFAULT)
+
     # Routing
 
     def relay(self, message: Message) -> Only | Reject:

@@ -11,6 +11,9 @@ from geeg.spec.language.state import ABSENT, is_frozen
 K = TypeVar("K")
 Predicate = Callable[..., object]
 
+_MOST_STALE = 64
+"""An index catches up unasked once it is so many keys behind, so that no question pays for many writes."""
+
 
 class Index:
     """Answers one predicate quickly, for one container. It is any Python, and is tested and never proved."""
@@ -68,6 +71,12 @@ class IndexingJournal(Journal):
     _told = 0
     """How many of its entries the indexes have heard of."""
 
+    def watched(self, value: Any) -> Any:
+        value = super().watched(value)
+        if prepare := getattr(value, "prepare_indexes", None):
+            prepare()
+        return value
+
     def undo(self, mark: int = 0) -> None:
         if self._told > mark:
             told = self[mark : self._told]
@@ -102,7 +111,7 @@ def _held(container: Any, key: Any) -> Any:
 
 
 class _Follower:
-    """An index that catches up with its container only when it is asked."""
+    """An index that catches up with its container when it is asked, or is far behind."""
 
     def __init__(self, index: Index, container: Any, reads_values: bool) -> None:
         self.index, self._reads_values = index, reads_values
@@ -110,9 +119,14 @@ class _Follower:
         """The keys that may have changed since, each with what the index has for it."""
 
     def settle(self, container: Any, key: Any) -> None:
-        """Forget a key that came and went, lest they pile up where nobody asks."""
+        """After a commit. A key that came and went costs the index nothing."""
         if self.stale.get(key) is ABSENT and key not in container:
             del self.stale[key]
+        elif len(self.stale) > _MOST_STALE:
+            try:
+                self._update(container)
+            except Exception:  # The next question builds it again, and meets the error.
+                container._followers = {}
 
     def find(self, container: Any, arguments: tuple[object, ...]) -> set[Any]:
         try:

@@ -3,11 +3,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import geeg
 from geeg import Index, Machine, Sort, action, indexed, invariant, keys_matching, matching, opaque
+from geeg.spec.language import indexes
 from geeg.spec.language.indexes import IndexingJournal
 
 
@@ -58,9 +59,13 @@ WRITES = [
 small = st.integers(0, 4)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(
+    max_examples=150, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 @given(st.lists(st.tuples(st.sampled_from([*WRITES, *["ask", "undo"] * 3, "commit"]), small, small), min_size=20))
-def test_an_index_follows_writes_and_their_undoing(steps):
+@pytest.mark.parametrize("most_stale", [1, 64])
+def test_an_index_follows_writes_and_their_undoing(monkeypatch, most_stale, steps):
+    monkeypatch.setattr(indexes, "_MOST_STALE", most_stale)
     congruent, machine = congruence(ByRemainder), Shelves()
     journal = IndexingJournal(machine)
     for step, a, b in [*steps, ("ask", 0, 0)]:
@@ -101,6 +106,34 @@ def test_keys_that_come_and_go_unasked_are_forgotten():
             write(item)
             journal.commit()
     assert [follower.stale for follower in items._followers.values()] == [{}]
+
+
+def test_a_prepared_index_keeps_up_so_that_no_question_pays_for_many_writes():
+    added = []
+
+    class Counting(ByRemainder):
+        def add(self, key, item):
+            added.append(key)
+            self.keys[item % 3].add(key)
+
+    congruent = congruence(Counting)
+
+    class Prepared(Shelves):
+        def prepare_indexes(self):
+            matching(self.plain, congruent, 0)
+
+    machine = Prepared()
+    machine.plain.update(range(100))
+    journal = IndexingJournal(machine)
+    assert len(added) == 100
+    for item in range(100, 1000):
+        machine.plain.add(item)
+        journal.commit()
+    assert len(added) >= 1000 - 64
+    machine.plain.update([*range(1000, 1100), "text"])
+    journal.commit()
+    machine.plain.remove("text")
+    assert matching(machine.plain, congruent, 1) == set(range(1, 1100, 3))
 
 
 class Word(Sort): ...
