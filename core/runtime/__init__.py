@@ -5,5 +5,6 @@ from geeg.core.runtime.extend.clock import ManualClock
 from geeg.core.runtime.gateway import Gateway
 from geeg.core.runtime.member import Member
 from geeg.core.runtime.message import Bounce, Message
+from geeg.core.runtime.store.backup import backup, restore
 
-__all__ = ["Bounce", "Gateway", "Gone", "ManualClock", "Member", "Message", "Refusal"]
+__all__ = ["Bounce", "Gateway", "Gone", "ManualClock", "Member", "Message", "Refusal", "backup", "restore"]

@@ -76,8 +76,8 @@ class Packed:
 @cache
 def codec_of(kind: t.Type) -> Codec:
     """Raises `Misfit` for a type that is outside the language."""
-    if isinstance(kind.cls, type) and kind.cls in _SPECIAL:
-        return _SPECIAL[kind.cls]
+    if isinstance(kind.cls, type) and kind.cls in SPECIAL:
+        return SPECIAL[kind.cls]
     cls, parts = kind.cls, [codec_of(part) for part in kind.parts]
     match kind:
         case t.Int():
@@ -87,7 +87,7 @@ def codec_of(kind: t.Type) -> Codec:
         case t.Enumeration():
             return Codec(lambda value: _only(value, cls).name, lambda name: cls[name])
         case t.Identifier():
-            return Codec(lambda value: _hashable(_only(value, cls).value), lambda value: cls(_hashable(value)))
+            return Codec(lambda value: hashable(_only(value, cls).value), lambda value: cls(hashable(value)))
         case t.Union():
             return _union(kind, parts)
         case t.Record():
@@ -128,14 +128,14 @@ def _pack_text(text: Any) -> str | bytes:
     return str.__str__(text)
 
 
-def _hashable(value: Any) -> Any:
+def hashable(value: Any) -> Any:
     """What a sort of an extension's own may wrap."""
-    return tuple(map(_hashable, value)) if type(value) in (list, tuple) else _only(value, (int, str, bytes))
+    return tuple(map(hashable, value)) if type(value) in (list, tuple) else _only(value, (int, str, bytes))
 
 
 def _union(kind: t.Union, parts: list[Codec]) -> Codec:
     """None is nil. Any other value is tagged with its class's name, if there is more than one to choose from."""
-    options = {_tag(each): (each.cls, codec) for each, codec in zip(kind.variants, parts, strict=True)}
+    options = {tag_of(each): (each.cls, codec) for each, codec in zip(kind.variants, parts, strict=True)}
     if len(options) < len(parts):
         raise Misfit(f"two variants of {kind} have the same name")
     if (is_optional := options.pop("NoneType", None) is not None) and len(options) == 1:
@@ -161,7 +161,7 @@ def _union(kind: t.Union, parts: list[Codec]) -> Codec:
     return Codec(pack, unpack)
 
 
-def _tag(kind: t.Type) -> str:
+def tag_of(kind: t.Type) -> str:
     return f"tuple{len(kind.parts)}" if isinstance(kind, t.Record) and kind.cls is tuple else kind.cls.__name__
 
 
@@ -229,7 +229,7 @@ def _unpack_message(fields: Any) -> Message:
         body,
         NO_HEADERS if headers is None else MappingProxyType(_texts(headers)),
         None if epoch is None else Epoch(_only(epoch, str)),
-        () if flags is None else tuple(map(_SPECIAL[str].unpack, _only(flags, list))),
+        () if flags is None else tuple(map(SPECIAL[str].unpack, _only(flags, list))),
     )
     names = _names if len(sender) + len(channel) < 1000 else _names.__wrapped__
     return Message(Id(id), *names(sender, channel), Content(payload))
@@ -240,7 +240,7 @@ def _names(sender: str, channel: str) -> tuple[Member, Channel]:
     return Member(sender), Channel(channel)
 
 
-_SPECIAL: dict[type, Codec] = {
+SPECIAL: dict[type, Codec] = {
     **{sort: _name(sort) for sort in (Member, Channel, Id, Epoch)},
     str: Codec(
         _pack_text, lambda text: text.decode(errors="surrogatepass") if type(text) is bytes else _only(text, str)

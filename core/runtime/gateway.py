@@ -17,6 +17,8 @@ from geeg.core.runtime.limits import DISK_INBOX, Limits
 from geeg.core.runtime.member import Member
 from geeg.core.runtime.opening import MEMORY, Joining, hosted
 from geeg.core.runtime.seat import Seat
+from geeg.core.runtime.store.backup import back_up
+from geeg.core.runtime.store.durable import Durable
 from geeg.spec import gateway as spec
 from geeg.spec.language import refuse, require
 
@@ -105,6 +107,14 @@ class Gateway:
         with Call(f"find {name_of(extension)}", None):
             self._check_operator()
             return handle_on(self._host, None, class_of(extension), [ADMINISTRATOR], None)
+
+    async def backup(self, copy: str | os.PathLike[str]) -> None:
+        """Write a new file with all that has happened so far. Other calls go on meanwhile."""
+        self._host.check()
+        if not isinstance(store := self._host.store, Durable):
+            refuse("a gateway in memory has no file to back up")
+        store.save()
+        await back_up(store.file, copy)
 
     async def ended(self) -> str:
         """Wait until the gateway has ended by itself, which is rare, or has been closed. Gives the reason."""

@@ -18,6 +18,9 @@ OPERATING = {
     "bounces": ("list, show, resend or drop its bounces", "geeg.operating.bounces"),
     "health": ("say whether it is well", "geeg.operating.health"),
     "evict": ("stop waiting for a subscriber that is gone", "geeg.operating.evict"),
+    "backup": ("copy its file, even while it is served", "geeg.operating.backup:main_backup"),
+    "restore": ("make its file from such a copy", "geeg.operating.backup:main_restore"),
+    "salvage": ("print a member's messages from a file that cannot be served", "geeg.operating.salvage"),
 }
 """The commands that check no model, and so load no verifier. Each has a summary, and a module whose `main`, or
 other function, has its own parser."""

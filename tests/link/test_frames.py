@@ -44,7 +44,7 @@ def test_any_cut_or_changed_byte_is_noticed():
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        (encode(EXAMPLE._replace(kind=5)), "no kind 5"),
+        (encode(EXAMPLE._replace(kind=7)), "no kind 7"),
         (encode(EXAMPLE._replace(stored=-1)), "negative"),
         (encode(EXAMPLE._replace(entry=b"short")), "length is wrong for a frame of kind DATA"),
         (encode(EXAMPLE._replace(kind=Kind.ACK)), "length is wrong for a frame of kind ACK"),

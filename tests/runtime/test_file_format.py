@@ -216,15 +216,17 @@ def edition(**annotations):
     return type("Edited", (Extension,), {"__annotations__": annotations, "fields": query(fields), "count": 7})
 
 
-async def test_a_class_may_gain_a_field_but_must_be_there_and_fit(path):
+async def test_a_class_must_be_there_and_fit(path):
     first = edition(count=int)
     async with Gateway.open(path) as gateway:
         await (await gateway.member("tax")).enable(first, on="filings")
     second = edition(count=int, seen=set[int])
+    second.migrations = (lambda state: None,)
     async with Gateway.open(path) as gateway:
         assert await (await gateway.member("tax")).extension(second, on="filings").fields() == "[7, set()]"
     third = edition(count=str)
-    await refused(path, "the stored state of Edited does not fit its class: int stands where str belongs")
+    third.migrations = second.migrations
+    await refused(path, r"the state of Edited has changed shape \(count has another type, seen is gone\)")
     first.__qualname__ = second.__qualname__ = third.__qualname__ = "Renamed"
     await refused(path, "it has the extension .*:Edited, which must be installed or defined first")
 

@@ -22,10 +22,12 @@ class Kind(IntEnum):
     GAP = 2
     PROBE = 3
     DATA = 4
+    RESTORED = 5
+    STALE = 6
 
 
 class Frame(NamedTuple):
-    """Whatever its kind, it says how far the link the other way has come, and so is an acknowledgement."""
+    """It says how far the link the other way has come, and so acknowledges. RESTORED and STALE have only a `run`."""
 
     kind: Kind
     run: int

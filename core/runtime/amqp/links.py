@@ -7,6 +7,7 @@ leaves the process before the step that caused it is on disk, and a crash only u
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from secrets import randbits
 
 from geeg.core.runtime.amqp.address import Address, fault_in_name
@@ -15,9 +16,16 @@ from geeg.core.runtime.amqp.frames import MAX_PAYLOAD, Frame, Kind, Malformed, d
 from geeg.core.runtime.amqp.ledger import Ledger, Position
 from geeg.core.runtime.amqp.peer import Peer, Superseded
 from geeg.core.runtime.amqp.transport import Transport
+from geeg.spec.language import Refused
 
 FIRST_PROBE, LAST_PROBE = 0.25, 8.0
 """Seconds without progress before a probe. The wait doubles while the peer says nothing."""
+
+HEARTBEAT = 15.0
+"""Seconds between probes of an idle link. A peer's older file may not know of it, and would never ask."""
+
+COMPARING = 5.0
+"""Seconds for which opening a restored file waits to hear whether it is in step with its peers."""
 
 KEPT = 64 * 1024
 """Bytes that are kept of a frame that is set aside."""
@@ -28,18 +36,28 @@ log = logging.getLogger("geeg.broker")
 class Links:
     def __init__(self, address: Address, ledger: Ledger, wake: Callable[[], None]) -> None:
         self._me, self._ledger, self._wake, self._run = address.organisation, ledger, wake, randbits(63)
-        self._transport = Transport(address, arrived=wake, connected=self._start_again)
+        self._transport = Transport(address, arrived=self._on_arrival, connected=self._start_again)
+        self._arrived = asyncio.Event()
         self._peers: dict[str, Peer] = {}
         self._busy: set[str] = set()
         """The peers that the next `seal` must look at."""
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waits: dict[str, float] = {}
         self._retry: asyncio.TimerHandle | None = None
+        self._heartbeat: asyncio.TimerHandle | None = None
         self._last: Arrival | None = None
         self.is_silent = False
         """Whether the last `seal` gave no frames. Then no payload had come either."""
         self.fenced: dict[str, str] = {}
         """The peers that have shown that our file is not the one that they know, with the reason."""
+        self.administrator: str | None = None
+        self.unconfirmed: set[str] = set()
+        """If the file was restored, the peers that have yet to show that it is in step with them."""
+        self.ruin: str | None = None
+        """Why the file is of no use at all, if one of those or the administrator has fenced it off."""
+        self.stale: dict[str, str] = {}
+        """The peers that run on such a file, each with a line for the operator."""
+        self._stale_runs: dict[str, int] = {}
         self._load()
 
     @property
@@ -52,10 +70,37 @@ class Links:
 
     async def open(self, patience: float | None = 10.0) -> None:
         await self._transport.open(patience)
+        self._heartbeat = asyncio.get_running_loop().call_later(HEARTBEAT, self._beat)
+        if self.unconfirmed:
+            await self._compare()
+
+    async def _compare(self) -> None:
+        """Refuses a restored file that a peer knows to be out of date. It takes no frame, so the host sees them all."""
+        awaited, seen = set(self.unconfirmed), 0
+        for name in awaited:
+            self._tell(name, Kind.RESTORED)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(COMPARING):
+                while awaited and not self.ruin:
+                    if not (arrivals := self._transport.peek(seen)):
+                        self._arrived.clear()
+                        await self._arrived.wait()
+                    seen += len(arrivals)
+                    for arrival in arrivals:
+                        with suppress(Malformed):
+                            source, frame = self._read(arrival)
+                            if source in awaited and frame.echo == self._run:
+                                awaited.remove(source)
+                                if reason := self._peers[source].disagreement(frame):
+                                    self._fence(source, reason)
+        if self.ruin:
+            raise Refused(f"cannot use the restored file: {self.ruin}")
+        if awaited:
+            log.warning("the file was restored, and it is not yet known to be in step with %s", sorted(awaited))
 
     async def close(self) -> None:
         await self._transport.close()
-        for timer in filter(None, [self._retry, *self._timers.values()]):
+        for timer in filter(None, [self._retry, self._heartbeat, *self._timers.values()]):
             timer.cancel()
 
     def greet(self, organisation: str) -> None:
@@ -140,20 +185,58 @@ class Links:
         return arrival.user, frame
 
     def _take(self, source: str, frame: Frame) -> bytes | None:
+        if frame.kind >= Kind.RESTORED:
+            self._hear(source, frame)
+            return None
         if source in self.fenced:
+            if frame.kind is Kind.PROBE:
+                self._tell(source, Kind.STALE)
             return None
         peer = self._peer(source)
         backlog = peer.backlog
         try:
             payload = peer.take(frame)
         except Superseded as error:
-            reason = f"the file is another or an older one than {self._me!r} last used: {source!r} {error}"
-            self.fenced[source] = reason
-            log.error("the link with %r has stopped, because %s", source, reason)
+            self._fence(source, str(error))
             return None
+        if frame.echo == self._run:
+            if source in self.unconfirmed:
+                self.unconfirmed.remove(source)
+            if source in self.stale and frame.run != self._stale_runs[source]:
+                del self.stale[source], self._stale_runs[source]
+                log.warning("%r is in step again", source)
         if self._waits.pop(source, None) or peer.backlog < backlog:
             self._stop_timer(source)
         return payload
+
+    def _fence(self, source: str, how: str) -> None:
+        self.fenced[source] = f"the file is another or an older one than {self._me!r} last used: {source!r} {how}"
+        log.error("the link with %r has stopped, because %s", source, self.fenced[source])
+        is_ruin = source == self.administrator or source in self.unconfirmed
+        self.ruin = self.ruin or (self.fenced[source] if is_ruin else None)
+        for name in self._peers if is_ruin else [source]:
+            self._tell(name, Kind.STALE)
+
+    def _tell(self, name: str, kind: Kind) -> None:
+        """It says nothing of any payload, so it need not wait for a commit."""
+        self._transport.publish(name, encode(Frame(kind, self._run, 0, 0, 0, 0, 0, name)))
+
+    def _hear(self, source: str, frame: Frame) -> None:
+        if frame.kind is Kind.RESTORED:
+            log.warning("%r has been restored from a backup", source)
+        elif self._stale_runs.get(source) != frame.run:
+            self._stale_runs[source] = frame.run
+            self.stale[source] = f"{source!r} is out of step: its file is an old backup, or another than it last used"
+            log.error("%s. What is sent to it waits until the right file is back", self.stale[source])
+
+    def _on_arrival(self) -> None:
+        self._arrived.set()
+        self._wake()
+
+    def _beat(self) -> None:
+        self._heartbeat = asyncio.get_running_loop().call_later(HEARTBEAT, self._beat)
+        for name in self._peers.keys() - self._timers.keys():
+            self.greet(name)
 
     def _start_again(self) -> None:
         """On a new connection, whatever was on its way may be lost."""

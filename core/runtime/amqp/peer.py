@@ -56,7 +56,7 @@ class Peer:
     def take(self, frame: Frame) -> bytes | None:
         """Its payload, if that is the next."""
         self._echo = frame.run
-        if reason := self._disagreement(frame):
+        if reason := self.disagreement(frame):
             if frame.echo == self._run:
                 raise Superseded(reason)
             self.must_probe = True  # It may have lain in the queue since both files were replaced, so ask.
@@ -69,7 +69,7 @@ class Peer:
             self.receiver.on_probe(End.SENDER, Probe(frame.number))
         return self._take_data(frame) if frame.kind is Kind.DATA else None
 
-    def _disagreement(self, frame: Frame) -> str | None:
+    def disagreement(self, frame: Frame) -> str | None:
         sent, expected = self.sender.sent, self.receiver.expected
         if frame.stored > sent:
             return f"has stored {frame.stored:,} of our batches, and this file has sent {sent:,}"

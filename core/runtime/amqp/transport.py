@@ -69,6 +69,9 @@ class Transport:
         if self._connection is not None:
             self._connection.publish(to, body, fleeting=fleeting)
 
+    def peek(self, start: int) -> list[Arrival]:
+        return self._arrivals[start:]
+
     def take(self) -> list[Arrival]:
         arrivals, self._arrivals = self._arrivals, []
         return arrivals

@@ -1,12 +1,14 @@
 """A channel's extensions at its owner: which are on, and how they are switched while messages flow."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from geeg.core.protocol import MemberNode
 from geeg.core.protocol.epochs import OWNER, Answer, Epoch, Notice
 from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import ADMINISTRATOR, Join
+from geeg.core.runtime.codec import Packed
 from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.edges import notice_type
 from geeg.core.runtime.extend.ordering import check_order
@@ -37,8 +39,8 @@ class ChannelSite(Gate):
 
     def __init__(self, host: "Host", owner: MemberNode, channel: Channel) -> None:
         self.owner, self.channel = owner, channel
+        self.switching = host.store.machine(("switching", owner.me.value, channel.value), Switching)
         super().__init__(host, ("channel", owner.me.value, channel.value), owner.me, owner.me, channel)
-        self.switching = host.store.machine(("switching", *self.name[1:]), Switching)
         self.board = self.switching.board
         lend(self.board, "out", Port(self, OWNER))
         self.relaying = Relaying(self)
@@ -53,6 +55,15 @@ class ChannelSite(Gate):
         changed = [cls for plan in plans.values() for cls in plan if not cls.edge]
         for cls in (*changed, *(cls for cls in unplanned if getattr(cls, "edge", None))):
             refuse(f"{cls.__name__} has gained or lost its edge since it was enabled on {self.channel.value!r}")
+
+    def replace_configs(self, serial: int, convert: Callable[[Packed], Packed]) -> None:
+        switching, name = self.switching, self.shelf.classes[serial]
+        for epoch, plan in list(switching.plans.items()):
+            switching.plans[epoch] = tuple(
+                Setting(name, convert(each.config)) if each.extension == name else each for each in plan
+            )
+        if (change := switching.change) and change.serial == serial and change.config:
+            switching.change = replace(change, config=convert(change.config))
 
     def members(self) -> Collection[Member]:
         hosted = self.owner.owned.get(self.channel)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from geeg.core.protocol.signals import Data, Join, Ownership, Register, Subscribe, Subscription, Unsubscribe
+from geeg.core.runtime.codec import Packed
 from geeg.core.runtime.extend import letters
 from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.channel import ChannelSite
@@ -41,6 +42,12 @@ class Desk(Site):
         """Whether a hook wrote in the latest `receive`."""
         self._asked: list[Running] = []
         super().__init__(host, ("desk", seat.name), seat.me, seat.me)
+
+    def notices(self, serial: int, cls: Kind) -> list[Packed]:
+        return self.edges.notices(serial, cls)
+
+    def replace_notices(self, serial: int, cls: Kind, notices: list[Packed]) -> None:
+        self.edges.replace_notices(serial, cls, iter(notices))
 
     # Switching
 

@@ -1,12 +1,13 @@
 """The edges of a member's channels: which of them act on each message, and with what notice."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from geeg.core.protocol.epochs import Answer, Epoch, Terminal
-from geeg.core.runtime.codec import Misfit
+from geeg.core.runtime.codec import Misfit, Packed
 from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.records import Heard, Hearing
 from geeg.core.runtime.extend.running import Running
@@ -98,6 +99,21 @@ class Edges:
 
     def needed(self) -> set[int]:
         return {edge for heard in self.heard.values() for each in heard for _, edge in each.notes if edge}
+
+    def notices(self, serial: int, cls: Kind) -> list[Packed]:
+        """All that are kept for one edge."""
+        notes = (pair for heard in self.heard.values() for each in heard for pair in each.notes)
+        return [note.notice for note, edge in notes if self._is_for(note, edge, serial, cls)]
+
+    def replace_notices(self, serial: int, cls: Kind, notices: Iterator[Packed]) -> None:
+        def renewed(note: Note, edge: int | None) -> tuple[Note, int | None]:
+            return (Note(note.extension, next(notices)) if self._is_for(note, edge, serial, cls) else note), edge
+
+        for key, heard in list(self.heard.items()):
+            self.heard[key] = tuple(replace(each, notes=tuple(renewed(*pair) for pair in each.notes)) for each in heard)
+
+    def _is_for(self, note: Note, edge: int | None, serial: int, cls: Kind) -> bool:
+        return edge == serial or (edge is None and self._class_of(note) is cls)
 
     def channel_needing(self, running: Running) -> Channel | None:
         for channel, terminal in self.terminals.items():

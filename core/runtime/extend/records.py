@@ -14,11 +14,21 @@ from geeg.spec.gateway import Channel, Id, Member
 from geeg.spec.language import Machine
 
 
+@dataclass(frozen=True)
+class Edition:
+    """Of the class that stored an extension's state."""
+
+    migrations: int
+    forms: bytes
+    """Each field's, by name."""
+
+
 class Shelf(Machine):
     """The extensions at one place."""
 
     serial: int = 0
     classes: dict[int, str]
+    editions: dict[int, Edition]
     stack: tuple[int, ...] = ()
     kept: frozenset[int] = frozenset()
     renewing: set[int]

@@ -31,14 +31,16 @@ class Failed(Refused):
 class Running:
     """`serial` tells it from every other extension in the gateway's life."""
 
-    def __init__(self, host: "Host", cls: type[Contract[Any]], serial: int, start: tuple[Any, ...] | None) -> None:
-        """A new one is given `start`, its configuration and its place. Without that, it is read from the store."""
+    def __init__(
+        self, host: "Host", cls: type[Contract[Any]], serial: int, start: tuple[Any, ...] | None, migrated: Any = None
+    ) -> None:
+        """A new one is given `start`, its configuration and its place. Any other is migrated, or else read."""
         self.cls, self.name, self.serial = cls, cls.__name__, serial
         self._clock, self._store, self._journal = host.clock, host.store, IndexingJournal()
         self.has_timers = "timers" in model_of(cls).fields
         self._terms = cls._terms
         self.hooks = frozenset(name for name, terms in cls._terms.items() if not terms.is_default)
-        self.machine: Any = self._loaded() if start is None else self._started(start)
+        self.machine: Any = self._loaded(migrated) if start is None else self._started(start)
         self._fields = vars(self.machine)
         self._outlet = Outlet(host, cls, self._journal) if "out" in model_of(cls).lent else None
         if self._outlet:
@@ -67,7 +69,10 @@ class Running:
             refuse(f"its state cannot be stored: {misfit}")
         return self._journal.watched(machine)
 
-    def _loaded(self) -> Any:
+    def _loaded(self, migrated: Any) -> Any:
+        if migrated is not None:
+            self._store.keep(("extension", self.serial), machine := self._journal.watched(migrated))
+            return machine
         try:
             return self._store.load(("extension", self.serial), self.cls, self._journal)
         except Misfit as misfit:

@@ -1,11 +1,12 @@
 """A place where extensions are enabled: a channel, a member or the administrator."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from geeg.core.runtime.codec import Misfit, Packed
 from geeg.core.runtime.extend.catalogue import Kind
+from geeg.core.runtime.extend.migration import edition_of, loaded, migrations_of
 from geeg.core.runtime.extend.plain import imported
 from geeg.core.runtime.extend.records import Shelf
 from geeg.core.runtime.extend.running import LOG, Failed, Running
@@ -39,7 +40,7 @@ class Site:
         if not shelf.serial:
             shelf.serial = next(host.store.numbers)
         self.serial = shelf.serial
-        self.all = {n: Running(host, host.catalogue.stored(cls), n, None) for n, cls in shelf.classes.items()}
+        self.all = {n: loaded(self, n, host.catalogue.stored(cls)) for n, cls in shelf.classes.items()}
         """By serial: also those that are being enabled, and those that an unread message still needs."""
         self.stack = [self.all[serial] for serial in shelf.stack]
         self.kept = {self.all[serial].cls: self.all[serial] for serial in shelf.kept}
@@ -88,6 +89,7 @@ class Site:
             refuse(f"{before.__name__} is not enabled there")
         config = self.checked(cls, config)
         self.host.catalogue.name(cls)
+        migrations_of(cls)
         if running := self.kept.get(cls):
             running.configure(config, trial=True)
         return running or Running(self.host, cls, next(self.host.store.numbers), (config, *self._place)), config
@@ -116,6 +118,8 @@ class Site:
         running.store()
         self.all[running.serial] = running
         self.shelf.classes[running.serial] = self.host.catalogue.name(running.cls)
+        if self.host.store.is_durable:
+            self.shelf.editions[running.serial] = edition_of(running.cls)
 
     def insert(self, running: Running, config: Any, before: Kind | None) -> None:
         self.adopt(running)
@@ -176,6 +180,7 @@ class Site:
         for serial in self.all.keys() - self.needed():
             self.all.pop(serial).forget()
             del self.shelf.classes[serial]
+            self.shelf.editions.pop(serial, None)
             self.shelf.renewing.discard(serial)
 
     def changed(self, running: Running, is_configured: bool) -> None:
@@ -202,6 +207,17 @@ class Site:
 
     def start_configuring(self, running: Running, config: Any) -> None:
         running.configure(config)
+
+    # For migrations: what is stored of an extension outside its machine.
+
+    def replace_configs(self, serial: int, convert: Callable[[Packed], Packed]) -> None:
+        pass
+
+    def notices(self, serial: int, cls: Kind) -> list[Packed]:
+        return []
+
+    def replace_notices(self, serial: int, cls: Kind, notices: list[Packed]) -> None:
+        pass
 
 
 class _Having(dict[str, list[Running]]):

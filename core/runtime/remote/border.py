@@ -38,6 +38,7 @@ from geeg.core.runtime.remote.calls import Calls
 from geeg.core.runtime.remote.directory import Directory, prefix_of
 from geeg.core.runtime.remote.ledger import FileLedger
 from geeg.core.runtime.signals import NO_PAPERS, Asking
+from geeg.core.runtime.store.backup import RESTORATION, Restoration
 from geeg.core.runtime.store.durable import Durable
 from geeg.core.runtime.store.queues import Skipped
 from geeg.spec.gateway import Channel, Member, Reject
@@ -67,6 +68,7 @@ class Border:
         self.prefix = prefix_of(self.organisation)
         self._ledger = FileLedger(store)
         self.links = amqp.Links(address, self._ledger, store.soon)
+        self.links.administrator = administrator
         self.links.greet(administrator)
         self.calls = Calls(self)
         self._exchanged, self._faults, self._is_closing = asyncio.Event(), 0, False
@@ -76,6 +78,7 @@ class Border:
             self.links.reload()
         self.host, self.outbox, host.post.border = host, Outbox(), self
         self.directory = self.store.machine(("directory",), Directory)
+        self.links.unconfirmed = self.store.machine(RESTORATION, Restoration).unconfirmed
         self.addresses = Addresses(self)
         self._early = {key: self.store.queue(number, _EARLY) for key, number in self.directory.early.items()}
 
@@ -179,8 +182,8 @@ class Border:
         if not host.is_resting and not host.ended:
             for home, payload in links.receive():
                 self._read(home, payload)
-            if self.administrator in links.fenced:
-                host.end(links.fenced[self.administrator])
+            if links.ruin:
+                host.end(links.ruin)
         for home, payload in (payloads := list(self.outbox.payloads())):
             if len(payload) <= amqp.MAX_PAYLOAD:
                 links.send(home, payload)

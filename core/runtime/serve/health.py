@@ -42,7 +42,7 @@ class Health:
                 problems.append(host.ended or "the gateway's file could not be written")
             if host.border:
                 problems += [] if host.border.links.connected else ["there is no connection to the broker"]
-                problems += host.border.links.fenced.values()
+                problems += [*host.border.links.fenced.values(), *host.border.links.stale.values()]
         for name, spoke in self.spokes.items():
             problems += [f"the spoke of {name!r}: {reason}" for reason in spoke._troubles.values()]
         return {"status": "unwell" if problems and self.phase == "ok" else self.phase, "problems": problems}

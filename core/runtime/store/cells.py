@@ -6,6 +6,7 @@ whose value is either encoded or the number of another holder. Holder 0 has the 
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 from zlib import crc32
 
@@ -19,6 +20,10 @@ from geeg.spec.language.state import ABSENT, State, model_of
 
 Name = tuple[str | int, ...]
 Row = tuple[int, bytes, bytes | int, int]
+
+
+class Rows(list[tuple[Any, Any]]):
+    """A holder's keys and values as MessagePack holds them. A value that is a holder is its `Rows`."""
 
 
 class Cells:
@@ -56,16 +61,17 @@ class Cells:
         if number not in self._read:
             values, children, spellings = {}, {}, {}
             for data, value in self._unread.pop(number, ()):
-                if slot := shape.slot(key := shape.key.loads(data)):
-                    if shape.has_variant_keys:
-                        spellings[key] = data
-                    if isinstance(value, bytes):
-                        values[key] = slot.codec.loads(value)
-                    elif slot.shape:
-                        children[key] = self._load(value, slot.shape, journal)
-                        values[key] = children[key].value
-                    else:
-                        raise Misfit("a container stands where none belongs")
+                if (slot := shape.slot(key := shape.key.loads(data))) is None:
+                    raise Misfit(f"the field {key} is gone")
+                if shape.has_variant_keys:
+                    spellings[key] = data
+                if isinstance(value, bytes):
+                    values[key] = slot.codec.loads(value)
+                elif slot.shape:
+                    children[key] = self._load(value, slot.shape, journal)
+                    values[key] = children[key].value
+                else:
+                    raise Misfit("a container stands where none belongs")
             holder = self._read[number] = Holder(number, journal.watched(built(shape, values)), shape)
             holder.children, self._holders[id(holder.value)] = children, holder
             holder.spellings = spellings if shape.has_variant_keys else None
@@ -74,6 +80,20 @@ class Cells:
                 self._write(holder, name, is_last=True)
         self._read[number].uses += 1
         return self._read[number]
+
+    def take(self, name: Name) -> Rows:
+        """Drop a machine that has not been loaded, and give what it had."""
+
+        @cache
+        def rows(number: int) -> Rows:
+            self._dropped.append((number,))
+            pairs = self._unread.pop(number, ())
+            return Rows((decode(k), decode(v) if isinstance(v, bytes) else rows(v)) for k, v in pairs)
+
+        if name not in self._stored:
+            raise Damaged("the state of an extension is missing")
+        self._changes[0][encode(name)] = None, False
+        return rows(self._stored.pop(name))
 
     def keep(self, name: Name, machine: State) -> None:
         """From now on, `note` must be shown each write to it."""

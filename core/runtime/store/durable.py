@@ -12,7 +12,7 @@ from typing import Any
 
 from geeg.core.runtime.codec import Misfit, Packed, codec_of
 from geeg.core.runtime.extend.clock import Clock
-from geeg.core.runtime.store.cells import Cells, Name
+from geeg.core.runtime.store.cells import Cells, Name, Rows
 from geeg.core.runtime.store.file import Damaged, File, summed, verified
 from geeg.core.runtime.store.holders import shape_of
 from geeg.core.runtime.store.keys import Key, Keys
@@ -125,6 +125,9 @@ class Durable(Store):
             raise Damaged("the state of an extension is missing")
         return machine  # type: ignore[no-any-return]
 
+    def take(self, name: Name) -> Rows:
+        return self._cells.take(name)
+
     def keep(self, name: Name, machine: State) -> None:
         self._cells.keep(name, machine)
 
@@ -198,7 +201,7 @@ class Durable(Store):
 
     def _write(self) -> None:
         connection, journal = self.file.connection, self._journal
-        changes = connection.total_changes
+        changes, self.file.keeps_log = connection.total_changes, False
         if journal:
             entries = list(journal)
             journal.commit()

@@ -1,16 +1,17 @@
 """Opens a gateway's file, or refuses it and leaves it as it was."""
 
+import fcntl
 import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 from zlib import crc32
 
 from geeg.core.runtime.codec import encode
-from geeg.spec.language import Refused, refuse
+from geeg.spec.language import Refused, refuse, require
 
 APPLICATION = int.from_bytes(b"geeg")
 VERSION = 1
@@ -45,7 +46,8 @@ EXCEPT SELECT nullif(count(*), 0), sum(position % 1000003) FROM places
 """
 """The remainders keep the sums from overflowing."""
 
-_IN_USE = "another gateway has it open"
+IN_USE, NOT_A_GATEWAYS = "another gateway has it open", "it is not a gateway's file"
+_CHUNK = 4 * 1024 * 1024
 _open_here: set[tuple[int, int]] = set()
 """Closing any descriptor of a file ends the process's locks on it, so these are not even read."""
 
@@ -76,20 +78,24 @@ def verified(row: tuple[Any, ...]) -> tuple[Any, ...]:
 class File:
     """No other connection can read or write it until it is closed."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_thorough: bool = False) -> None:
         try:
             self._identity = _claim(path)
+            self._raw = path.open("rb", buffering=0)  # For backups. It must outlast the connection's locks.
         except OSError as error:
             refuse(error.strerror or str(error))
         self.connection = sqlite3.connect(path.absolute(), isolation_level=None, timeout=0)
+        self._is_frozen = False
+        self.keeps_log = os.path.exists(f"{path.resolve()}-wal")
+        """Whether closing is to leave a killed gateway's log as it was found, which it does until the file is used."""
         _open_here.add(self._identity)
         try:
-            self._prepare(path)
+            self._prepare(path, is_thorough)
         except BaseException:
             self.close()
             raise
 
-    def _prepare(self, path: Path) -> None:
+    def _prepare(self, path: Path, is_thorough: bool) -> None:
         run = self.connection.execute
         with reading():
             run("PRAGMA locking_mode = EXCLUSIVE")
@@ -103,7 +109,7 @@ class File:
             _check_version(*run("PRAGMA user_version").fetchone())
             if {*re.findall("CREATE[^;]*", _SCHEMA)} - {sql for (sql,) in run("SELECT sql FROM sqlite_master")}:
                 raise Damaged("its tables are not those of its format")
-            if path.stat().st_size <= CHECKED_WHOLE:
+            if is_thorough or path.stat().st_size <= CHECKED_WHOLE:
                 self._check_whole()
             run("PRAGMA journal_mode = WAL")
             run(f"PRAGMA journal_size_limit = {16 * 1024 * 1024}")
@@ -131,9 +137,53 @@ class File:
         with reading():
             return self.connection.execute(statement, values).fetchall()
 
+    @contextmanager
+    def frozen(self) -> Iterator[Iterator[bytes]]:
+        """All its bytes as they are now, between two groups. Later commits stay in the log until the block ends."""
+
+        def chunks() -> Iterator[bytes]:
+            self._raw.seek(0)
+            while not self._raw.closed and (chunk := self._raw.read(_CHUNK)):
+                yield chunk
+            require(not self._raw.closed, "the gateway has closed")
+
+        require(not self._is_frozen, "another backup is under way")
+        self.connection.commit()
+        [(usual,)], [(is_busy, *_)] = self.read("PRAGMA wal_autocheckpoint"), self.read("PRAGMA wal_checkpoint(FULL)")
+        require(not is_busy, IN_USE)
+        self.read("PRAGMA wal_autocheckpoint = 0")
+        self._is_frozen, self.keeps_log = True, False
+        try:
+            yield chunks()
+        finally:
+            self._is_frozen = False
+            if not self._raw.closed:
+                self.read(f"PRAGMA wal_autocheckpoint = {usual}")
+
     def close(self) -> None:
+        if self.keeps_log and not self._raw.closed:
+            self.connection.interrupt()  # It stops the checkpoint that closing starts.
         self.connection.close()
+        self._raw.close()
         _open_here.discard(self._identity)
+
+
+@contextmanager
+def locked(path: Path, *, to_write: bool) -> Iterator[BinaryIO]:
+    """Keeps gateways out of a file, which may be damaged, or refuses if one has it."""
+    reason = f"a gateway has {path.name} open. Stop it first"
+    require(_identity(path) not in _open_here, reason)
+    require(path.is_file(), f"{path.name} is not a file")
+    with path.open("r+b" if to_write else "rb") as file:
+        try:
+            fcntl.lockf(file, (fcntl.LOCK_EX if to_write else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            refuse(reason)
+        _open_here.add(identity := _identity(path))
+        try:
+            yield file
+        finally:
+            _open_here.discard(identity)
 
 
 @contextmanager
@@ -148,13 +198,13 @@ def _explain(error: Exception) -> NoReturn:
     name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
         raise Damaged(error) from None
-    raise Refused(_IN_USE if name.startswith("SQLITE_BUSY") else str(error)) from None
+    raise Refused(IN_USE if name.startswith("SQLITE_BUSY") else str(error)) from None
 
 
 def _claim(path: Path) -> tuple[int, int]:
     """Only its owner may read a new file, since extensions keep secret keys in it."""
     if path.exists() and _identity(path) in _open_here:
-        refuse(_IN_USE)
+        refuse(IN_USE)
     if path.exists() and not path.is_file():
         refuse("it is not a file")
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "rb") as file:
@@ -162,7 +212,7 @@ def _claim(path: Path) -> tuple[int, int]:
     if not header:
         path.chmod(0o600)
     elif not header.startswith(b"SQLite format 3\0") or int.from_bytes(header[68:72]) != APPLICATION:
-        refuse("it is not a gateway's file")
+        refuse(NOT_A_GATEWAYS)
     else:
         _check_version(int.from_bytes(header[60:64]))
     return _identity(path)

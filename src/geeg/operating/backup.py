@@ -1,0 +1,74 @@
+"""`geeg backup COPY` and `geeg restore COPY`."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from geeg.core.runtime import Gateway, backup, restore
+from geeg.core.runtime.serve.control import file_of
+from geeg.core.runtime.store.file import IN_USE
+from geeg.operating import Command, operation
+from geeg.spec.language import Refused, require
+
+
+@operation
+async def back_up(gateway: Gateway, copy: str) -> str:
+    await gateway.backup(copy)
+    return f"backed up to {copy}"
+
+
+def main_backup(arguments: list[str]) -> int:
+    command = Command("backup", "Copy a gateway's file, whether it is being served or stopped.")
+    command.add_argument("copy", type=Path, help="a new file")
+    given = command.parse_args(arguments)
+    copy = str(given.copy.absolute())
+
+    def work() -> str | None:
+        try:
+            backup(_file(given.gateway), copy)
+        except Refused as refusal:
+            if not str(refusal).endswith(IN_USE):
+                raise
+            return None
+        return f"backed up to {copy}"
+
+    code = _report(command, given, work)
+    return command.run(given, back_up, copy=copy) if code is None else code
+
+
+def main_restore(arguments: list[str]) -> int:
+    command = Command("restore", "Make a stopped gateway's file from a backup.")
+    command.add_argument("copy", type=Path, help="what `geeg backup` wrote")
+    command.add_argument("--replace", action="store_true", help="if the gateway has a file, move that aside")
+    given = command.parse_args(arguments)
+
+    def work() -> str:
+        aside = restore(given.copy, file := _file(given.gateway), replace=given.replace)
+        return f"restored {file}" + (f", and kept what was there as {aside}" if aside else "")
+
+    return _report(command, given, work) or 0
+
+
+def _file(gateway: Path) -> Path:
+    """A gateway's own file may be missing, or too damaged to be told by its start."""
+    if gateway.suffix != ".toml":
+        return gateway
+    file = file_of(gateway)
+    require(file.name != ":memory:", "the gateway has no file")
+    return file
+
+
+def _report(command: Command, given: Namespace, work: Callable[[], str | None]) -> int | None:
+    """Gives the exit code, unless the work is left to the process that serves the file."""
+    try:
+        if (result := work()) is None:
+            return None
+    except Refused as refusal:
+        print(f"{command.prog}: {refusal}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    print(json.dumps(result) if given.json else result)
+    return 0
