@@ -177,6 +177,9 @@ class Authentication(Doorkeeper, Extension[Roster]):
         self.last_message[message.sender] = claim.serial
         return Rewrite(claim.message.body)
 
+    def shuts_out(self, member: Member) -> bool:
+        return member in self.revoked or member in self.unlisted
+
     def relay(self, message: Message) -> Amend | Reject | None:
         """Revocation is checked here, not in `screen`, because a held message comes here again."""
         if message.sender in self.revoked or message.sender in self.unlisted:

@@ -165,6 +165,9 @@ class Encryption(Extension[Readers]):
         plain = opened(key_in(self.config, self.channel), Way.TO_OWNER, message)
         return Drop(UNREADABLE) if plain is None else plain
 
+    def shuts_out(self, member: Member) -> bool:
+        return member in self.unlisted
+
     def relay(self, message: Message) -> Amend | None:
         return Amend(excluded=frozenset(self.unlisted)) if self.unlisted else None
 

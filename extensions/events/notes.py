@@ -20,6 +20,8 @@ class Publication:
     channel: Channel
     event: bytes
 
+    is_a_message = True
+
 
 # From a server to a subscriber's mailbox
 

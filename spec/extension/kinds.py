@@ -69,6 +69,10 @@ class Extension(_Gatekeeper[Config]):
     def notice(cls, config: Config, channel: Channel, member: Member) -> Any:
         """What a subscriber's edge is told of a configuration."""
 
+    def shuts_out(self, member: Member) -> bool:
+        """Whether a subscriber may neither call the channel's extensions nor get a note that `is_a_message`."""
+        return False
+
     def is_settled(self, id: Id) -> bool:
         """Whether a message has been distributed or bounced. Only a claim can ask: the gateway forgets it."""
         return id in self._issued
