@@ -9,6 +9,7 @@ from geeg.extensions import (
     Distributed,
     Extension,
     Flag,
+    Headers,
     Member,
     Message,
     Received,
@@ -43,24 +44,28 @@ class Charter:
     inner: Channel
 
 
+def carried_on(message: Message, to: Channel, headers: Headers) -> Send:
+    return Send(to, message.body, headers, cause=(message.id, message.channel))
+
+
 class Alliance(Agent[Charter]):
     """Carries each message from the inner channel to an outer one, or the other way."""
 
     def received(self, message: Message) -> Send | Flag:
         if message.channel != self.config.inner:
             inbound = Inbound(member_name(message.sender), channel_name(message.channel))
-            return Send(self.config.inner, message.body, routed(message.headers, inbound))
+            return carried_on(message, self.config.inner, routed(message.headers, inbound))
         route = route_of(message.headers)
         if not isinstance(route, Vouched):
             return Flag("it did not pass through the alliance's circle")
-        return Send(channel_named(route.to), message.body, routed(message.headers, Outbound(route.ticket)))
+        return carried_on(message, channel_named(route.to), routed(message.headers, Outbound(route.ticket)))
 
     def returned(self, message: Message, reason: str) -> Send | Flag:
         route = route_of(message.headers)
         if message.channel == self.config.inner or not isinstance(route, Outbound):
             return Flag(reason)
         rebound = Rebound(channel_name(message.channel), reason, route.ticket)
-        return Send(self.config.inner, message.body, routed(message.headers, rebound))
+        return carried_on(message, self.config.inner, routed(message.headers, rebound))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from runtime.test_organisations import three
 
 from geeg import ManualClock, Port, Refusal
 from geeg.extensions import DAY, MINUTE, Amend, Extension, Member, MemberExtension, Message, command
+from geeg.extensions.alliance import Ally, found
 from geeg.extensions.composition import Composition, chain, compose, split
 from geeg.extensions.encryption import Encryption, Keyring, PrivateKey
 from geeg.extensions.tracking import Tracking, coordinate, where
@@ -245,3 +246,15 @@ async def test_a_bad_configuration_is_refused(options, words):
     async with scenario() as s:
         with pytest.raises((Refusal, TypeError), match=words):
             await coordinate(s.clerk, s.owners, **options)
+
+
+@only("memory", why="composites show that a cause crosses organisations")
+async def test_a_route_goes_through_an_alliance_both_ways():
+    async with scenario() as s:
+        guild, mason = await s.gateway.register("guild"), await s.gateway.register("mason")
+        await found(guild, "hall", invited=["mason"]), await guild.subscribe("c2"), await s.two.unsubscribe("c2")
+        await coordinate(s.clerk, s.owners | {"hall": guild})
+        await (ally := Ally(mason, "hall")).join()
+        inward, outward = await s.three.send("c2", b""), await ally.send("c2", b"")
+        assert await lines(s.three, inward) == ["three on c2: received by guild", "  guild on hall: waiting for mason"]
+        assert await lines(mason, outward) == ["mason on hall: received by guild", "  guild on c2: waiting for three"]
