@@ -10,7 +10,7 @@ from msgspec import msgpack
 from geeg.extensions import Channel, Member, name_of
 from geeg.spec.language import Explore, Sort, opaque
 from geeg.spec.nets import Marking, Net, NetError, parse_pnml
-from geeg.spec.nets.traces import Markings, Traces
+from geeg.spec.nets.traces import MAX_MARKINGS, Markings, Traces
 
 REMEMBERED: Final = 4096
 """Answers about a stage. Cases pass through the same few stages, so the net is seldom asked."""
@@ -89,14 +89,17 @@ def after(plan: bytes, stage: Stage, event: Event) -> Stage | None:
 
 @opaque
 def objection(plan: bytes, stage: Stage, event: Event, may_wait: bool) -> str | None:
-    """Why the event must bounce. None if it can be next, or can wait for that."""
+    """Why the event must bounce. None if it can be next, or can wait for that.
+
+    It repeats no header, since a bounce's reason is not encrypted.
+    """
     if not (labels := _reader(plan).fitting(event)):
-        what = "a message with no step" if event.step is None else f"the step {event.step!r:.80}"
+        what = "a message with no step" if event.step is None else "its step"
         return f"the process has no place for {what} from {name_of(event.sender)!r} on {name_of(event.channel)!r}"
     outlook = _outlook(plan, stage, labels)
     if outlook.stage or (outlook.may_come and may_wait):
         return None
-    return outlook.fault or f"it is too {'early' if outlook.may_come else 'late'} for {min(labels)!r:.80} in its case"
+    return outlook.fault or f"it is too {'early' if outlook.may_come else 'late'} for its step in its case"
 
 
 @opaque
@@ -159,8 +162,8 @@ def _outlook(plan: bytes, stage: Stage, labels: tuple[str, ...]) -> _Outlook:
     reader = _reader(plan)
     try:
         reached = reader.traces.after(reader.markings(stage), [t for each in labels for t in reader.transitions[each]])
-    except NetError as error:
-        return _Outlook(None, fault=f"the process is too tangled to follow: {error}")
+    except NetError:
+        return _Outlook(None, fault=f"the process is too tangled: over {MAX_MARKINGS:,} markings may lead to its step")
     return _Outlook(_stage(reached)) if reached else _Outlook(None, any(each in labels for each in reader.ahead(stage)))
 
 

@@ -169,9 +169,9 @@ async def test_what_cannot_wait_bounces_at_once_with_its_reason():
             "it needs the header 'case', to name its case",
             "it needs the header 'case', to name its case",
             "the process has no place for a message with no step from 'ann' on 'c1'",
-            "the process has no place for the step 'dance' from 'ann' on 'c1'",
-            "it is too late for 'apply' in its case",
-            "it is too early for 'issue' in its case",
+            "the process has no place for its step from 'ann' on 'c1'",
+            "it is too late for its step in its case",
+            "it is too early for its step in its case",
         ]
         assert await w.seen() == ["apply"] and w.states().keys() == {"cases"}
 
@@ -223,7 +223,7 @@ async def test_silent_transitions_and_shared_labels_leave_every_reading_open():
         for case, steps in {"1": "apply issue", "2": "apply check extra issue", "3": "apply extra check issue"}.items():
             for step in steps.split():
                 await w.say("ann", "c1", step, case)
-        assert await w.bounces("ann") == ["it is too late for 'check' in its case"] and w.states() == {}
+        assert await w.bounces("ann") == ["it is too late for its step in its case"] and w.states() == {}
 
 
 @in_one_process
