@@ -1,8 +1,8 @@
 """The states that a proof has to show on the Python classes: an initial one, or one from which a step fails."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from geeg.refine.engines.guard import no_start
 from geeg.refine.engines.judge import Fault, Judge
@@ -23,6 +23,9 @@ _LARGEST = 32
 
 _LISTED, _FEW = 5000, 50
 """The most initial choices that are listed rather than left to the solver, and how many are tried before it."""
+
+Search: TypeAlias = Callable[[Scope | None], Result | None]
+"""Looks for a run that fails. It is given the scope at which the solver refuted a goal, or None for a doubt."""
 
 
 class Start(NamedTuple):
@@ -75,8 +78,13 @@ def solved_start(attempts: Attempts, scope: Scope) -> Start | Result | None:
     return Result(model.name, Verdict.UNKNOWN, message, hint="Give --size values at which one exists.")
 
 
-def counterexample(attempts: Attempts, scope: Scope, sizes: Sequence[tuple[int, int]], seconds: float) -> Result | None:
-    """A smallest step that breaks an open goal, once it has broken it on the Python classes too."""
+def counterexample(
+    attempts: Attempts, scope: Scope, sizes: Sequence[tuple[int, int]], seconds: float, search: Search
+) -> Result | None:
+    """A smallest step that breaks an open goal, once it has broken it on the Python classes too.
+
+    If the solver's step does not replay, or is slow to come, `search` has a turn.
+    """
     from geeg.refine.engines.replay import replay_run, replay_step
     from geeg.refine.smt.finite import Size, find
 
@@ -95,4 +103,9 @@ def counterexample(attempts: Attempts, scope: Scope, sizes: Sequence[tuple[int, 
                 obligation.is_broken = True
                 return Result.failure(model.name, found, there)
             obligation.is_spurious = True
+        if example or seconds - budget.remaining > QUICK:
+            left = budget.remaining
+            if run := search(there if example else None):
+                return run
+            budget = Limits(left)
     return None

@@ -94,8 +94,12 @@ class Explorer:
     @property
     def uncut(self) -> bool:
         """Whether it has seen every state at these sizes: no parameter was limited, and no bound was hit."""
+        return self.exhausted and not self.is_cut
+
+    @property
+    def is_cut(self) -> bool:
         whole = all(self._judge.scope.is_complete(parameter.type) for parameter in parameters_in(self._judge.model))
-        return self.exhausted and whole and not self._search.blocked
+        return not whole or bool(self._search.blocked)
 
     def figures(self) -> tuple[int, int]:
         """How many states differ by `==`, and the most steps that any of them needs."""

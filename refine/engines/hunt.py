@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import fields, is_dataclass
 from functools import cached_property
 from math import prod
+from time import process_time
 from typing import Any
 
+from geeg.refine.engines.explorer import compile_time
 from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.ground import MANY, SHORTENING, Ground
 from geeg.refine.engines.limits import Limits
@@ -25,6 +27,12 @@ _TURN = 0.25
 _CROSS_CHECK, _WITNESSING = 1.5, 10.0
 """Seconds spent on a machine that is proved, and the most if some action has not been seen by then."""
 
+_PATIENCE = 2.5
+"""Seconds of processor time with no new witness, after which a search that cannot show an action dead gives up."""
+
+_HEAVY = 0.5
+"""Seconds of compiling past which a machine's random runs come first. A search of it stays shallow."""
+
 _AT_HOME = 3.0
 """The most seconds of a plain search at the user's sizes, before the others take turns."""
 
@@ -40,6 +48,11 @@ class Hunt:
         self.jobs, self.sightings = jobs, Sightings(self.model)
         self._home = Ground(self, scope, bounded=True)
         self._grounds = [self._home]
+        self._unbounded: dict[object, Ground] = {}
+
+    @cached_property
+    def _is_heavy(self) -> bool:
+        return compile_time(self.program) > _HEAVY
 
     @cached_property
     def numbers(self) -> set[Literal]:
@@ -85,8 +98,13 @@ class Hunt:
             )
         while not found and self.deadlock and not search.exhausted and not first.reached:
             found = home.dash(first.within(1)) or home.walk(first.within(_TURN))
-        while not found and self.sightings.unwitnessed and not search.uncut and not rest.reached:
-            if not search.exhausted:
+        seen_at: dict[int, float] = {}
+        while not found and (missing := self.sightings.unwitnessed) and not search.uncut and not rest.reached:
+            if search.is_cut and process_time() - seen_at.setdefault(len(missing), process_time()) > _PATIENCE:
+                break
+            if self._is_heavy:
+                found = home.walk(rest.within(4 * _TURN), RUNS // 3)
+            if not found and not search.exhausted and self.sightings.unwitnessed:
                 found = home.explore(rest.within(4 * _TURN))
             if not found and not search.exhausted and self.sightings.unwitnessed:
                 found = home.dash(rest.within(_TURN))
@@ -129,14 +147,20 @@ class Hunt:
                 yield Scope(home.sizes | dict.fromkeys(sorts, size), home.bound, home.values)
 
     def pursue(self, proof: Result, limits: Limits) -> Result | None:
-        """Look for a run that fails, at the sizes and values at which the proof did, at the user's, and at others."""
+        """Look for a run that fails, at the sizes and values at which the proof did, at the user's, and at others.
+
+        A later call goes on from where this one stops.
+        """
         scopes = {_name(scope): scope for scope in self._ladder(proof.scope)}
-        self._grounds = [Ground(self, scope) for scope in scopes.values()]
+        self._unbounded |= {name: Ground(self, scope) for name, scope in scopes.items() if name not in self._unbounded}
+        self._grounds = [self._unbounded[name] for name in scopes]
         if self._home.scope.limits(self.model):
             self._grounds.insert(1, self._home)
         else:
             self._home = next(ground for ground in self._grounds if ground.scope.sizes == self._home.scope.sizes)
         found, turn = proof if proof.verdict is Verdict.VIOLATED else None, _TURN
+        if not found and self._is_heavy:
+            found = self._home.walk(limits.within(min(limits.remaining * 0.6, 2 * _AT_HOME)))
         found = found or self._grounds[0].explore(limits.within(2 * turn))
         found = found or self._home.explore(limits.within(min(limits.remaining / 3, _AT_HOME)))
         if not found and hasattr(self.model.cls, "example_sizes") and not self._home.search.exhausted:

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from typing import Self
 
 from geeg.refine.cache import Cache
-from geeg.refine.engines.exhibits import SIZES, Start, counterexample, has_listed_start, large_sizes, solved_start
+from geeg.refine.engines.exhibits import (
+    SIZES,
+    Search,
+    Start,
+    counterexample,
+    has_listed_start,
+    large_sizes,
+    solved_start,
+)
 from geeg.refine.engines.limits import LimitReached, Limits, cores
 from geeg.refine.engines.scope import Scope
 from geeg.refine.ir.program import Program
@@ -42,8 +50,9 @@ class Proof:
         cache: Cache | None = None,
         scheduler: str | None = None,
         tested: set[object] | None = None,
+        search: Search | None = None,
     ) -> None:
-        self._tested = tested
+        self._tested, self.search = tested, search or (lambda scope: None)
         self.program, self.model, self.scope, self.limits = program, program.model, scope, limits
         self._settled: list[Obligation] = []
         """The obligations of the lemmas."""
@@ -97,7 +106,9 @@ class Proof:
         return result
 
     def _concluded(self, attempts: Attempts, find_dead: bool) -> Result:
-        if failure := self._broken_law(attempts) or self._failure(attempts):
+        # The solver's counterexamples are slow to come after a time-out, and seldom replay where there are laws.
+        is_hard = any(each.answer not in DEFINITE or self.program.laws for each in attempts.open)
+        if failure := (is_hard and self.search(None)) or self._broken_law(attempts) or self._failure(attempts):
             return failure
         impossible = obligations_of(attempts.induction.impossibilities(find_dead))
         self._doubts = [o for o in impossible if any(o.goal.origin is claim for claim in self.program.reachables)]
@@ -154,11 +165,13 @@ class Proof:
 
     def _failure(self, attempts: Attempts) -> Result | None:
         """Gives each open goal more effort, until one proves false or cannot be decided."""
-        if attempts.open and (failure := counterexample(attempts, self.scope, SIZES[:3], _LOOKING)):
+        if attempts.open and (failure := counterexample(attempts, self.scope, SIZES[:3], _LOOKING, self.search)):
             return failure
         attempts.deepen(Effort.WHOLE)
+        if attempts.open and (failure := self.search(None)):
+            return failure
         larger = [*SIZES[3:], *large_sizes(self.program)] if attempts.open else []
-        if larger and (failure := counterexample(attempts, self.scope, larger, _LOOKING / 4)):
+        if larger and (failure := counterexample(attempts, self.scope, larger, _LOOKING / 4, self.search)):
             return failure
         for obligation in attempts.open:
             efforts = (Effort.WIDE, Effort.WHOLE) if obligation.edges else (Effort.WHOLE,)

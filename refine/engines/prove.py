@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from geeg.refine.cache import Cache
+from geeg.refine.engines.exhibits import Search
 from geeg.refine.engines.guard import engine, pointless
 from geeg.refine.engines.induction import Proof, false_law
 from geeg.refine.engines.limits import LimitReached, Limits
@@ -33,6 +34,7 @@ def prove(
     find_dead: bool = False,
     hasty: bool = False,
     tested: set[object] | None = None,
+    search: Search | None = None,
 ) -> Result:
     """Prove that the claims hold at the start and after every step. `sizes` and `bound` never limit the proof.
 
@@ -40,6 +42,7 @@ def prove(
     With `find_dead`, the result also lists the actions that the invariants rule out.
     With `hasty`, it is `unknown` as soon as a goal resists the first queries, and no counterexample is sought.
     Proofs that share a set `tested` test each law once between them.
+    `search` is called when the proof is in doubt, before each long effort, and any result of it is the verdict.
     """
     limits = Limits(timeout, progress)
     program = lift(cls)
@@ -54,7 +57,7 @@ def prove(
         if record and (result := record.result()):
             result = false_law(program, scope, store, tested) or result
         else:
-            with Proof(program, scope, limits, jobs, store, scheduler, tested) as proof:
+            with Proof(program, scope, limits, jobs, store, scheduler, tested, search) as proof:
                 result = _attempted(proof, find_dead, hasty)
             if record and proof.is_final:
                 record.keep(result, proof.start)
@@ -69,6 +72,9 @@ def _attempted(proof: Proof, find_dead: bool, is_hasty: bool) -> Result:
         if getattr(proof.model.cls, "_is_searched_first", False) and not is_hasty:
             with suppress(LimitReached):  # Most guesses are false of such a machine, and slow to refute.
                 return proof.attempt(arrays=arrays, find_dead=find_dead, is_hasty=True)
+            proof.limits.check()
+            if run := proof.search(None):
+                return run
         result = proof.attempt(arrays=arrays, find_dead=find_dead, is_hasty=is_hasty)
         if result.verdict is Verdict.UNKNOWN and any(isinstance(kind, t.Seq) for kind in kinds):
             other = proof.attempt(arrays=not arrays, find_dead=find_dead)

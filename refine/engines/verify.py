@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic
 
 from geeg.refine.engines.findings import never
 from geeg.refine.engines.guard import engine, pointless
@@ -46,27 +47,21 @@ def verify(
     scope = Scope.of(model, sizes, bound, program.sorts, program.literals)
     if vacuous := pointless(model, program.checks_something or deadlock):
         return vacuous
+    chase = _Chase(Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs), limits)
     if pointless(model, program.checks_something):  # Only deadlock is at stake, which `_passed` leaves to the search.
         proof = Result(model.name, Verdict.PROVED)
     else:
         options = {"sizes": sizes, "bound": bound, "jobs": jobs, "scheduler": scheduler, "cache": cache}
-
-        def attempt(hasty: bool) -> Result:
-            share = None if timeout is None else limits.remaining * 0.8
-            return prove(cls, timeout=share, progress=progress, find_dead=True, hasty=hasty, **options)  # type: ignore[arg-type]
-
-        proof = attempt(hasty := getattr(cls, "_is_searched_first", False))
-        if hasty and proof.verdict is Verdict.UNKNOWN:
-            hunt = Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs)
-            if found := hunt.pursue(proof, limits.within(min(limits.remaining / 3, _FIRST_HUNT))):
-                return found
-            proof = attempt(False)
-    if proof.verdict in (Verdict.VACUOUS, Verdict.REFUSED) or (proof.verdict is Verdict.VIOLATED and not proof.steps):
+        share = None if timeout is None else limits.remaining * 0.8
+        proof = prove(cls, timeout=share, progress=progress, find_dead=True, search=chase, **options)  # type: ignore[arg-type]
+    if proof is chase.found or proof.verdict in (Verdict.VACUOUS, Verdict.REFUSED):
+        return proof
+    if proof.verdict is Verdict.VIOLATED and not proof.steps:
         return proof
     with suppress(LimitReached):
         scope = widened(model, scope, limits.within(_WIDENING), program)
     hunt = Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs)
-    budget = limits.within(_HUNT + _HUNT_EACH * len(model.pairings or model.actions)) if timeout is None else limits
+    budget = limits.within(_HUNT + chase.left) if timeout is None else limits
     if proof.verdict is Verdict.PROVED:
         result = hunt.survey(budget, proof.dead)
         if result and result.counterexample and result.counterexample.failure.claim != "deadlock":
@@ -83,6 +78,26 @@ def verify(
             never(result, model, dead, "" if proof.dead else repr(scope))
     result.laws, result.matrix = proof.laws, proof.matrix
     return result
+
+
+class _Chase:
+    """Searches while a proof is in doubt. A solver may take minutes to give up on a bug that a short run shows."""
+
+    def __init__(self, hunt: Hunt, limits: Limits) -> None:
+        self._hunt, self._limits, self._began = hunt, limits, monotonic()
+        self.left = _HUNT_EACH * len(hunt.model.pairings or hunt.model.actions)
+        """Seconds. What it does not use goes to the search after the proof."""
+        self._has_run = False
+        self.found: Result | None = None
+
+    def __call__(self, refuted_at: Scope | None) -> Result | None:
+        """The proof may yet succeed after a doubt, which gets one short turn. A refutation gets all that is left."""
+        share = self.left if refuted_at else 0 if self._has_run else max(_HUNT, 2 * (monotonic() - self._began))
+        if seconds := min(share, self.left, self._limits.remaining / 3):
+            self._has_run, self.left = True, self.left - seconds
+            doubt = Result(self._hunt.model.name, Verdict.UNKNOWN, scope=refuted_at)
+            self.found = self._hunt.pursue(doubt, self._limits.within(seconds))
+        return self.found
 
 
 def _passed(proof: Result, hunt: Hunt, deadlock: bool) -> Result:

@@ -21,7 +21,8 @@ from geeg.spec.language import types as t
 _SEARCH, _SHRINK = 8.0, 1.0
 """Seconds for finding a model, and for each try at making it smaller."""
 
-_SHRINKS = 120
+_SHRINKS, _TIME_OUTS = 120, 3
+"""The most tries at making it smaller, and the most of them that may get no answer."""
 
 
 class Size(NamedTuple):
@@ -53,13 +54,16 @@ def find(
 
     def allows(formula: Term) -> bool:
         """Keeps the formula if it can."""
+        if answers.count("unknown") >= _TIME_OUTS:
+            return False
         with query.scope():
             answer = solvers.ask(f"(push){query.add([Fact(formula, 'small')])}(check-sat)(pop)", _SHRINK)
         if answer not in ("sat", "unsat", "unknown"):
             raise Lost
+        answers.append(answer)
         return answer == "sat" and not solvers.ask(query.add([Fact(formula, "small")]), _SHRINK)
 
-    query = Query(induction.laws, Effort.WHOLE, pools)
+    query, answers = Query(induction.laws, Effort.WHOLE, pools), list[str]()
     values = [*step.arguments, *others, *([step.state] if step.state else [])]
     containers = [piece for value in values for piece in contents(value)]
     bounded = conj(*(pooled(piece.variables, piece.guard, pools) for piece in containers))

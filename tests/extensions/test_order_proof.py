@@ -3,7 +3,7 @@
 import pytest
 
 import geeg
-from geeg import Result, Verdict, handler, require
+from geeg import handler, require
 from geeg.extensions import Channel, Member, Message
 from geeg.extensions.order import Order, OrderCoordinator, Process, Turns
 from geeg.extensions.order.notes import Done, Grant
@@ -71,15 +71,11 @@ def test_a_seeded_bug_breaks_the_claim_in_a_real_run(part, coordinator, action):
     assert action in [call.action for call in result.counterexample.run.calls]
 
 
-def test_a_seeded_bug_fails_the_proof(monkeypatch):
-    def name_the_open_goals(proof, attempts):
-        """The solver's guesses at real tickets do not replay, so spare its long search for one."""
-        return Result(proof.model.name, Verdict.UNKNOWN, " ".join({each.step.routine.name for each in attempts.open}))
-
+def test_a_seeded_bug_fails_the_proof_and_verify_gives_its_run():
     class Proof(Reasons[with_parts(Hasty, OrderCoordinator)]): ...
 
-    monkeypatch.setattr("geeg.refine.engines.induction.Proof._failure", name_the_open_goals)
-    assert "bounce" in geeg.prove(Proof, timeout=300, jobs=1).message.split()
+    result = geeg.verify(Proof, timeout=300, jobs=1)
+    assert result.verdict == "violated" and {each.value for each in result.matrix["bounce"].values()} != {"proved"}
 
 
 def test_only_a_machine_that_draws_fresh_values_is_guessed_to_hold_issued_ones():
