@@ -14,8 +14,8 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 DISK_INBOX = 16 * 1024 * 1024
 """What `max_inbox` is by default where inboxes are in a file."""
 
-MAX_NOTE = 8 * 1024 * 1024
-"""Bytes in a note from one extension to another, as a file has it."""
+MAX_NOTE = 9 * 1024 * 1024
+"""Bytes in a note from one extension to another, as a file has it. One can carry a broker's largest message."""
 
 
 class Payload:

@@ -1,8 +1,5 @@
 """The owner's part, on each channel that a composite reads. It knows where the channel's messages may be carried."""
 
-from dataclasses import dataclass, field
-from secrets import token_bytes
-
 from geeg.extensions import (
     Bounced,
     Channel,
@@ -15,27 +12,15 @@ from geeg.extensions import (
     guarantee,
     query,
 )
-from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn, sealed
-from geeg.extensions.encryption.cipher import KEY_SIZE, Plain
+from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn
 from geeg.spec.language import Port, handler
 
 
-@dataclass(frozen=True)
-class Consent:
-    """The extension sets the secret, whatever it is given."""
-
-    secret: bytes = field(default=b"", repr=False)
-
-
-class Composition(Extension[Consent]):
+class Composition(Extension[None]):
     """Lets subscribers carry this channel's messages to other channels."""
 
     out: Port[Member, Answer | Echo | Withdrawn]
     claims: dict[Member, Claim]
-
-    @classmethod
-    def fresh(cls, config: Consent) -> Consent:
-        return Consent(token_bytes(KEY_SIZE))
 
     @query
     def targets(self) -> dict[Member, frozenset[Channel]]:
@@ -62,8 +47,7 @@ class Composition(Extension[Consent]):
     def distributed(self, message: Message) -> None:
         """No member receives its own message, but a composite must, to carry it further along a chain."""
         if message.sender in self.claims:
-            plain, public = Plain(message.body, message.headers), self.claims[message.sender].public
-            self.out.send(message.sender, Echo(message.id, sealed(plain, message.id, self.config.secret, public)))
+            self.out.send(message.sender, Echo(message.id, message.body, message.headers))
 
     def left(self, member: Member) -> None:
         """It is not told, so that it still carries what was delivered to it."""
@@ -78,11 +62,9 @@ class Composition(Extension[Consent]):
         self, outcome: Distributed | Bounced | Delayed, notes: tuple[Answer | Echo | Withdrawn, ...]
     ) -> bool:
         """A composite hears once of each message of its own that is distributed, and of no other."""
-        message, claim = outcome.message, self.claims.get(outcome.message.sender)
-        if claim is None or not isinstance(outcome, Distributed):
-            return not notes
-        content = sealed(Plain(message.body, message.headers), message.id, self.config.secret, claim.public)
-        return notes == (Echo(message.id, content),)
+        message = outcome.message
+        is_echoed = message.sender in self.claims and isinstance(outcome, Distributed)
+        return notes == (Echo(message.id, message.body, message.headers),) if is_echoed else not notes
 
     @guarantee
     def the_echo_is_what_is_received(self, outcome: Received) -> bool:

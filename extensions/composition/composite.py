@@ -13,9 +13,9 @@ from secrets import token_bytes
 from geeg.extensions import SECOND, Agent, Channel, Flag, Headers, Id, Message, Request, Send, command, name_of, query
 from geeg.extensions.composition.cycles import Lead, cycle_in
 from geeg.extensions.composition.filters import alternatives_in, passes
-from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn, opened
+from geeg.extensions.composition.notes import Answer, Ask, Claim, Echo, Withdrawn
 from geeg.extensions.composition.routes import PATH, Route, copy_of
-from geeg.extensions.encryption.cipher import KEY_SIZE, no_headers, public_of
+from geeg.extensions.encryption.cipher import no_headers
 from geeg.spec.language import Port, handler, opaque
 
 PAUSE = 2 * SECOND
@@ -24,13 +24,12 @@ PAUSE = 2 * SECOND
 
 @dataclass(frozen=True)
 class Layout:
-    """The agent sets the last two fields, whatever it is given."""
+    """The agent sets the last field, whatever it is given."""
 
     routes: tuple[Route, ...] = ()
     retries: bool = True
     """Whether it tries again while a source is closed to it."""
     turn: bytes = field(default=b"", repr=False)
-    private: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)
@@ -76,8 +75,6 @@ class Composite(Agent[Layout]):
     in_force: tuple[Route, ...] = ()
     used: set[Channel]
     """What comes on any other channel is left for the member's own `receive`."""
-    private: bytes = b""
-    """The first that it was given, since an echo may be on its way."""
     failed: deque[Failure]
     markers: set[Channel]
 
@@ -106,7 +103,7 @@ class Composite(Agent[Layout]):
 
     @classmethod
     def fresh(cls, config: Layout) -> Layout:
-        return Layout(config.routes, config.retries, token_bytes(16), token_bytes(KEY_SIZE))
+        return Layout(config.routes, config.retries, token_bytes(16))
 
     # Carrying messages
 
@@ -118,8 +115,7 @@ class Composite(Agent[Layout]):
 
     @handler
     def on_echo(self, source: Channel, note: Echo) -> None:
-        if (plain := opened(note, self.private)) is not None:
-            self.carry(Message(note.id, self.me, source, plain.body, plain.headers))
+        self.carry(Message(note.id, self.me, source, note.body, note.headers))
 
     def carry(self, message: Message) -> None:
         for route in self.in_force:
@@ -138,7 +134,6 @@ class Composite(Agent[Layout]):
     # Changing routes
 
     def enabled(self) -> None:
-        self.private = self.config.private
         self.reconfigured()
 
     def reconfigured(self) -> None:
@@ -159,7 +154,7 @@ class Composite(Agent[Layout]):
         self.phase = phase if self.awaited else Phase.SETTLED
         for channel in self.awaited:
             targets = frozenset(target for source, target in leads if source == channel)
-            self.out.send(channel, Claim(self.turn, targets, public_of(self.private)))
+            self.out.send(channel, Claim(self.turn, targets))
 
     def survey(self, channels: frozenset[Channel]) -> None:
         new = channels - self.surveyed

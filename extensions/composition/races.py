@@ -3,7 +3,7 @@
 from typing import Annotated, TypeAlias
 
 from geeg.extensions import Channel, Member, Request
-from geeg.extensions.composition.channel import Composition, Consent
+from geeg.extensions.composition.channel import Composition
 from geeg.extensions.composition.composite import Composite, Layout
 from geeg.extensions.composition.notes import Answer, Ask, Claim, Withdrawn
 from geeg.extensions.composition.routes import Route
@@ -27,7 +27,7 @@ class Surveyors(Machine):
 
     def __init__(self, owner: Member) -> None:
         self.composites = {member: self.built(member) for member in Member}
-        self.channels = {channel: Composition(Consent(), owner, channel, 0) for channel in Channel}
+        self.channels = {channel: Composition(None, owner, channel, 0) for channel in Channel}
 
     def built(self, member: Member) -> Composite:
         return Composite(Layout(), member, 0)

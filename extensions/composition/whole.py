@@ -4,11 +4,10 @@ from collections import deque
 from typing import Annotated
 
 from geeg.extensions import Channel, Headers, Id, Member, Message, Send
-from geeg.extensions.composition.channel import Composition, Consent
+from geeg.extensions.composition.channel import Composition
 from geeg.extensions.composition.composite import Composite, Layout, channels_of
 from geeg.extensions.composition.notes import Claim, Echo
 from geeg.extensions.composition.routes import Route
-from geeg.extensions.encryption.cipher import public_of
 from geeg.spec.language import Explore, Fifo, Machine, Port, action, distinct, invariant, require
 from geeg.spec.language.primitives import lend
 
@@ -24,7 +23,7 @@ class Carriers(Machine):
 
     def __init__(self, owner: Member) -> None:
         self.composites = {member: Composite(Layout(), member, 0) for member in Member}
-        self.channels = {channel: Composition(Consent(), owner, channel, 0) for channel in Channel}
+        self.channels = {channel: Composition(None, owner, channel, 0) for channel in Channel}
         self.inboxes = {member: deque() for member in Member}
 
     @action
@@ -35,7 +34,7 @@ class Carriers(Machine):
 
     @action
     def claim(self, member: Member, channel: Channel) -> None:
-        self.channels[channel].claims[member] = Claim(b"", frozenset(), public_of(self.composites[member].private))
+        self.channels[channel].claims[member] = Claim(b"", frozenset())
 
     @action
     def release(self, member: Member, channel: Channel) -> None:
@@ -88,8 +87,3 @@ class Carriers(Machine):
     @invariant
     def each_part_has_its_address(self, member: Member) -> bool:
         return self.composites[member].me == member
-
-    @invariant
-    def a_claim_has_its_composites_key(self, member: Member, channel: Channel) -> bool:
-        claims = self.channels[channel].claims
-        return member not in claims or claims[member].public == public_of(self.composites[member].private)

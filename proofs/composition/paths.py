@@ -5,11 +5,10 @@ from itertools import combinations
 from typing import TypeVar
 
 from geeg.extensions import Channel, Headers, Id, Member, Message, Send
-from geeg.extensions.composition.notes import Echo, opened
+from geeg.extensions.composition.notes import Echo
 from geeg.extensions.composition.routes import Route, copy_of
 from geeg.extensions.composition.spec import Copy, Paths
 from geeg.extensions.composition.whole import Carriers
-from geeg.extensions.encryption.cipher import Plain
 from geeg.spec.language import Refinement, invariant, step, view
 
 AnyCarriers = TypeVar("AnyCarriers", bound=Carriers)
@@ -94,13 +93,10 @@ class FollowsPaths(Refinement[Paths, AnyCarriers]):
         )
 
     @invariant
-    def echoes_open_to_ones_own_posts_in_order(self, channel: Channel, member: Member) -> bool:
-        posts = self.abstract.posts
-        echoes, private = self.echoes(channel, member), self.concrete.composites[member].private
+    def echoes_are_ones_own_posts_in_order(self, channel: Channel, member: Member) -> bool:
+        echoes = self.echoes(channel, member)
         return all(
-            echo.id in self.abstract.peers(member, channel)
-            and opened(echo, private) == Plain(posts[echo.id].body, posts[echo.id].headers)
-            for echo in echoes
+            self.is_posted(Message(echo.id, member, channel, echo.body, echo.headers)) for echo in echoes
         ) and all(self.are_in_order(first.id, second.id) for first, second in combinations(echoes, 2))
 
     @invariant

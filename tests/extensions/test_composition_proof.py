@@ -9,7 +9,6 @@ import geeg
 from geeg import Refused, handler, universe
 from geeg.extensions import Channel, Id, Member, Message, Request
 from geeg.extensions.composition import Composite, Composition, Layout, Route
-from geeg.extensions.composition.channel import Consent
 from geeg.extensions.composition.composite import Phase
 from geeg.extensions.composition.notes import Answer
 from geeg.extensions.composition.routes import copy_of
@@ -55,7 +54,7 @@ def test_a_seeded_bug_in_carrying_comes_back_as_a_run(composite, composition):
 
         def __init__(self, owner: Member) -> None:
             self.composites = {member: composite(Layout(), member, 0) for member in Member}
-            self.channels = {channel: composition(Consent(), owner, channel, 0) for channel in Channel}
+            self.channels = {channel: composition(None, owner, channel, 0) for channel in Channel}
             self.inboxes = {member: deque() for member in Member}
 
     class FaultyFollowsPaths(FollowsPaths[Faulty]): ...
