@@ -15,7 +15,7 @@ from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.limits import DISK_INBOX, Limits
 from geeg.core.runtime.member import Member
-from geeg.core.runtime.opening import MEMORY, Joining, hosted
+from geeg.core.runtime.opening import MEMORY, Assurance, Joining, hosted
 from geeg.core.runtime.seat import Seat
 from geeg.core.runtime.store.backup import back_up
 from geeg.core.runtime.store.durable import Durable
@@ -45,17 +45,28 @@ class Gateway:
         max_headers: int = Limits.max_headers,
         max_inbox: int = _UNSET,
         clock: Clock | None = None,
+        record: str | os.PathLike[str] | None = None,
+        record_bodies: bool = False,
+        manifest: str | os.PathLike[str] | None = None,
+        only_proved: bool = False,
     ) -> AsyncIterator[Self]:
         """A gateway for the length of an `async with` block. Leaving the block ends every call that still waits.
 
         The address is ":memory:", a file's path, or a broker's amqp:// or amqps:// address. With a broker, `file` is
         where this organisation keeps its state, and `administrator` is the organisation that registers members. Opening
         fails if no broker answers within `patience` seconds, unless that is None.
+
+        `record` is a file in which to log its steps, for `geeg conform`. `manifest` is one that `geeg verify` wrote, and
+        with `only_proved` an extension that does not match it is refused.
         """
         if max_inbox is _UNSET:
             max_inbox = Limits.max_inbox if address == MEMORY else DISK_INBOX
         limits = Limits(max_name=max_name, max_body=max_body, max_headers=max_headers, max_inbox=max_inbox)
-        async with hosted(address, limits, clock or Clock(), Hooks(), Joining(file, administrator, patience)) as host:
+        joining, assurance = (
+            Joining(file, administrator, patience),
+            Assurance(record, record_bodies, manifest, only_proved),
+        )
+        async with hosted(address, limits, clock or Clock(), Hooks(), joining, assurance) as host:
             yield cls(host)
 
     @property

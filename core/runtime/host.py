@@ -22,6 +22,8 @@ from geeg.core.runtime.extend.site import Site
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.limits import Limits
 from geeg.core.runtime.post import Lane, Post
+from geeg.core.runtime.recording.lines import Line as LogLine
+from geeg.core.runtime.recording.recorder import Recorder, end_recording, is_recorded
 from geeg.core.runtime.seat import R, Seat
 from geeg.core.runtime.signals import NO_PAPERS, Asking
 from geeg.core.runtime.store.durable import Durable
@@ -58,6 +60,8 @@ class Host:
         self._news = asyncio.Event()
         self._postponed: list[Callable[[], None]] | None = []
         """What alarms want done, while it is starting or resting."""
+        self.recorder = Recorder(self, None) if is_recorded(store) else None
+        """It can be replaced before `load`."""
         if isinstance(store, Durable):
             store.before, store.recover = self._finish_group, self._recover
 
@@ -67,7 +71,7 @@ class Host:
         """Take all state from the store. A seat that is there already stays the same object."""
         store, seats, self.seats = self.store, self.seats, {}
         self.crowded.clear()
-        self.post = Post(self.hooks, store, self._take)
+        self.post = Post(self.hooks, store, self._take, self.recorder.load() if self.recorder else None)
         self.administrator = store.machine(("administrator",), Administrator, ADMINISTRATOR)
         self.post.attach(self.administrator)
         self.memos = Memos(self)
@@ -82,6 +86,10 @@ class Host:
             self.desk(Member(name)).site(Channel(channel), is_owned=False)
         if self.border:
             self.border.load(self)
+        if self.recorder:
+            self.recorder.loaded()
+        else:
+            end_recording(store)
 
     def resume(self) -> None:
         """Offer every held signal again, and go on with whatever else needs no call."""
@@ -103,6 +111,12 @@ class Host:
         self.post.run()
         if self.border:
             self.border.exchange()
+        if self.recorder:
+            self.recorder.seal()
+
+    def record(self, line: LogLine) -> None:
+        if self.recorder:
+            self.recorder.add(line)
 
     def _recover(self, failure: Unsaved) -> None:
         """Memory is ahead of the file, so start again from the file."""
@@ -153,6 +167,8 @@ class Host:
             if self.border:
                 await self.border.linger()
                 self.border.store.save()
+            if self.recorder:
+                self.recorder.close()
         finally:
             self.end()
         await self.agents.stopped()
@@ -184,6 +200,8 @@ class Host:
 
         if seat.desk:
             seat.desk.forget()
+        if self.recorder:
+            self.recorder.watcher.forget(seat)
         self.memos.decided(seat.me, is_registered=False)
         for kind in ("member", "standing"):
             self.store.drop((kind, seat.name))

@@ -12,6 +12,8 @@ from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.limits import BROKER_LIMITS, Limits
+from geeg.core.runtime.recording.log import Log
+from geeg.core.runtime.recording.recorder import Recorder
 from geeg.core.runtime.store.durable import Durable
 from geeg.core.runtime.store.memory import Store
 from geeg.spec.language import Refused, refuse
@@ -37,8 +39,24 @@ class Joining(NamedTuple):
     patience: float | None = None
 
 
+class Assurance(NamedTuple):
+    """What `Gateway.open` takes to tie a gateway to its specs."""
+
+    record: Any = None
+    record_bodies: bool = False
+    manifest: Any = None
+    only_proved: bool = False
+
+
 @asynccontextmanager
-async def hosted(address: Any, limits: Limits, clock: Clock, hooks: Hooks, joining: Joining) -> AsyncIterator[Host]:
+async def hosted(
+    address: Any, limits: Limits, clock: Clock, hooks: Hooks, joining: Joining, assurance: Assurance | None = None
+) -> AsyncIterator[Host]:
+    record, record_bodies, manifest, only_proved = assurance or Assurance()
+    if record_bodies and record is None:
+        raise TypeError("record_bodies goes only with record")
+    if only_proved and manifest is None:
+        raise TypeError("only_proved goes only with a manifest")
     broker = _broker_at(address, limits, joining)
     path = Path(address) if broker is None else Path(joining.file or _usual_file(broker))
     async with AsyncExitStack() as stack:
@@ -53,6 +71,9 @@ async def hosted(address: Any, limits: Limits, clock: Clock, hooks: Hooks, joini
                     border = Border(broker, administrator, store)
                     stack.push_async_callback(border.links.close)
             host = Host(limits, hooks, clock, store, border)
+            host.recorder = None
+            if record is not None:
+                host.recorder = Recorder(host, stack.enter_context(closing(Log(Path(record), record_bodies))))
             stack.callback(host.end)
             host.load()
         except Refused as refusal:

@@ -20,6 +20,7 @@ from geeg.spec.language.node import classes_of, handlers_of
 from geeg.spec.language.primitives import lend
 
 if TYPE_CHECKING:
+    from geeg.core.runtime.recording.watching import Watcher
     from geeg.core.runtime.remote.border import Border
 
 Lane: TypeAlias = tuple[Address, Address, Channel | None]
@@ -49,12 +50,18 @@ class Station(NamedTuple):
 class Post:
     """Signals arrive in the order in which they were sent, except that a held lane waits while the others go on."""
 
-    def __init__(self, hooks: Hooks, store: Store, other: Callable[[Address, Address, Any], None]) -> None:
+    def __init__(
+        self,
+        hooks: Hooks,
+        store: Store,
+        other: Callable[[Address, Address, Any], None],
+        watcher: "Watcher | None" = None,
+    ) -> None:
         """`other` takes the signals that are not the core's."""
-        self._store, self._other = store, other
+        self._store, self._other, self._watcher = store, other, watcher
         self._save_soon = store.soon if isinstance(store, Durable) else None
         self.border: Border | None = None
-        self._routes = {cls: _routes_of(cls, hooks) for cls in (Administrator, MemberNode)}
+        self._routes = {cls: _routes_of(cls, hooks, watcher) for cls in (Administrator, MemberNode)}
         self._stations: dict[Address, Station] = {}
         self._flying: deque[tuple[Address, Address, Any]] = deque()
         self._holds = store.machine(("post",), Holds)
@@ -65,6 +72,8 @@ class Post:
 
     def attach(self, node: Administrator | MemberNode, observe: Callable[[Signal], None] | None = None) -> None:
         lend(node, "out", Port(self, node.me))
+        if self._watcher:
+            self._watcher.watch(node)
         self._stations[node.me] = Station(node, self._routes[type(node)], observe)
 
     def detach(self, address: Address) -> None:
@@ -134,11 +143,12 @@ class Post:
             observe(signal)
 
 
-def _routes_of(cls: type, hooks: Hooks) -> Routes:
+def _routes_of(cls: type, hooks: Hooks, watcher: "Watcher | None") -> Routes:
     routes: Routes = {}
+    stand_ins = watcher.stand_ins(cls) if watcher else {}
     for handler in handlers_of(cls):
         oracles = [getattr(hooks, parameter.name) for parameter in handler.action.parameters[2:]]
-        handle = _asking(handler.action.function, oracles)
+        handle = _asking(stand_ins.get(handler.action.name, handler.action.function), oracles)
         for signal in classes_of(handler.message):
             routes.setdefault(signal, {}).update(dict.fromkeys(classes_of(handler.source), handle))
     return routes

@@ -23,6 +23,7 @@ _HOMES = {
     "Stepper": "geeg.refine.engines.stepper",
     **dict.fromkeys(["state_graph", "shortest_run"], "geeg.refine.engines.graph"),
     **dict.fromkeys(["Net", "read_pnml"], "geeg.spec.nets"),
+    "conform": "geeg.conformance",
     "check_net": "geeg.nets.checking",
     "as_html": "geeg.views.page",
     "as_svg": "geeg.views.things",
@@ -31,6 +32,7 @@ _HOMES = {
 """Where the names are that are not the language's. `from geeg import *` gives the language alone."""
 
 if TYPE_CHECKING:
+    from geeg.conformance import conform as conform
     from geeg.core.runtime import Bounce as Bounce
     from geeg.core.runtime import Gateway as Gateway
     from geeg.core.runtime import Gone as Gone

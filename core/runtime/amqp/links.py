@@ -68,6 +68,11 @@ class Links:
         """How many payloads it has not yet stored."""
         return self._peers[organisation].backlog if organisation in self._peers else 0
 
+    def counts(self, organisation: str) -> tuple[int, int]:
+        """How many payloads it has been sent, and how many of its own have been received."""
+        peer = self._peer(organisation)
+        return peer.sender.sent, peer.receiver.expected
+
     async def open(self, patience: float | None = 10.0) -> None:
         await self._transport.open(patience)
         self._heartbeat = asyncio.get_running_loop().call_later(HEARTBEAT, self._beat)

@@ -94,6 +94,8 @@ class Relaying(AtOwner):
             if is_current and self._having("screen"):
                 message, refusal = self.screened(message)
                 if isinstance(refusal, Drop):
+                    if self._host.recorder:
+                        self._host.recorder.watcher.dropped(arrived)
                     return self._drop(refusal.reason)
                 for running in site.stack:  # A screen may have set a timer that is due.
                     running.advance(now)

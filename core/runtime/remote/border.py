@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from geeg.core.protocol.signals import (
 )
 from geeg.core.runtime import amqp
 from geeg.core.runtime.codec import Misfit
+from geeg.core.runtime.recording import lines
 from geeg.core.runtime.remote import rules
 from geeg.core.runtime.remote.addresses import Addresses
 from geeg.core.runtime.remote.batches import (
@@ -93,6 +95,10 @@ class Border:
 
     def home_of(self, owner: Member, channel: Channel, subscriber: Member) -> str:
         return self.directory.subscribers[owner, channel, subscriber]
+
+    def positions(self) -> Mapping[str, amqp.Position]:
+        """How far each link has come, as the file has it."""
+        return self._ledger.positions()
 
     def check(self, home: str) -> None:
         if home in self.links.fenced:
@@ -180,7 +186,10 @@ class Border:
         """The last steps of a group: take in what has come, and hand the links what is to go."""
         host, links = self.host, self.links
         if not host.is_resting and not host.ended:
-            for home, payload in links.receive():
+            arrived = links.receive()
+            for home in dict(arrived) if host.recorder else ():
+                host.record(lines.Hear(home, links.counts(home)[1]))
+            for home, payload in arrived:
                 self._read(home, payload)
             if links.ruin:
                 host.end(links.ruin)
@@ -189,6 +198,8 @@ class Border:
                 links.send(home, payload)
             else:
                 self._set_aside(self.organisation, f"it is too large to pass on to {home!r}", payload)
+        for home in dict(payloads) if host.recorder else ():
+            host.record(lines.Tell(home, links.counts(home)[0]))
         self.store.then(links.seal())
         # Acknowledgements that a crash undoes are as if the wire had lost them, since nothing has left after them.
         self.store.can_wait = links.is_silent and not payloads and not self._is_closing
@@ -269,7 +280,7 @@ class Border:
         """Return once the peers have all that is for them, or have stopped taking it."""
 
         def backlog() -> int:
-            return sum(position.sent - position.acknowledged for position in self._ledger.positions().values())
+            return sum(position.sent - position.acknowledged for position in self.positions().values())
 
         self._is_closing = True
         with suppress(TimeoutError):

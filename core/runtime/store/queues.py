@@ -14,6 +14,8 @@ from geeg.core.runtime.store.file import Damaged, File, checked, reading
 FRONT = 1024 * 1024
 """About how many bytes of a queue are in memory."""
 _OVERHEAD = 500
+_AFTER = """SELECT position, sum, data FROM places LEFT JOIN items USING (position)
+            WHERE queue = ? AND position > ? ORDER BY position"""
 
 _Entry = tuple[int, Any, int]
 """A position, its item, and about how much memory that takes."""
@@ -146,16 +148,26 @@ class Queue:
             raise Damaged(item.fault)
         return item
 
+    def stored(self, after: int = 0) -> Iterator[Any]:
+        """The items in the file after a position, popped or not, but for any that is damaged."""
+        with reading():
+            for _, *row in self._queues.file.connection.execute(_AFTER, (self.number, after)):
+                if type(item := self._item(*row)) is not _Wreck:
+                    yield item
+
+    def count(self, after: int) -> int:
+        """How many items the file has after a position."""
+        query = "SELECT count(*) FROM places WHERE queue = ? AND position > ?"
+        return int(self._queues.file.read(query, self.number, after)[0][0])
+
     def saved(self) -> None:
         self._unsaved.clear()
         self.on_saved()
 
     def _refill(self) -> deque[_Entry]:
-        query = """SELECT position, sum, data FROM places LEFT JOIN items USING (position)
-                   WHERE queue = ? AND position > ? ORDER BY position"""
         entries, weight = [], 0
         with reading():
-            for position, checksum, data in self._queues.file.connection.execute(query, (self.number, self._reached)):
+            for position, checksum, data in self._queues.file.connection.execute(_AFTER, (self.number, self._reached)):
                 if position in self._taken:
                     continue
                 data = data if type(data) is bytes else b""
