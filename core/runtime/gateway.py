@@ -14,6 +14,7 @@ from geeg.core.runtime.extend.handle import Handle, enabled, handle_on
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.limits import DISK_INBOX, Limits
+from geeg.core.runtime.manifest import standing
 from geeg.core.runtime.member import Member
 from geeg.core.runtime.opening import MEMORY, Assurance, Joining, hosted
 from geeg.core.runtime.seat import Seat
@@ -56,8 +57,8 @@ class Gateway:
         where this organisation keeps its state, and `administrator` is the organisation that registers members. Opening
         fails if no broker answers within `patience` seconds, unless that is None.
 
-        `record` is a file in which to log its steps, for `geeg conform`. `manifest` is one that `geeg verify` wrote, and
-        with `only_proved` an extension that does not match it is refused.
+        `record` is a file in which to log its steps, for `geeg conform`. `manifest` is one that `geeg verify` wrote,
+        and with `only_proved` an extension that does not match it is refused.
         """
         if max_inbox is _UNSET:
             max_inbox = Limits.max_inbox if address == MEMORY else DISK_INBOX
@@ -73,6 +74,18 @@ class Gateway:
     def members(self) -> frozenset[str]:
         """The registered members that this process runs."""
         return frozenset(seat.name for seat in self._host.seats.values() if seat.node.status is Status.IN)
+
+    @property
+    def proofs(self) -> dict[str, str]:
+        """Each extension in this process, with "proved" if it matches the manifest, or else "unproved: " and why."""
+        host = self._host
+        desks = [seat.desk for seat in host.seats.values() if seat.desk]
+        sites = [host.registry, *desks, *(site for desk in desks for site in desk.channels.values())]
+        return {
+            host.catalogue.name(running.cls): standing(host.catalogue, running.cls) or "unproved: there is no manifest"
+            for site in sites
+            for running in site.all.values()
+        }
 
     async def register(self, name: str, extensions: Mapping[Any, Any] | None = None) -> Member:
         """Add a member under a free name. It starts with these extensions, each with its configuration."""

@@ -12,6 +12,7 @@ from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.limits import BROKER_LIMITS, Limits
+from geeg.core.runtime.manifest import Vetting, read
 from geeg.core.runtime.recording.log import Log
 from geeg.core.runtime.recording.recorder import Recorder
 from geeg.core.runtime.store.durable import Durable
@@ -57,6 +58,7 @@ async def hosted(
         raise TypeError("record_bodies goes only with record")
     if only_proved and manifest is None:
         raise TypeError("only_proved goes only with a manifest")
+    vetted = None if manifest is None else read(Path(manifest))
     broker = _broker_at(address, limits, joining)
     path = Path(address) if broker is None else Path(joining.file or _usual_file(broker))
     async with AsyncExitStack() as stack:
@@ -72,6 +74,8 @@ async def hosted(
                     stack.push_async_callback(border.links.close)
             host = Host(limits, hooks, clock, store, border)
             host.recorder = None
+            if vetted:
+                host.catalogue = Vetting(store.is_durable, vetted, only_proved)
             if record is not None:
                 host.recorder = Recorder(host, stack.enter_context(closing(Log(Path(record), record_bodies))))
             stack.callback(host.end)

@@ -1,7 +1,7 @@
 """Puts several processes' steps in one order. It reads no clock.
 
-Processes affect each other only by their batches. So any order that keeps each log's own, and has a batch told before it
-is heard, is one in which the steps could have happened, and a right system conforms in all of them.
+Processes affect each other only by their batches. So any order that keeps each log's own, and has a batch told before
+it is heard, is one in which the steps could have happened, and a right system conforms in all of them.
 """
 
 from collections import Counter, defaultdict
@@ -179,7 +179,7 @@ class Merge:
     def _give_up(self, waiting: list[Process]) -> None:
         """Each waits for a batch that another log does not have."""
         needs = [(process, self._processes[process.awaits.source]) for process in waiting if process.awaits]
-        for self._current, source in needs:  # noqa: B020
+        for self._current, source in needs:
             if source.next:
                 raise Stuck(f"{source.name!r} has started a new recording, and this process has not", _TOGETHER)
             if source.is_done and not source.reader.is_cut:

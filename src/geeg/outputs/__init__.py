@@ -24,7 +24,18 @@ def _html(results: Sequence[Result], code: int) -> str:
     return as_html(results)
 
 
-_RENDERERS: dict[str, Callable[[Sequence[Result], int], str]] = {"html": _html, "junit": _junit, "report": as_document}
+def _manifest(results: Sequence[Result], code: int) -> str:
+    from geeg.outputs.manifest import as_manifest
+
+    return as_manifest(results)
+
+
+_RENDERERS: dict[str, Callable[[Sequence[Result], int], str]] = {
+    "manifest": _manifest,
+    "html": _html,
+    "junit": _junit,
+    "report": as_document,
+}
 """The likeliest to fail comes first, so that the others can say so."""
 
 _PRECIOUS = (".py", ".pnml", ".geeg-trace.json")
