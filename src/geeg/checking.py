@@ -25,6 +25,9 @@ _GRACE = 2.0
 
 def check(command: str, targets: Sequence[str], options: dict[str, Any]) -> Iterator[Result]:
     """A result for each machine, in order. `command` names the engine, and `options` are its keywords."""
+    if command == "conform":  # Its targets are logs, and all are of one machine.
+        yield geeg.conform(*targets)
+        return
     options = dict(options)
     try:
         if "scheduler" in options:

@@ -64,6 +64,7 @@ _OUTPUTS: dict[str, dict[str, Any]] = {
     "junit": {"metavar": "FILE", "help": "write JUnit XML"},
     "report": {"metavar": "FILE", "help": "write the JSON report"},
     "html": {"metavar": "FILE", "help": "write a page that needs no other file"},
+    "manifest": {"metavar": "FILE", "help": "write which extensions were proved, with the hashes of their sources"},
     "traces": {"metavar": "FOLDER", "help": "save each counterexample as a trace, which `geeg replay` and pytest run"},
     "itf": {"metavar": "FOLDER", "help": "save each counterexample in the Informal Trace Format"},
     "annotations": {
@@ -85,6 +86,7 @@ _COMMANDS = {
     ),
     "prove": ("induction with Z3, for all sizes", ["jobs", "scheduler", "no-cache"]),
     "replay": ("run saved counterexamples again, as regression tests", []),
+    "conform": ("replay gateways' logs on the spec, and name the first step that it forbids", []),
     "workflow": (
         "check FILE: analyse a Petri net or a BPEL process; run FILE.bpel: run one instance",
         ["timeout", "memory", "jobs", "effort"],
@@ -143,13 +145,20 @@ def parse(arguments: Sequence[str]) -> Line:
     if command == "new":
         parser.add_argument("name", metavar="NAME", help="the folder to create; its last part names the extension")
         return Line(command, [parser.parse_args(arguments[1:]).name], {}, {})
+    if command == "conform":
+        parser.add_argument(
+            "logs", nargs="+", metavar="LOG", help="a gateway's log; with a broker, every organisation's"
+        )
+        _add_outputs(parser, leaving=("traces", "itf", "manifest"))
+        outputs = vars(parser.parse_intermixed_args(arguments[1:]))
+        return Line(command, outputs.pop("logs"), {}, outputs)
     about, shared = "file.py::Class, a file, a folder or a module", ["size", "bound", "timeout", "watch"]
     if command == "replay":
         about, shared = "a trace, or a folder of them", ["machine"]
     parser.add_argument("targets", nargs="*", default=[], metavar="TARGET", help=about)
     for name in [*shared, *own]:
         parser.add_argument(f"--{name}", **_OPTIONS[name])
-    _add_outputs(parser)
+    _add_outputs(parser, leaving=() if command == "verify" else ("manifest",))
     options = vars(parser.parse_intermixed_args(arguments[1:]))
     targets = options.pop("targets", [])
     if not targets and command != "verify":
@@ -171,7 +180,7 @@ def _workflow(arguments: Sequence[str], own: list[str]) -> Line:
     )
     for name in own:
         parser.add_argument(f"--{name}", **_OPTIONS[name])
-    _add_outputs(parser, leaving=("traces", "itf"))
+    _add_outputs(parser, leaving=("traces", "itf", "manifest"))
     options = vars(parser.parse_intermixed_args(arguments[1:]))
     files, outputs = options.pop("files"), {name: options.pop(name) for name in _OUTPUTS if name in options}
     return Line("workflow check", files, options, outputs)

@@ -33,6 +33,7 @@ def main():
     print(f"kills: {dict(outcome.kills)}; {outcome.in_flight} with messages on their way")
     print(f"deliveries: {tally['got']:,}, of which {tally['again']:,} came again, unacknowledged, after a kill")
     print(f"switches of extensions: {tally['switched']:,}; time: {time.monotonic() - start:.0f} s")
+    print(f"steps that conform to the spec: {outcome.conforming:,}")
     print("\n".join(outcome.faults[:30]) or "none lost, repeated after its acknowledgement or reordered")
     if not outcome.faults:
         shutil.rmtree(folder)

@@ -10,7 +10,9 @@ import json
 import logging
 import os
 import random
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from faults.cast import ADMINISTRATOR, CLERK, OWNERS, SENDERS, SENT_ON, SUBSCRIPTIONS
@@ -145,16 +147,17 @@ def write_number(path, number):
 
 
 async def main(folder, organisation, *members):
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
     file, address = Path(folder, f"{organisation}.db"), sys.stdin.read()
     applications = [Application(Path(folder), name) for name in members]
-    opening = (
-        Gateway.open(address, file=file, administrator=ADMINISTRATOR, patience=None) if address else Gateway.open(file)
-    )
-    async with opening as gateway:
+    joining = {"file": file, "administrator": ADMINISTRATOR, "patience": None} if address else {}
+    record = Path(folder, f"{organisation}.steps")
+    async with Gateway.open(address or file, **joining, record=record, record_bodies=True) as gateway:
         await asyncio.gather(*(application.run(gateway) for application in applications))
 
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
     logging.getLogger("pika").setLevel(logging.CRITICAL)
-    asyncio.run(main(*sys.argv[1:]))
+    with suppress(asyncio.CancelledError):
+        asyncio.run(main(*sys.argv[1:]))

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from faults.application import write_number
 from faults.cast import ORGANISATIONS, SENDERS, SENT_ON, STREAMS, SUBSCRIPTIONS
 from faults.checker import Checker
+from geeg import as_text, conform
 
 TESTS = Path(__file__).parents[1]
 PATIENCE = 120
@@ -27,6 +28,8 @@ class Outcome(NamedTuple):
     """How many of the kills came while messages were on their way."""
     tally: Counter
     """Of the events in the diaries. `again` counts redeliveries."""
+    conforming: int
+    """How many of the steps in the processes' logs the spec took."""
 
 
 class Stalled(Exception): ...
@@ -45,6 +48,11 @@ class Process:
             self.child = subprocess.Popen(self._command, stdin=subprocess.PIPE, stderr=log, cwd=TESTS)
         with self.child.stdin as pipe:
             pipe.write(self._address.encode())
+
+    def stop(self):
+        self.child.terminate()
+        if self.child.wait(PATIENCE):
+            raise Stalled(f"{self.name} did not stop cleanly:\n{self.log.read_text()[-3000:]}")
 
     def kill(self):
         if self.child:
@@ -76,7 +84,10 @@ class Conductor:
                 self._conduct(length, kills)
             except Stalled as stall:
                 stalls.append(f"stalled: {stall}")
-        return Outcome(stalls + self.checker.verdict(length), self._kills, self._in_flight, self.checker.tally)
+        faults, replayed = stalls + self.checker.verdict(length), conform(*sorted(self.folder.glob("*.steps")))
+        if replayed.verdict != "tested" or replayed.notes:
+            faults.append(as_text(replayed))
+        return Outcome(faults, self._kills, self._in_flight, self.checker.tally, replayed.conforming)
 
     def _conduct(self, length, kills):
         self._wait(lambda: len(self._ready) == len(SUBSCRIPTIONS))
@@ -94,6 +105,9 @@ class Conductor:
             process.start()
         write_number(self.folder / "allowed", length)
         self._wait_for(length)
+        self._wait(lambda: all(process.is_running for process in self.processes))
+        for process in self.processes:
+            process.stop()
 
     def _victims(self, kills):
         """All in turn, in a new order each time round. The nodes of a cluster share one turn."""

@@ -1,5 +1,6 @@
 """The manifest of proved extensions, and whether a class is one of them. It needs no verifier."""
 
+from itertools import starmap
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, json
@@ -46,15 +47,15 @@ def _difference(cls: Kind, entry: Entry) -> str | None:
     """The class's own module may go by another name here, as a script does."""
     if entry.module not in entry.sources:
         return "the manifest lacks its source"
+    loaded = []
     for name, digest in entry.sources.items():
         here = cls.__module__ if name == entry.module else name
         if (text := sources.text_of(here)) is None:
             return f"the source of {name} cannot be read"
         if sources.hashed(text) != digest:
             return f"{name} is not the source that was proved"
-        if name in entry.values and (fault := sources.departure(here, text, entry.values[name])):
-            return fault
-    return None
+        loaded += [(here, text, entry.values[name])] if name in entry.values else []
+    return next(filter(None, starmap(sources.departure, loaded)), None)
 
 
 class Vetting(Catalogue):

@@ -9,7 +9,7 @@ from hashlib import sha256
 from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source, find_spec
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from geeg.spec.language import Sort
@@ -85,13 +85,12 @@ def described(value: Any, depth: int = 0) -> str | None:
     if isinstance(value, type):
         return f"class {value.__qualname__}"
     if function := function_in(value):
-        code = function.__code__
-        return listed([code.co_qualname, code.co_firstlineno, function.__defaults__, function.__kwdefaults__])
+        return listed([function.__code__.co_qualname, function.__defaults__, function.__kwdefaults__])
     if isinstance(value, tuple | list):
         return listed(value)
     if isinstance(value, set | frozenset):
         return listed(value, sorted)
-    if isinstance(value, Mapping):
+    if isinstance(value, dict | MappingProxyType):
         return listed(value.items())
     if dataclasses.is_dataclass(value):
         return listed(getattr(value, field.name, None) for field in dataclasses.fields(value))

@@ -68,7 +68,7 @@ class Recorder:
         elif log and log.has_bodies != state.has_bodies:
             self._start_part(log)
         self.watcher.catch_up()
-        self._append()
+        self._append(must_sync=True)  # After a failed write, that makes room in the file.
 
     def _goes_on_in(self, log: Log) -> bool:
         state = self._state
@@ -110,7 +110,7 @@ class Recorder:
             self.watcher.save_marks(state.received)
             self._store.then(self._append)
 
-    def _append(self, is_last: bool = False) -> None:
+    def _append(self, must_sync: bool = False) -> None:
         """All of the tail has been committed."""
         state, log = self._state, self._log
         if log is None or not state.tail:
@@ -123,13 +123,13 @@ class Recorder:
                 self._written += len(data)
             if not self._store.is_durable:
                 state.tail.clear()
-            elif is_last or state.length - first > UNSYNCED_BYTES or len(state.tail) > UNSYNCED_GROUPS:
+            elif must_sync or state.length - first > UNSYNCED_BYTES or len(state.tail) > UNSYNCED_GROUPS:
                 self._written = first  # After a sync has failed, the system may have forgotten what was written.
                 log.sync()
                 state.tail.clear()
         except OSError as error:
-            if not self._is_failing or is_last:
-                fate = "are lost" if is_last and not self._store.is_durable else "are kept until it can"
+            if not self._is_failing or must_sync:
+                fate = "are lost" if must_sync and not self._store.is_durable else "are kept until it can"
                 LOG.error("%s cannot be written: %s. Its lines %s", log.path, error.strerror, fate)
             self._is_failing = True
         else:
@@ -146,12 +146,12 @@ class Recorder:
         if isinstance(store, Durable):
             store.save()
             if not self._host.ended:
-                self._append(is_last=True)
+                self._append(must_sync=True)
                 store.can_wait = False
                 store.save()
         else:
             self.seal()
-            self._append(is_last=True)
+            self._append(must_sync=True)
         self._log = None
 
 

@@ -18,11 +18,12 @@ from weakref import WeakSet
 
 from msgspec import json
 
-from geeg.core.runtime import Gateway
+from geeg.core.runtime import Gateway, manifest
 from geeg.core.runtime.extend.clock import Clock
 from geeg.core.runtime.hooks import Hooks
 from geeg.core.runtime.host import Host
 from geeg.core.runtime.limits import DISK_INBOX, Limits
+from geeg.core.runtime.manifest import Vetting
 from geeg.core.runtime.opening import is_url
 from geeg.core.runtime.serve.settings import BadSettings, Settings, read
 from geeg.core.runtime.store.durable import Durable
@@ -199,6 +200,8 @@ async def _stopped(file: Path, settings: Settings | None) -> AsyncIterator[Gatew
                 border._is_closing = True  # So that every write is committed at once.
                 stack.push_async_callback(border.links.close)
             host = Host(Limits(**{"max_inbox": DISK_INBOX, **given}), Hooks(), clock, store, border)
+            if settings and "manifest" in settings.options:
+                host.catalogue = Vetting(True, manifest.read(settings.options["manifest"]), is_strict=False)
             stack.callback(host.end)
             host.load()
         except Refused as refusal:

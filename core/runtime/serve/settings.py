@@ -54,6 +54,10 @@ class _File(_Table):
     extensions: list[Enabling] = []
     members: dict[str, Any] = {}
     monitor: str | int | None = None
+    record: str | None = None
+    record_bodies: bool = False
+    manifest: str | None = None
+    only_proved: bool = False
 
 
 class Settings(NamedTuple):
@@ -101,6 +105,11 @@ def read(path: Path) -> Settings:
             raise BadSettings(f"the extension {enabling.name!r}: {error}") from None
     file = folder / given.file if given.file else None
     options = {"file": file, "administrator": given.administrator, "patience": None, **given.limits}
+    for key, option in (("record", "record_bodies"), ("manifest", "only_proved")):
+        if (name := getattr(given, key)) is not None:
+            options |= {key: folder / name, option: getattr(given, option)}
+        elif getattr(given, option):
+            raise BadSettings(f"`{option}` needs `{key}`")
     return Settings(address, options, given.extensions, members, path, given.monitor)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from geeg.core.protocol.member import Status
 from geeg.core.runtime.host import Host
+from geeg.core.runtime.manifest import standing
 from geeg.core.runtime.seat import Seat
 
 Row = dict[str, Any]
@@ -76,6 +77,7 @@ def extensions(host: Host) -> list[Row]:
             "channel": site.channel.value if site.channel else None,
             "state": state,
         }
+        | ({"proof": proof} if (proof := standing(host.catalogue, running.cls)) else {})
         for site in sites
         for state, those in (("enabled", site.stack), ("kept", site.kept.values()))
         for running in those
