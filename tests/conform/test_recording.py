@@ -18,9 +18,11 @@ from geeg import Gateway, ManualClock, Refused, as_text, conform
 from geeg.core.protocol import MemberNode
 from geeg.core.protocol.owner import Owner
 from geeg.core.runtime import Member, host
+from geeg.core.runtime.limits import Payload
 from geeg.core.runtime.recording.log import Log
 from geeg.core.runtime.serve import control
 from geeg.extensions import Drop, Extension, Message, Only
+from geeg.spec.gateway import Channel, Content
 
 
 class Picky(Extension):
@@ -72,10 +74,10 @@ async def meddle(tax, firm, bank):
     await bank.enable(g.Mask, g.Key(7), on="loans")
     await bank.enable(g.Numbering)
     ids = [
-        await firm.send("filings", body, {"k": "secret"}) for body in (b"forged", b"secret 1", b"private", b"?", b"")
+        await firm.send("filings", body, {"k": "secret"}) for body in (b"forged", b"secret 1", b"private", b"", b"?")
     ]
     await settle()
-    await turnstile.let_through(ids[3])
+    await turnstile.let_through(ids[-1])
     await bank.transfer("loans")
     assert [len(await drain(member)) for member in (tax, firm, bank)] == [4, 1, 1]
     await firm.unsubscribe("filings")
@@ -124,6 +126,20 @@ async def test_organisations_logs_conform_together_and_can_be_moved_aside(broker
     assert tally(*tmp_path.glob("*.log"), *tmp_path.glob("*.old"))["send"] == 6
 
 
+async def test_an_eviction_and_a_closing_channel_conform(again, log):
+    async with again() as (gateway, tax, firm):
+        await (bank := await gateway.register("bank")).subscribe("filings")
+        await tax.enable(Picky, on="filings"), await tax.enable(g.Turnstile, on="filings")
+        for member in (firm, bank):
+            await member.send("filings", b"?")
+            gateway._host.send(member._seat, Channel("filings"), Content(Payload(b"forged", {})))
+        await tax.evict("filings", "firm")
+        await tax.destroy("filings")
+        assert len(await drain(firm)) == len(await drain(bank)) == 2
+        await firm.unregister()
+    assert tally(log).items() >= {"evict": 1, "bounce": 4, "unsubscribe": 1, "release": 1}.items()
+
+
 async def test_what_comes_again_after_a_restart_was_taken_once(again, log):
     async with again() as (_, tax, firm):
         await channel("loans", tax, firm)
@@ -141,7 +157,7 @@ async def test_a_start_puts_back_what_a_crash_kept_out_of_the_log(again, log, le
     async with again() as (gateway, tax, firm):
         await firm.send("filings", b"")
         whole = log.read_bytes()
-        gateway._host.send(firm._seat, *gateway._host.administrator.owner, tax._seat.node.inbox[0].content)
+        gateway._host.send(firm._seat, Channel("filings"), Content(Payload(b"never committed", {})))
         kill(gateway)
     assert log.read_bytes() == whole
     log.write_bytes(whole[: int(len(whole) * left)])

@@ -17,6 +17,7 @@ from geeg.spec.language.state import model_of
 
 TWO = [send(1), send(2), distribute(1), distribute(2)]
 HI, HO = {"content": {"body": "aGk="}}, {"content": {"body": "aG8="}}
+EVICT = line("evict", owner="a", channel="c", member="b")
 TRANSFER = line("transfer", taken=receive(1), sent=send(1, "b"))
 
 
@@ -29,6 +30,7 @@ TRANSFER = line("transfer", taken=receive(1), sent=send(1, "b"))
         [send(1, **HI), distribute(1, excluded=[]), receive(1, **HO)],
         [send(1), bounce(1, rejected=True), receive(1, "a", bounced=True), line("stop")],
         [on("destroy", "a"), send(1), bounce(1), line("release", channel="c"), on("create", "x")],
+        [EVICT, on("destroy", "a"), send(1, "b"), line("release", channel="c"), send(2, "b")],
         [*TWO, TRANSFER, distribute(1, "b"), receive(1, "a", "b")],
         [on("unsubscribe", "b"), line("unregister", member="b"), line("register", member="b", time="any")],
     ],
@@ -69,6 +71,9 @@ def test_a_right_log_conforms(steps, tmp_path):
         ([line("unregister", member="b")], "does not allow this unregister"),
         ([*TWO, on("unsubscribe", "b"), line("unregister", member="b")], "self.gate_out[member, channel]"),
         ([send(1), on("destroy", "a"), line("release", channel="c")], "self.gate_in[member, channel]"),
+        ([EVICT, *TWO, receive(1)], "misdelivered"),
+        ([EVICT, send(1, "b"), distribute(1, "b")], "does not allow this distribute"),
+        ([EVICT, line("unregister", member="b")], "does not allow this unregister"),
         ([on("destroy", "b")], "does not allow this destroy"),
     ],
 )
@@ -193,7 +198,8 @@ def test_memory_does_not_grow_with_a_steady_system(tmp_path):
 
 def test_forgetting_keeps_what_the_guards_read(tmp_path):
     churn = [on(step, "x") for _ in range(600) for step in ("subscribe", "unsubscribe")]
-    assert checked(tmp_path, [*SETUP, *churn, line("unregister", member="b")]).verdict == "violated"
+    for first in ([], [EVICT]):
+        assert checked(tmp_path, [*SETUP, *first, *churn, line("unregister", member="b")]).verdict == "violated"
     left = [*SETUP, *TWO, on("unsubscribe", "b"), *churn]
     assert checked(tmp_path, [*left, line("unregister", member="b")]).verdict == "violated"
     assert checked(tmp_path, [*left, receive(1), receive(2), line("unregister", member="b")]).verdict == "tested"

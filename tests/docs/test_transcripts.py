@@ -50,7 +50,16 @@ def check(command, shown, folder):
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "docs/tutorial.md", "docs/extension-tutorial.md", "docs/ci.md", "docs/nets.md", "docs/stacks.md"],
+    [
+        "README.md",
+        "docs/tutorial.md",
+        "docs/extension-tutorial.md",
+        "docs/ci.md",
+        "docs/nets.md",
+        "docs/stacks.md",
+        "docs/conform.md",
+        "docs/manifest.md",
+    ],
 )
 def test_a_page_shows_what_its_commands_print(name, tmp_path):
     page = (ROOT / name).read_text(encoding="utf-8")

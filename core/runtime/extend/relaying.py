@@ -93,6 +93,8 @@ class Relaying(AtOwner):
             message = first = letters.opened(arrived)
             if is_current and self._having("screen"):
                 message, refusal = self.screened(message)
+                if isinstance(refusal, Drop) and not is_open:  # The spec has a closed channel bounce everything.
+                    return site.owner.on_data(source, signal, PASS)
                 if isinstance(refusal, Drop):
                     if self._host.recorder:
                         self._host.recorder.watcher.dropped(arrived)

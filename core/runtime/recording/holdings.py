@@ -26,6 +26,7 @@ def start(host: "Host", watcher: Watcher, recording: str, part: int) -> lines.St
         for channel, hosted in seat.node.owned.items():
             if hosted.phase is Phase.OPEN:
                 line.open[channel.value] = sorted(member.value for member in hosted.linked)
+        line.evicted += sorted((member.value, channel.value) for member, channel in seat.node.evicted)
         if seat.queue is not None:
             line.gate_out += [watcher.taking(seat.me, item) for item in seat.queue.stored(watcher.mark(seat))]
     for source, to, signal in _held(host):

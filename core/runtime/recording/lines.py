@@ -50,6 +50,12 @@ class Unsubscribe(_Line):
     channel: str
 
 
+class Evict(_Line):
+    owner: str
+    channel: str
+    member: str
+
+
 # Messages
 
 
@@ -130,6 +136,7 @@ class Start(_Line):
     members: list[str] = []
     owners: dict[str, str] = {}
     open: dict[str, list[str]] = {}
+    evicted: list[tuple[str, str]] = []
     gate_in: list[Send] = []
     gate_out: list[Receive] = []
 
@@ -141,7 +148,5 @@ class Stop(_Line):
     gate_out: dict[str, int] = {}
 
 
-Step: TypeAlias = (
-    Register | Unregister | Create | Destroy | Release | Subscribe | Unsubscribe | Send | Distribute | Bounce
-) | (Receive | Transfer)
-Line: TypeAlias = Step | Tell | Hear | Start | Stop
+_Change: TypeAlias = Register | Unregister | Create | Destroy | Release | Subscribe | Unsubscribe | Evict
+Line: TypeAlias = _Change | Send | Distribute | Bounce | Receive | Transfer | Tell | Hear | Start | Stop

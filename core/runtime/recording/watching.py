@@ -20,7 +20,7 @@ from geeg.spec.language.primitives import lend
 if TYPE_CHECKING:
     from geeg.core.runtime.host import Host
 
-_AT_MEMBERS = ("on_join", "on_unsubscribe", "on_data", "destroy", "send", "receive", "transfer")
+_AT_MEMBERS = ("on_join", "on_unsubscribe", "on_data", "destroy", "evict", "send", "receive", "transfer")
 _AT_THE_ADMINISTRATOR = ("on_register", "on_unregister", "on_create", "on_release")
 
 
@@ -82,13 +82,18 @@ class Watcher:
             self._add(lines.Subscribe(signal.member.value, signal.channel.value))
 
     def on_unsubscribe(self, node: MemberNode, source: Member, signal: Unsubscribe) -> None:
+        was_evicted = (source, signal.channel) in node.evicted
         type(node).on_unsubscribe(node, source, signal)
-        if node.owned[signal.channel].phase is Phase.OPEN:
+        if was_evicted or node.owned[signal.channel].phase is Phase.OPEN:
             self._add(lines.Unsubscribe(source.value, signal.channel.value))
 
     def destroy(self, node: MemberNode, channel: Channel) -> None:
         type(node).destroy(node, channel)
         self._add(lines.Destroy(node.me.value, channel.value))
+
+    def evict(self, node: MemberNode, channel: Channel, member: Member) -> None:
+        type(node).evict(node, channel, member)
+        self._add(lines.Evict(node.me.value, channel.value, member.value))
 
     # Messages
 
@@ -104,8 +109,10 @@ class Watcher:
         type(node).on_data(node, source, signal, hook)
         message, answer = signal.outgoing.message, hook.answer
         names = source.value, message.channel.value, message.id.value
-        if isinstance(answer, Reject) or node.owned[message.channel].phase is not Phase.OPEN:
-            self._add(lines.Bounce(*names, rejected=answer is not None))
+        if isinstance(answer, Reject) or (source, message.channel) in node.evicted:
+            self._add(lines.Bounce(*names, rejected=True))
+        elif node.owned[message.channel].phase is not Phase.OPEN:
+            self._add(lines.Bounce(*names))
         elif isinstance(answer, Amend):
             self._add(lines.Distribute(*names, self._content(answer.content), *_narrowing(answer.excluded)))
         else:

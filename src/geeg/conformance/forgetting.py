@@ -92,6 +92,6 @@ class Forgetful:
         for table in (spec.received, self.members, self.channels, self._channels_of, self._members_of):
             table.clear()
         subscriptions = [(member, channel) for channel, members in spec.subscribers.items() for member in members]
-        for pair in (pairs := [*spec.gate_in, *spec.gate_out, *subscriptions]):
+        for pair in (pairs := [*spec.gate_in, *spec.gate_out, *subscriptions, *spec.evicted]):
             self.note(*pair)
         self._until_sweep = _SWEPT_FROM + len(pairs)

@@ -43,6 +43,7 @@ class Replay:
             lines.Destroy: self._on_a_channel,
             lines.Subscribe: self._on_a_channel,
             lines.Unsubscribe: self._on_a_channel,
+            lines.Evict: self._evict,
             lines.Release: self._release,
             lines.Send: self._send,
             lines.Distribute: self._settle,
@@ -62,6 +63,9 @@ class Replay:
             for name in subscribers:
                 spec.subscribers[channels[channel]].add(members[name])
                 self._world.note(members[name], channels[channel])
+        for member, channel in start.evicted:
+            spec.evicted.add(pair := (members[member], channels[channel]))
+            self._world.note(*pair)
         for sent in start.gate_in:
             message = _message(sent.id, members[sent.member], channels[sent.channel], sent.content)
             spec.put(Outgoing(message, self._excluded(sent)))
@@ -96,6 +100,11 @@ class Replay:
         self._act(line.__struct_config__.tag, *pair)
         self._world.note(*pair)
         self._world.tidy()
+
+    def _evict(self, line: lines.Evict) -> None:
+        member, channel = self._members[line.member], self._channels[line.channel]
+        self._act("evict", self._members[line.owner], channel, member)
+        self._world.note(member, channel)
 
     def _release(self, line: lines.Release) -> None:
         with self._world.about_channel(channel := self._channels[line.channel]):
@@ -142,6 +151,7 @@ class Replay:
         else:
             self._act("distribute", sender, channel, Amend(line.content, self._excluded(line)))  # type: ignore[arg-type]
         del spec.sent[id], spec.settled[id]
+        spec.cut_off.discard(id)
 
     def _check_next(self, line: lines.Receive, pair: tuple[Any, Any]) -> None:
         """That the spec is about to take the item that the line has."""
