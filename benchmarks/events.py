@@ -1,7 +1,8 @@
 """The event service through its own interface: microseconds of processor time for each call, in both forms.
 
 Each subscription is one equality on 1,000 symbols and a range, at one member. In the tree, the publisher is two links
-away. `notify` includes routing the event and the callbacks for its matches. Run it with
+away. `notify` includes routing the event and the callbacks for its matches. `first notify` is for the first
+2,000 events, which also pay for drawing each symbol's bit sets at each server and at the mailbox. Run it with
 `python benchmarks/events.py [--file] [SUBSCRIPTIONS...]`.
 """
 
@@ -12,13 +13,14 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from geeg import Gateway
 from geeg.extensions import events
 
 SPACE = events.EventSpace(symbol=str, price=float)
-SYMBOLS, EVENTS, AT_ONCE = 1000, 2000, 200
+SYMBOLS, EVENTS, ROUNDS, AT_ONCE = 1000, 2000, 6, 200
 
 
 async def timed(call: Callable[[Any], Awaitable[Any]], items: Sequence[Any]) -> tuple[float, list[Any]]:
@@ -51,22 +53,22 @@ async def measure(address: str, form: str, count: int) -> str:
         filters = [f'symbol = "S{symbol}" and price >= {low} and price < {low + 1}' for symbol, low in wanted]
         subscribing, subscriptions = await timed(lambda filter: reader.subscribe(filter, got.append), filters)
 
-        began = time.process_time()  # Indexes are built at the first question, so that counts as subscribing.
         last = await reader.subscribe('symbol = "last"')
-        await writer.notify({"symbol": "last"})
-        await anext(last)
-        subscribing += time.process_time() - began
 
-        began = time.process_time()
-        await timed(writer.notify, [{"symbol": f"S{symbol}", "price": price} for symbol, price in points])
-        await writer.notify({"symbol": "last"})
-        await anext(last)
-        while len(got) < due:
-            await asyncio.sleep(0.001)
-        notifying = time.process_time() - began
-        assert len(got) == due
+        async def notifying() -> float:
+            got.clear()
+            began = time.process_time()
+            await timed(writer.notify, [{"symbol": f"S{symbol}", "price": price} for symbol, price in points])
+            await writer.notify({"symbol": "last"})
+            await anext(last)
+            while len(got) < due:
+                await asyncio.sleep(0.001)
+            assert len(got) == due
+            return time.process_time() - began
+
+        first, *later = [await notifying() for _ in range(ROUNDS)]
         leaving, _ = await timed(reader.unsubscribe, some := subscriptions[:EVENTS])
-    costs = (subscribing / count, notifying / EVENTS, leaving / len(some))
+    costs = (subscribing / count, first / EVENTS, median(later) / EVENTS, leaving / len(some))
     return " | ".join([f"| {form}", f"{count:,}", *(f"{cost * 1e6:,.0f}" for cost in costs), f"{due / EVENTS:.2f} |"])
 
 
@@ -75,7 +77,7 @@ def main() -> None:
     parser.add_argument("counts", nargs="*", type=int, default=[1000, 100_000])
     parser.add_argument("--file", action="store_true", help="on SQLite, and not in memory")
     options = parser.parse_args()
-    print("| Form | Subscriptions | subscribe | notify | unsubscribe | Matches |\n|---|---|---|---|---|---|")
+    print("| Form | Subscriptions | subscribe | first notify | notify | unsubscribe | Matches |\n" + "|---" * 7 + "|")
     for count in options.counts:
         for form in ("central", "tree"):
             with tempfile.TemporaryDirectory() as folder:

@@ -49,9 +49,12 @@ async def connect(member: "Member", channel: str) -> Service:
         server, space = await _server_on(member, channel)
         undo.pop_all()
     mailbox = await enabled_on(member, Mailbox)
-    slots, filters = await mailbox.slots(channel), await server.subscriptions()
-    for key in slots - filters.keys():
+    slots, keys, filters = await mailbox.slots(channel), await server.subscriptions(), {}
+    for key in slots.keys() - keys:
         await mailbox.forget(channel, key)
+    for key in keys:
+        if filter := slots.get(key) or await server.filter_of(key):
+            filters[key] = filter
     return Service(member, channel, EventSpace.parse(space), server, mailbox, filters)
 
 

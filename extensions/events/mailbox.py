@@ -46,8 +46,9 @@ class Mailbox(MemberExtension[None]):
         return (channel, key) in self.filters
 
     @query
-    def slots(self, channel: Channel) -> frozenset[Key]:
-        return frozenset(key for source, key in self.unread if source == channel)
+    def slots(self, channel: Channel) -> dict[Key, str | None]:
+        """Each with its filter, unless it has ended."""
+        return {key: self.filters.get((source, key)) for source, key in self.unread if source == channel}
 
     @query
     def oldest(self, channel: Channel, key: Key) -> Publication | None:

@@ -63,8 +63,13 @@ class Server(Extension[AnySettings]):
         return self.config.space
 
     @query
-    def subscriptions(self, caller: Member) -> dict[Key, str]:
-        return {key: self.filters[caller, key] for key in self.keys_from(caller)}
+    def subscriptions(self, caller: Member) -> frozenset[Key]:
+        """Without their filters, which together could be too large to send to another organisation."""
+        return self.keys_from(caller)
+
+    @query
+    def filter_of(self, caller: Member, key: Key) -> str | None:
+        return self.filters.get((caller, key))
 
     @command
     def subscribe(self, caller: Member, key: Fresh[Key], filter: str) -> Key:

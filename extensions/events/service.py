@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 LOG = logging.getLogger("geeg.extensions")
 
+MOST_SUBSCRIPTIONS = 200_000
+"""Of one member on one channel. Their keys must fit in one note."""
+
 Callback = Callable[["Notification"], object]
 
 _claimed: "WeakValueDictionary[str, Subscription]" = WeakValueDictionary()
@@ -189,6 +192,8 @@ class Service:
 
     async def _ask_for(self, filter: str) -> Subscription:
         """If the caller is cancelled, the subscription is still made, and the next such call takes it up."""
+        if len(self._all) >= MOST_SUBSCRIPTIONS:
+            raise self._refusal("subscribe on", f"a member has at most {MOST_SUBSCRIPTIONS:,} subscriptions there")
 
         async def ask() -> Subscription:
             key = await self._server.subscribe(filter)

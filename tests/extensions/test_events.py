@@ -215,6 +215,26 @@ async def test_a_second_connection_takes_no_subscription_of_the_first(form):
 
 
 @once
+async def test_a_member_has_only_as_many_subscriptions_as_can_end_in_one_note(monkeypatch):
+    monkeypatch.setattr(events.service, "MOST_SUBSCRIPTIONS", 2)
+    async with service("central") as it:
+        first, _ = await it.ann.subscribe("price > 1"), await it.ann.subscribe("price > 2")
+        with pytest.raises(Refusal, match="at most 2 subscriptions"):
+            await it.ann.subscribe("price > 3")
+        await it.ann.unsubscribe(first)
+        await it.ann.subscribe("price > 3")
+
+
+@only("broker", why="only an answer to another organisation has a limit")
+async def test_a_member_connects_again_however_long_its_filters_are_together(monkeypatch):
+    monkeypatch.setattr("geeg.core.runtime.remote.calls.MAX_SIGNAL", 2000)
+    async with service("central") as it:
+        made = {(await it.ann.subscribe(Attribute("symbol") == letter * 1000)).filter for letter in "abc"}
+        again = await events.connect(it.members["ann"], "mid")
+        assert {each.filter for each in again.subscriptions} == made
+
+
+@once
 async def test_a_cancelled_subscribe_is_taken_up_by_the_next():
     async with service("tree") as it:
         task = asyncio.create_task(it.ann.subscribe("true"))
