@@ -1,7 +1,6 @@
 """What the extensions that span channels share: the headers that name a case and a step, and their setting up."""
 
-from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from geeg.extensions.enabling import enable_once
@@ -26,26 +25,32 @@ def channels_of(owners: Owners) -> frozenset[str]:
 
 
 async def set_up(
-    coordinator: "Member", extension: Any, config: Any, owners: Owners, part: Any, part_config: Any
+    coordinator: "Member", extension: Any, config: Mapping[str, Any], owners: Owners, part: Any, part_config: Any
 ) -> Any:
     """Enable a coordinator and then its parts, or configure those that are on. Gives the coordinator's handle.
 
-    If it is refused, it disables what it enabled. It configures last, and the coordinator first among those.
-    `part_config` may be a function of the channel.
+    All are tried out first, so that a refusal changes nothing. If one comes later even so, it disables what it enabled.
+    A call that is cancelled leaves the coordinator on, since a part may be too. `part_config` may be a function of the
+    channel.
     """
-    places: list[tuple[Member | None, Any, Any, str | None]] = [(coordinator, extension, config, None)]
+    from geeg.core.runtime.errors import Refusal  # Only here, so that a proof loads no runtime.
+    from geeg.core.runtime.extend.trial import try_out
+
+    config = {name: tuple(value) if isinstance(value, Iterator) else value for name, value in config.items()}
     config_on = part_config if callable(part_config) else lambda _: part_config
-    places += [(owners[channel], part, config_on(channel), channel) for channel in sorted(channels_of(owners))]
-    already_on = []
-    async with AsyncExitStack() as undo:
+    places: list[tuple[Member, Any, Any, str | None]] = [(coordinator, extension, config, None)]
+    places += [(owner, part, config_on(name), name) for name in sorted(channels_of(owners)) if (owner := owners[name])]
+    for place in places:
+        await try_out(*place)
+    new = []
+    try:
         for member, cls, wanted, channel in places:
-            if member is None:
-                continue
             if handle := await enable_once(member, cls, wanted, channel):
-                undo.push_async_callback(handle.disable)
+                new.append(handle)
             else:
-                already_on.append((member.extension(cls, on=channel), wanted))
-        for handle, wanted in already_on:
-            await handle.configure(wanted)
-        undo.pop_all()
+                await member.extension(cls, on=channel).configure(wanted)
+    except Refusal:
+        for handle in reversed(new):
+            await handle.disable()
+        raise
     return coordinator.extension(extension)

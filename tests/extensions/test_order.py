@@ -24,6 +24,7 @@ from geeg.extensions import (
     MemberExtension,
     Reject,
     command,
+    tracking,
     with_header,
 )
 from geeg.extensions.order import Order, OrderCoordinator, Step, coordinate
@@ -534,3 +535,49 @@ async def test_under_random_holds_vetoes_and_switches_each_case_is_a_run_and_not
             w.clock.advance(DAY)
             await settle()
         assert await w.cases.open_cases() == games.keys() and ended and not caplog.records
+
+
+@in_memory
+@pytest.mark.parametrize(("owner", "options"), [("ann", {"deadline": 0}), ("ann", {"hold": "no"}), ("bob", {})])
+async def test_a_refused_change_leaves_the_process_as_it_was(owner, options):
+    async with permits() as w:
+        with pytest.raises((Refusal, TypeError), match="Order on 'c1'"):
+            await coordinate(w.clerk, {"c1": getattr(w, owner)}, Net({"other": ("start", "end")}, "start"), **options)
+        assert await w.cases.next_steps("k") == {"apply"}
+
+
+@in_memory
+async def test_a_channel_that_is_added_under_traffic_is_listed_before_it_asks(monkeypatch):
+    async with permits() as w:
+        await channel("c3", w.ann, w.reader)
+        enable = type(w.ann).enable
+
+        async def enable_and_send(member, extension, config, on):
+            handle = await enable(member, extension, config, on=on)
+            await w.say("ann", on, "apply")
+            return handle
+
+        monkeypatch.setattr(type(w.ann), "enable", enable_and_send)
+        await coordinate(w.clerk, w.owners | {"c3": w.ann}, PERMIT)
+        assert await w.seen() == ["apply"]
+
+
+@in_memory
+async def test_steps_may_come_from_an_iterator_and_a_member_is_given_by_name():
+    async with permits(steps=iter([Step("apply", step="ask")])) as w:
+        await w.say("ann", "c1", "ask")
+        assert await w.seen() == ["ask"]
+        with pytest.raises(TypeError, match="not Member; give its name"):
+            await w.ann.extension(Order, on="c1").configure({"coordinator": w.clerk})
+
+
+@in_memory
+async def test_a_set_up_that_is_cancelled_behind_a_held_message_leaves_no_part_without_its_coordinator():
+    async with permits() as w:
+        await w.say("ann", "c1", "fire")
+        task = asyncio.create_task(tracking.coordinate(w.clerk, {"c1": w.ann}))
+        await settle(), task.cancel(), await settle()
+        await w.say("bob", "c2", "apply")
+        id = await w.bob.send("c1", b"", {"case": "k", "step": "health"})
+        await settle()
+        assert task.cancelled() and (await tracking.where(w.bob, id)).status == "distributed"

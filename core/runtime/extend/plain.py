@@ -43,6 +43,8 @@ def imported(value: Any, kind: t.Type, what: str, limits: Limits) -> Any:
             refuse(f"{what} cannot be {value}: it is {_range(kind)}")
         return value
     hint = "; call .encode() on it" if kind is t.BYTES and isinstance(value, str) else ""
+    if isinstance(getattr(value, "name", None), str) and any(isinstance(k, t.Identifier) for k in t.variants(kind)):
+        hint = "; give its name"
     raise TypeError(f"{what} must be {kind}, not {type(value).__name__}{hint}")
 
 
