@@ -1,6 +1,5 @@
 """A log's file. One gateway at a time writes it."""
 
-import fcntl
 import mmap
 import os
 from pathlib import Path
@@ -12,6 +11,8 @@ _FIRST = b'{"step":"start",'
 
 class Log:
     def __init__(self, path: Path, has_bodies: bool) -> None:
+        import fcntl  # Only Unix has it, and a gateway that does not record needs no Unix.
+
         self.path, self.has_bodies = path, has_bodies
         try:
             if path.exists() and not path.is_file():
@@ -52,3 +53,4 @@ class Log:
 
     def close(self) -> None:
         os.close(self._file)
+        self._file = -1  # The number may go to another file.

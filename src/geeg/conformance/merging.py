@@ -6,7 +6,8 @@ it is heard, is one in which the steps could have happened, and a right system c
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from operator import attrgetter
+from heapq import heapify, heappop, heappush
+from itertools import count
 
 from geeg.conformance.reading import Reader
 from geeg.conformance.replaying import Replay
@@ -53,11 +54,39 @@ class Process:
         return bool(start.recording) and (start.recording, start.part) == (self.start.recording, self.start.part + 1)
 
 
+class _Turns:
+    """The processes that can go on, by their leads. Of equals, the one that has waited longest is first."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[int, int, Process]] = []
+        self._latest: dict[Process, tuple[int, int, Process]] = {}
+        self._tickets = count()
+
+    def __contains__(self, process: Process) -> bool:
+        return process in self._latest
+
+    def add(self, process: Process) -> None:
+        """Again, if its lead has changed."""
+        self._latest[process] = turn = process.lead, next(self._tickets), process
+        heappush(self._heap, turn)
+        if len(self._heap) > 2 * len(self._latest) + 64:
+            self._heap = list(self._latest.values())
+            heapify(self._heap)
+
+    def take(self) -> Process | None:
+        while self._heap:
+            if self._latest.get(process := (turn := heappop(self._heap))[2]) is turn:
+                del self._latest[process]
+                return process
+        return None
+
+
 class Merge:
     def __init__(self) -> None:
         self.steps = 0
         self.notes: list[str] = []
         self._processes: dict[str | None, Process] = {}
+        self._turns = _Turns()
 
     def place(self) -> Span:
         """The line at which it stopped."""
@@ -74,8 +103,8 @@ class Merge:
         self._processes = {name: Process(_in_order(own), self.notes) for name, own in by_process.items()}
         while starting := [process for process in self._processes.values() if process.next]:
             self._start(starting)
-            while ready := [process for process in starting if self._can_go(process)]:
-                self._advance(min(ready, key=_LEAD))
+            while process := self._turns.take():
+                self._advance(process)
             if waiting := [process for process in starting if not process.is_done]:
                 return self._give_up(waiting)
             self._check_what_is_left(starting)
@@ -97,6 +126,7 @@ class Merge:
             )
             process.told.update(process.start.told)
             process.heard.update(process.start.heard)
+            self._turns.add(process)
         for self._current in processes:
             for name in sorted(map(str, self._current.told + self._current.heard)):
                 if not self._is_level(self._current, peer := self._peer(name)):
@@ -111,11 +141,6 @@ class Merge:
 
     def _is_level(self, one: Process, other: Process) -> bool:
         return one.told[other.name] == other.heard[one.name] and other.told[one.name] == one.heard[other.name]
-
-    def _can_go(self, process: Process) -> bool:
-        if (hear := process.awaits) is None:
-            return not process.is_done
-        return self._processes[hear.source].told[process.name] >= hear.count
 
     def _advance(self, process: Process) -> None:
         """Until it tells another, must wait for one, or ends."""
@@ -135,14 +160,12 @@ class Merge:
 
     def _goes_past(self, process: Process, line: Line) -> bool:
         match line:
-            case Tell(to, count):
-                if to in self._processes and not self._processes[to].is_done:
-                    process.lead += count - process.told[to]
-                process.told[to], process.stop = count, None
+            case Tell():
+                self._tell(process, line)
                 return False
-            case Hear(source, count):
+            case Hear():
                 process.awaits, process.stop = line, None
-                if self._peer(source).told[process.name] < count:
+                if self._peer(line.source).told[process.name] < line.count:
                     return False
                 self._hear(process, line)
             case Stop():
@@ -159,14 +182,27 @@ class Merge:
                 return False
         return True
 
+    def _tell(self, process: Process, line: Tell) -> None:
+        if (peer := self._processes.get(line.to)) and not peer.is_done:
+            process.lead += line.count - process.told[line.to]
+            if peer.awaits and peer.awaits.source == process.name and peer.awaits.count <= line.count:
+                self._turns.add(peer)
+        process.told[line.to], process.stop = max(line.count, process.told[line.to]), None
+        self._turns.add(process)
+
+    def _shorten_lead(self, process: Process, batches: int) -> None:
+        process.lead -= batches
+        if process in self._turns:
+            self._turns.add(process)
+
     def _hear(self, process: Process, line: Hear) -> None:
-        self._processes[line.source].lead -= line.count - process.heard[line.source]
+        self._shorten_lead(self._processes[line.source], line.count - process.heard[line.source])
         process.heard[line.source], process.awaits = line.count, None
 
     def _end(self, process: Process) -> None:
         process.is_done = True
         for other in self._processes.values():
-            other.lead -= other.told[process.name] - process.heard[other.name]
+            self._shorten_lead(other, other.told[process.name] - process.heard[other.name])
 
     def _check_what_is_left(self, processes: list[Process]) -> None:
         """Once all have stopped with nothing on its way, what they hold must be all that the spec's gates do."""
@@ -190,9 +226,6 @@ class Merge:
         for process in waiting:
             reader = process.reader
             self.notes.append(f"{reader.path} is checked up to line {reader.number}, which needs what is cut off")
-
-
-_LEAD = attrgetter("lead")
 
 
 def _in_order(readers: list[Reader]) -> list[Reader]:

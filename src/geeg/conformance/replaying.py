@@ -204,6 +204,7 @@ class Replay:
 
 
 def _message(*fields: Any) -> Message:
+    """The spec only compares ids and contents, so they stay as the log has them."""
     return Message(*fields)
 
 
