@@ -129,6 +129,12 @@ async def test_the_commands_work_on_a_served_gateway_and_on_a_stopped_one(tmp_pa
         await firm.send("filings", b"later")
     assert json.loads((await geeg("backup stopped --json"))[1]).endswith("stopped")
     assert (await geeg("restore served"))[0] == 2
+    (tmp_path / "memory.toml").write_text('address = ":memory:"')
+    assert "has no file" in (await geeg("restore served -g memory.toml --replace"))[1]
+    shutil.copy("geeg.toml", "settings")
+    (tmp_path / "damaged.db").write_bytes(b"\xff" * 100)
+    assert "g.db': that file exists" in (await geeg("restore served -g settings"))[1]
+    assert (await geeg("restore served -g damaged.db --replace"))[0] == 0
     assert await geeg("restore served --replace") == (
         0,
         f"restored {path}, and kept what was there as {path}.replaced-1\n",

@@ -118,6 +118,7 @@ async def test_every_call_of_a_member(name, tmp_path):
         [message] = await served.receive("firm")
         assert (message["channel"], message["sender"], message["body"]) == (name, "tax", "x")
         assert await status("firm", "DELETE", "/channels/C") == await status("firm", "DELETE") == 409
+        assert [await status("tax", "DELETE", "/channels/C/subscribers/firm") for _ in range(2)] == [204, 409]
         assert await status("tax", "DELETE", "/channels/C") == 204
         assert await status("firm", "POST", f"/messages/{message['id']}/ack") == 204
         assert await status("firm", "DELETE", "/subscriptions/filings") == await status("firm", "DELETE") == 204

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from geeg.core.runtime import Gateway, backup, restore
-from geeg.core.runtime.serve.control import file_of
+from geeg.core.runtime.serve.control import _found
 from geeg.core.runtime.store.file import IN_USE
 from geeg.operating import Command, operation
 from geeg.spec.language import Refused, require
@@ -53,10 +53,16 @@ def main_restore(arguments: list[str]) -> int:
 
 def _file(gateway: Path) -> Path:
     """A gateway's own file may be missing, or too damaged to be told by its start."""
-    if gateway.suffix != ".toml":
+    is_toml = gateway.suffix == ".toml"
+    try:
+        file, settings = (
+            _found(gateway) if is_toml or (gateway.is_file() and gateway.stat().st_size) else (gateway, None)
+        )
+    except Refused:
+        if is_toml:
+            raise
         return gateway
-    file = file_of(gateway)
-    require(file.name != ":memory:", "the gateway has no file")
+    require(not (settings and settings.is_in_memory), "the gateway is in memory, and has no file")
     return file
 
 

@@ -224,6 +224,15 @@ async def destroy(spoke: "HttpSpoke", request: Request, query: Query, body: None
     return done()
 
 
+@route("DELETE", "/channels/{channel}/subscribers/{subscriber}")
+async def evict(
+    spoke: "HttpSpoke", request: Request, query: Query, body: None, channel: str, subscriber: str
+) -> Answer:
+    """End another member's subscription to the member's channel, and wait for it no more."""
+    await spoke.member.evict(channel, subscriber)
+    return done()
+
+
 @route("PUT", "/subscriptions/{channel}")
 async def subscribe(spoke: "HttpSpoke", request: Request, query: Query, body: None, channel: str) -> Answer:
     """Subscribe to a channel."""
