@@ -28,6 +28,7 @@ _HOMES = {
     "as_html": "geeg.views.page",
     "as_svg": "geeg.views.things",
     **dict.fromkeys(["Gateway", "Refusal", "Gone", "Message", "Bounce", "ManualClock"], "geeg.core.runtime"),
+    **dict.fromkeys(["backup", "restore"], "geeg.core.runtime"),
 }
 """Where the names are that are not the language's. `from geeg import *` gives the language alone."""
 
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from geeg.core.runtime import ManualClock as ManualClock
     from geeg.core.runtime import Message as Message
     from geeg.core.runtime import Refusal as Refusal
+    from geeg.core.runtime import backup as backup
+    from geeg.core.runtime import restore as restore
     from geeg.expectations import assert_verdict as assert_verdict
     from geeg.expectations import expect as expect
     from geeg.nets.checking import check_net as check_net
