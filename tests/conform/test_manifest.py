@@ -56,7 +56,8 @@ class Wrong(Quota):
 def verified(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("verified")):
         write(FILES)
-        code, out = geeg("verify", "q_quota.py", "geeg.proofs.validation", "--jobs=1", "--manifest", "proved.json")
+        bundled = "geeg.proofs.validation::ValidationPassesOnlyTheValid"
+        code, out = geeg("verify", "q_quota.py", bundled, "--jobs=1", "--manifest", "proved.json")
     assert code == 1 and "Quota: proved" in out and "Wrong: violated" in out, out
     return folder
 
@@ -90,7 +91,7 @@ async def standing(cls="Quota", address=":memory:", **options):
 
 async def test_only_what_was_proved_matches(deployed):
     entries = json.loads((deployed / "proved.json").read_text())["extensions"]
-    assert [entry["name"] for entry in entries] == ["Quota", "Validation", "InputValidation"]
+    assert [entry["name"] for entry in entries] == ["Quota", "Validation"]
     for name in [*FILES, "proved.json"]:
         (deployed / name).write_text((deployed / name).read_text(), encoding="utf-8-sig", newline="\r\n")
     assert await standing(only_proved=True) == "proved"
