@@ -209,7 +209,7 @@ def workflow():
 
 
 def test_help_describes_it_and_writes_nothing():
-    assert "  new      start an extension" in geeg("--help")[1]
+    assert "new start an extension" in " ".join(geeg("--help")[1].split())
     code, text = geeg("new", "--help")
     assert code == 0 and text.startswith("usage: geeg new [-h] [--json] NAME")
     assert os.listdir() == []
