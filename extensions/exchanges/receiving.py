@@ -10,9 +10,6 @@ from weakref import WeakKeyDictionary
 from geeg.core.runtime import Member, Message, Refusal
 from geeg.extensions.exchanges.own import OwnCopies
 
-_turns = WeakKeyDictionary[object, int]()
-"""For each member that runs, the number after that of the last copy that was handed out."""
-
 
 class OwnMessage(Message):
     """One that the receiver published itself."""
@@ -36,45 +33,49 @@ class OwnMessage(Message):
         return self._copies.ack(self._number)  # type: ignore[no-any-return]
 
 
-async def receive(member: Member) -> Message:
-    """The inbox comes first. Nothing is taken from either until the call returns, so cancelling it loses nothing."""
-    loop, seat = asyncio.get_running_loop(), member._seat
-    while True:
-        watch = _Watch(member)
-        with suppress(TimeoutError):
-            async with watch.alarm:
-                start = loop.call_soon(watch.start)  # So a message that is ready costs no task.
-                try:
-                    return await member.receive()
-                finally:
-                    start.cancel()
-                    watch.stop()
-        if watch.found and watch.found._number >= _turns.get(seat, 0):
-            _turns[seat] = watch.found._number + 1
-            return watch.found
+class _Lookout:
+    """Waits for a member's next copy, and then interrupts its waits for the inbox. It ends with the member."""
 
-
-class _Watch:
-    """Waits for the next copy, and then interrupts a wait for the inbox."""
-
-    def __init__(self, member: Member) -> None:
-        self._member, self.alarm = member, asyncio.timeout(None)
+    def __init__(self) -> None:
+        self.alarms: set[asyncio.Timeout] = set()
+        self.found: tuple[int, Any] | None = None
+        self._next = 0
         self._task: asyncio.Task[None] | None = None
-        self.found: OwnMessage | None = None
 
-    def start(self) -> None:
-        self._task = asyncio.create_task(self._look())
+    def watch(self, member: Member) -> None:
+        if self.found is None and (self._task is None or self._task.done()):
+            self._task = asyncio.create_task(self._look(member))
 
-    def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-
-    async def _look(self) -> None:
-        member = self._member
+    async def _look(self, member: Member) -> None:
         try:
             copies = member.extension(OwnCopies)
         except Refusal:  # The member has none, or has gone, which `member.receive` reports.
             return
-        with suppress(Refusal):  # Such as a write that failed. `receive` then starts again.
-            self.found = OwnMessage(member.name, copies, *await copies.first_from(_turns.get(member._seat, 0)))
-        self.alarm.reschedule(0)
+        with suppress(Refusal):  # Such as a write that failed. `receive` then looks again.
+            self.found = found = await copies.first_from(self._next)
+            self._next = found[0] + 1
+        for alarm in self.alarms:
+            if not alarm.expired():
+                alarm.reschedule(0)
+
+
+_lookouts = WeakKeyDictionary[object, _Lookout]()
+"""By registration, so that all of a member's handles share one, and a restart starts afresh."""
+
+
+async def receive(member: Member) -> Message:
+    """The inbox comes first. Nothing is taken from either until the call returns, so cancelling it loses nothing."""
+    lookout = _lookouts.get(member._seat) or _lookouts.setdefault(member._seat, _Lookout())
+    while True:
+        lookout.watch(member)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0 if lookout.found else None) as alarm:
+                lookout.alarms.add(alarm)
+                try:
+                    return await member.receive()
+                finally:
+                    lookout.alarms.remove(alarm)
+        if found := lookout.found:
+            message, lookout.found = OwnMessage(member.name, member.extension(OwnCopies), *found), None
+            lookout.watch(member)
+            return message
