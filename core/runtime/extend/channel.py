@@ -72,6 +72,9 @@ class ChannelSite(Gate):
     def hears(self, caller: Member | None) -> bool:
         return caller is self.owner.me or caller in self.members()
 
+    def shuts_out(self, member: Member) -> bool:
+        return any(running.machine.shuts_out(member) for running in self.stack)
+
     @property
     def is_open(self) -> bool:
         hosted = self.owner.owned.get(self.channel)

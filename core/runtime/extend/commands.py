@@ -9,7 +9,7 @@ from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.running import Running
 from geeg.core.runtime.extend.site import Site
 from geeg.spec.gateway import Member
-from geeg.spec.language import Refused, require
+from geeg.spec.language import Refused, refuse, require
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import bindings_of, function_annotations, type_of
 from geeg.spec.language.model import Action, Parameter
@@ -72,8 +72,10 @@ def check(site: Site, running: Running, caller: Member | None, command: Command)
     require(command.is_open or caller is site.enabler, NOT_YOURS)
     require(running.is_on or not command.writes, NOT_ENABLED)
     if command.is_open:
-        require(caller is not None, "only a member can call it")
+        if caller is None:
+            refuse("only a member can call it")
         require(site.hears(caller), NOT_SUBSCRIBED)
+        require(caller is site.enabler or not site.shuts_out(caller), "the channel has shut the member out")
 
 
 def perform(

@@ -26,11 +26,17 @@ class Outlet:
         name, kind = self._kinds.get(type(note), ("", t.NONE))
         if not (name and conforms(note, kind) and type(to) in (Member, Channel)):
             raise Violation(f"its port cannot send this {type(note).__name__} to a {type(to).__name__}")
+        if getattr(note, "is_a_message", False) and self._is_shut_out(source, to):
+            return
         packed = self._host.store.packed(note, kind)
         if len(packed.data or b"") > MAX_NOTE:
             raise Violation(f"a note takes at most {MAX_NOTE:,} bytes")
         self._unsent.append(Memo(source, to, name, packed))
         self._journal.append((self, None, None))
+
+    def _is_shut_out(self, source: Name, to: Name) -> bool:
+        site = self._host.memos.channels.get(source) if isinstance(source, Channel) else None
+        return site is not None and isinstance(to, Member) and site.shuts_out(to)
 
     def _restore(self, key: None, old: None) -> None:
         self._unsent.pop()

@@ -59,6 +59,9 @@ class Site:
         """Whether a member may use the commands that take a caller."""
         return True
 
+    def shuts_out(self, member: Member) -> bool:
+        return False
+
     def checked(self, cls: Kind, config: Any) -> Any:
         kind = config_type(cls)
         if config is None and hasattr(kind.cls, "__dataclass_fields__"):
