@@ -160,7 +160,7 @@ class Hunt:
             self._home = next(ground for ground in self._grounds if ground.scope.sizes == self._home.scope.sizes)
         found, turn = proof if proof.verdict is Verdict.VIOLATED else None, _TURN
         if not found and self._is_heavy:
-            found = self._home.walk(limits.within(min(limits.remaining * 0.6, 2 * _AT_HOME)))
+            found = self._home.walk(limits.within(limits.remaining * 0.6), RUNS // 2)
         found = found or self._grounds[0].explore(limits.within(2 * turn))
         found = found or self._home.explore(limits.within(min(limits.remaining / 3, _AT_HOME)))
         if not found and hasattr(self.model.cls, "example_sizes") and not self._home.search.exhausted:
@@ -168,6 +168,8 @@ class Hunt:
         while not found and not limits.reached and not self.complete:
             if not (open_grounds := [ground for ground in self._grounds if not ground.search.exhausted]):
                 break
+            if self._is_heavy and not self._home.search.exhausted:
+                found = self._home.walk(limits.within(8 * turn))
             for rank, ground in enumerate(open_grounds, 1):  # The smaller a scope, the more a second there covers.
                 found = found or ground.explore(limits.within(2 * turn / rank))
             for ground in dict.fromkeys([open_grounds[0], *open_grounds[-2:]]):  # Size matters less to a random run.
