@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+from functools import reduce
 
 import pika
 import pytest
 from spokes.served import VALIDATED, amqp_spoke, eventually, serving, settings
 
 from geeg import Refused
+from geeg.core.runtime.spokes import amqp
 
 
 def got(channel, queue):
@@ -84,3 +86,39 @@ async def test_a_clean_stop_repeats_nothing_even_without_ids(tmp_path, broker):
         while bodies[-1] not in got:
             got += [each["body"] for each in await served.receive("tax", "limit=1000")]
     assert got == bodies
+
+
+async def test_a_full_queue_gets_each_message_once_and_in_order_and_holds_up_no_send(tmp_path, broker, monkeypatch):
+    monkeypatch.setattr(amqp, "PAUSE", 0.005)
+    spoke, inbox, outbox = amqp_spoke(tmp_path, broker)
+    with broker.channel() as channel:
+        channel.queue_declare(inbox, durable=True, arguments={"x-max-length": 3, "x-overflow": "reject-publish"})
+        async with serving(tmp_path, settings(firm=spoke)) as served:
+            tax, bodies = await served.gateway.member("tax"), [b"%d" % n for n in range(10)]
+            await asyncio.gather(*(tax.send("filings", body) for body in bodies))
+            assert "may be full" in (await eventually(lambda: served.health.report()["problems"]))[0]
+            channel.basic_publish("", outbox, b"meanwhile")
+            assert [each["body"] for each in await served.receive("tax")] == ["meanwhile"]
+            assert [(await eventually(lambda: got(channel, inbox)))[1] for _ in bodies] == bodies
+            await eventually(lambda: served.health.report()["status"] == "ok")
+            assert not got(channel, inbox) and not served.health.spokes["firm"]._counts["restarts"]
+
+
+async def test_a_message_with_headers_that_cannot_be_carried_is_kept(tmp_path, broker, monkeypatch):
+    monkeypatch.setattr(amqp, "_FRAME", 1000)
+    spoke, inbox, outbox = amqp_spoke(tmp_path, broker)
+    deep = reduce(lambda inner, _: {"a": inner}, range(40), 1)
+    async with serving(tmp_path, settings(firm=spoke, top="limits.max_headers = 100")) as served:
+        with broker.channel() as channel:
+            for body, headers in (b"deep", deep), (b"long", {"a": "x" * 2000}), (b"odd", {"a": [{b"\xff": 1}]}):
+                with monkeypatch.context() as patch:  # Other clients have no such limit.
+                    patch.setattr(pika.data, "_MAX_FIELD_NESTING_DEPTH", 99)
+                    channel.basic_publish("", outbox, body, pika.BasicProperties(headers=headers))
+            [message] = await served.receive("tax")
+            assert json.loads(message["headers"]["a"]) == [{"\\xff": 1}]
+            properties, body = await eventually(lambda: got(channel, f"{inbox}.rejects"))
+            assert body == b"deep" and "nested too deeply" in properties.headers["geeg-reason"]
+            properties, body = await eventually(lambda: got(channel, f"{inbox}.rejects"))
+            assert (
+                json.loads(body)["headers"] == {"a": "x" * 2000} and "max_headers" in properties.headers["geeg-reason"]
+            )

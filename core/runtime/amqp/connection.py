@@ -1,4 +1,4 @@
-"""One connection to one broker, from its opening to its first fault. This is all that knows pika."""
+"""One connection to one broker, from its opening to its first fault. The AMQP spoke has a subclass."""
 
 import asyncio
 import logging

@@ -3,19 +3,20 @@
 import asyncio
 import json
 from dataclasses import dataclass, field
-from functools import partial
 from hashlib import sha256
+from itertools import compress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pika
 
 from geeg.core.runtime import Message
 from geeg.core.runtime.amqp.address import Address, BrokerError
-from geeg.core.runtime.amqp.connection import PREFETCH, Cause, Connection, Lost
+from geeg.core.runtime.amqp.connection import Cause, Lost
 from geeg.core.runtime.codec import encode
 from geeg.core.runtime.opening import is_url
-from geeg.core.runtime.spokes.envelopes import envelope, fault_in
+from geeg.core.runtime.spokes.envelopes import content, envelope, fault_in
+from geeg.core.runtime.spokes.session import Delivery, Publication, Session
 from geeg.core.runtime.spokes.spoke import Spoke, Unsendable, together
 from geeg.core.runtime.store.keys import TRACING
 
@@ -28,6 +29,10 @@ _BROKERS = {"CC", "BCC", "x-death", "x-delivery-count"}
 """RabbitMQ acts on these, or sets them."""
 _FRAME = 120_000
 """Bytes of properties that fit in one of RabbitMQ's frames."""
+PAUSE = 0.25
+"""Seconds until a full queue is tried again."""
+
+Due = tuple[Message, Publication]
 
 
 @dataclass(frozen=True)
@@ -38,80 +43,6 @@ class AmqpSettings:
     rejects: str | None = None
 
 
-class Delivery(NamedTuple):
-    tag: int
-    properties: Any
-    body: bytes
-
-
-class Session(Connection):
-    """A connection for plain queues. `_in` consumes, and `_out` publishes."""
-
-    def __init__(self, address: Address, queues: list[str]) -> None:
-        super().__init__(address, lambda arrival: None)
-        self._queues = queues
-
-    async def _set_up(self, me: str, new_queue: bool) -> None:
-        for queue in self._queues:
-            await self._declare(queue)
-        self._in = await self._channel()
-        self._in.add_on_cancel_callback(lambda _: self._lose(Lost("an outbox queue was deleted")))
-        await self._call(partial(self._in.basic_qos, prefetch_count=PREFETCH))
-        await self._open_way_out()
-        self._out.add_on_return_callback(lambda *_: self._lose(Lost("a queue was deleted")))
-
-    async def _declare(self, queue: str) -> None:
-        """One that exists is taken as it is, whatever its type."""
-        trial, is_there = await self._call(self._pika.channel, "on_open_callback"), self._loop.create_future()
-        trial.add_on_close_callback(lambda *_: None if is_there.done() else is_there.set_result(False))
-        trial.queue_declare(queue, passive=True, callback=lambda _: is_there.set_result(True))
-        if not await is_there:
-            trial = await self._channel()
-            await self._call(partial(trial.queue_declare, queue, durable=True))
-        trial.close()
-
-    def _on_confirm(self, channel: Any, frame: Any) -> None:
-        if isinstance(frame.method, pika.spec.Basic.Nack):
-            self._lose(Lost("the broker does not take a message. A queue may be full"))
-        else:
-            super()._on_confirm(channel, frame)
-
-    async def consume(self, queue: str) -> asyncio.Queue[Delivery]:
-        deliveries = asyncio.Queue[Delivery]()
-
-        def arrived(channel: Any, method: Any, properties: Any, body: bytes) -> None:
-            deliveries.put_nowait(Delivery(method.delivery_tag, properties, body))
-
-        await self._call(partial(self._in.basic_consume, queue, arrived))
-        return deliveries
-
-    async def store(self, publications: list[tuple[str, bytes, Any]]) -> None:
-        """Returns once the broker has them all."""
-        for queue, body, properties in publications:
-            self.check()
-            self._out.basic_publish("", queue, body, properties, mandatory=True)
-            self._published += 1
-            self._unconfirmed[self._published] = None
-            self._all_confirmed.clear()
-        await self.confirmed()
-        self.check()
-
-    def acknowledge(self, delivery: Delivery) -> None:
-        self.check()
-        self._in.basic_ack(delivery.tag)
-
-    def check(self) -> None:
-        if self.lost.done():
-            raise self.lost.result()
-
-    async def watch(self) -> None:
-        raise await asyncio.shield(self.lost)
-
-    async def flush(self) -> None:
-        """The broker has then dealt with every acknowledgement."""
-        await self._call(partial(self._in.basic_qos, prefetch_count=PREFETCH))
-
-
 class AmqpSpoke(Spoke[AmqpSettings]):
     def check(self) -> None:
         config = self.config
@@ -120,6 +51,7 @@ class AmqpSpoke(Spoke[AmqpSettings]):
         self._address = Address.parse(config.address_file.read_text(encoding="utf-8-sig", errors="replace"))
         self._rejects = config.rejects or f"{config.inbox}.rejects"
         self._queues = [config.inbox, self._rejects, *config.outboxes.values()]
+        self._limited = set[str]()
         for queue in self._queues:
             if not 0 < len(queue.encode()) < 256 or queue.startswith("amq."):
                 raise ValueError("a queue's name has 1 to 255 bytes, and does not start with `amq.`")
@@ -130,7 +62,7 @@ class AmqpSpoke(Spoke[AmqpSettings]):
     async def run(self) -> None:
         address = self._address
         host = address.hosts[self._counts["restarts"] % len(address.hosts)]
-        session = Session(address, self._queues)
+        session = Session(address, self._queues, self._limited)
         try:
             await session.open(host, address.tls_context(), new_queue=False)
             outboxes = {channel: await session.consume(queue) for channel, queue in self.config.outboxes.items()}
@@ -161,47 +93,74 @@ class AmqpSpoke(Spoke[AmqpSettings]):
 
     async def _send(self, session: Session, channel: str, delivery: Delivery) -> None:
         _, properties, body = delivery
-        headers, key = _headers_in(properties), None
-        if properties.message_id:
+        id, headers, key = properties and properties.message_id, _headers_in(properties) if properties else {}, None
+        if id:
             lasting = sorted(item for item in headers.items() if item[0] not in TRACING)
-            same = (_text(properties.message_id), channel, lasting, body)
+            same = (_text(id), channel, lasting, body)
             key = sha256(encode(same)).hexdigest()[: min(32, self.member._host.limits.max_name)]
         try:
+            if properties is None:
+                raise self._refused("its headers are nested too deeply to be read, so only its body is kept", channel)
             await self.send(channel, body, headers, key=key)
         except Unsendable as fault:
             ours = {"geeg-channel": channel, "geeg-reason": f"it was refused: {fault}"[:2000]}
-            await session.store([(self._rejects, body, _properties(properties.message_id, headers, ours))])
+            reject = Publication(self._rejects, body, _properties(id, headers, ours))
+            if reject.properties is None:
+                reject = self._as_json({"channel": channel, "headers": headers, **content(body)}, id, ours)
+            while not all(await session.store([reject])):
+                await self._wait_for_room(session, self._rejects)
+            self.trouble(None, about=self._rejects)
         session.acknowledge(delivery)
 
     # To the application
 
     async def _deliver(self, session: Session) -> None:
         while True:
-            await self.finish(self._publish(session, await self.receive(limit=256)))
+            due = [(message, self._publication(message)) for message in await self.receive(limit=256)]
+            while due := await self.finish(self._publish(session, due)):
+                await self._wait_for_room(session, due[0][1].queue)
 
-    async def _publish(self, session: Session, messages: list[Message]) -> None:
-        await session.store([self._publication(message) for message in messages])
-        await asyncio.gather(*[message.ack() for message in messages])
+    async def _publish(self, session: Session, due: list[Due]) -> list[Due]:
+        """Gives those that a queue had no room for."""
+        taken = await session.store([publication for _, publication in due])
+        for queue in {publication.queue for _, publication in compress(due, taken)}:
+            self.trouble(None, about=queue)
+        await asyncio.gather(*[message.ack() for message, _ in compress(due, taken)])
+        return [each for each, is_taken in zip(due, taken, strict=True) if not is_taken]
 
-    def _publication(self, message: Message) -> tuple[str, bytes, Any]:
+    async def _wait_for_room(self, session: Session, queue: str) -> None:
+        self.trouble(f"the queue {queue!r} takes no message for now. It may be full", about=queue)
+        await asyncio.sleep(PAUSE)
+        await session.renew()
+
+    def _publication(self, message: Message) -> Publication:
         ours, fault = {"geeg-sender": message.sender, "geeg-channel": message.channel}, fault_in(message)
         if fault is not None:
             ours["geeg-reason"] = fault[:2000]
         properties = _properties(message.id, dict(message.headers), ours)
-        if "geeg-headers" in properties.headers and not properties.headers["geeg-headers"]:
-            ours["geeg-reason"] = "its headers are too long for AMQP, so the body is the whole message as JSON"
-            return self._rejects, json.dumps(envelope(message)).encode(), _properties(message.id, {}, ours)
-        return self.config.inbox if fault is None else self._rejects, message.body, properties
+        if properties is None:
+            return self._as_json(envelope(message), message.id, ours)
+        return Publication(self.config.inbox if fault is None else self._rejects, message.body, properties)
+
+    def _as_json(self, whole: object, id: str | bytes | None, ours: dict[str, str]) -> Publication:
+        why = "its headers are too long for AMQP, so the body is the whole message as JSON"
+        ours = ours | {"geeg-reason": f"{ours['geeg-reason']}; {why}" if "geeg-reason" in ours else why}
+        return Publication(self._rejects, json.dumps(whole).encode(), _properties(id, {}, ours))
 
 
 def _text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, dict):
-        value = {_text(name): item for name, item in value.items()}
     if isinstance(value, dict | list | bool | None):
-        return json.dumps(value, default=_text, skipkeys=True)
+        return json.dumps(_named(value), default=_text)
     return str(value)
+
+
+def _named(value: Any) -> Any:
+    """With texts for the names in its tables."""
+    if isinstance(value, dict):
+        return {_text(name): _named(item) for name, item in value.items()}
+    return list(map(_named, value)) if isinstance(value, list) else value
 
 
 def _headers_in(properties: Any) -> dict[str, str]:
@@ -214,7 +173,7 @@ def _headers_in(properties: Any) -> dict[str, str]:
 
 
 def _properties(id: str | bytes | None, headers: dict[str, str], ours: dict[str, str]) -> Any:
-    """`geeg-headers` has, as JSON, the headers that AMQP cannot. It is empty if they all are too long for a frame."""
+    """`geeg-headers` has, as JSON, the headers that AMQP cannot. None if they all are too long for a frame."""
     known, plain, awkward = dict[str, Any](), {}, {}
     for name, text in headers.items():
         if name in PROPERTIES and len(text.encode()) < 256:
@@ -225,5 +184,5 @@ def _properties(id: str | bytes | None, headers: dict[str, str], ours: dict[str,
             plain[name] = text
     table = plain | ours | ({"geeg-headers": json.dumps(awkward, ensure_ascii=False)} if awkward else {})
     if sum(6 + len(name.encode()) + len(text.encode()) for name, text in table.items()) > _FRAME:
-        table = ours | {"geeg-headers": ""}
+        return None
     return pika.BasicProperties(message_id=id, headers=table, delivery_mode=2, **known)

@@ -15,11 +15,13 @@ class Details(TypedDict):
     bounced: NotRequired[str]
 
 
-class Envelope(Details):
-    """A message. `bounced` is the reason why one of the member's own came back."""
-
+class Content(TypedDict):
     body: str
     encoding: Literal["utf-8", "base64"]
+
+
+class Envelope(Details, Content):
+    """A message. `bounced` is the reason why one of the member's own came back."""
 
 
 def details(message: Message) -> Details:
@@ -28,22 +30,31 @@ def details(message: Message) -> Details:
         "sender": message.sender,
         "channel": message.channel,
         "headers": dict(message.headers),
-        "flags": list(message.flags),
+        "flags": list(map(in_utf8, message.flags)),
     }
     if isinstance(message, Bounce):
-        found["bounced"] = message.reason
+        found["bounced"] = in_utf8(message.reason)
     return found
 
 
-def envelope(message: Message) -> Envelope:
+def content(body: bytes) -> Content:
     try:
-        return {**details(message), "body": message.body.decode(), "encoding": "utf-8"}
+        return {"body": body.decode(), "encoding": "utf-8"}
     except UnicodeDecodeError:
-        return {**details(message), "body": b64encode(message.body).decode(), "encoding": "base64"}
+        return {"body": b64encode(body).decode(), "encoding": "base64"}
+
+
+def envelope(message: Message) -> Envelope:
+    return {**details(message), **content(message.body)}
 
 
 def fault_in(message: Message) -> str | None:
     """Why it must not be put among those that an application takes as good."""
     if isinstance(message, Bounce):
-        return f"it bounced: {message.reason}"
-    return f"it was flagged: {'; '.join(message.flags)}" if message.flags else None
+        return in_utf8(f"it bounced: {message.reason}")
+    return in_utf8(f"it was flagged: {'; '.join(message.flags)}") if message.flags else None
+
+
+def in_utf8(text: str) -> str:
+    """An extension's words may quote a lone surrogate, as JSON can hold one."""
+    return text.encode(errors="backslashreplace").decode()

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from geeg.core.runtime import Bounce, Gone, Member, Message, Refusal
 from geeg.core.runtime.serve import bounces, inboxes
 from geeg.core.runtime.serve.logs import facts, facts_of
+from geeg.core.runtime.spokes.envelopes import in_utf8
 from geeg.spec import gateway as spec
 
 LOG = logging.getLogger("geeg.spokes")
@@ -143,7 +144,7 @@ class Spoke(Generic[Config]):
     def _refused(self, reason: str, channel: str, headers: Mapping[str, str] | None = None) -> Unsendable:
         self._counts["refused"] += 1
         LOG.info("a send is refused", extra=facts(headers, member=self.name, channel=channel[:300]))
-        return Unsendable(reason)
+        return Unsendable(in_utf8(reason))
 
     def _bounced(self, bounce: Bounce) -> None:
         item = self.member._seat.unacknowledged.get(bounce._position)

@@ -14,6 +14,7 @@ from geeg.core.runtime import Gone, Refusal
 from geeg.core.runtime.errors import Ended
 from geeg.core.runtime.host import UNREGISTERED
 from geeg.core.runtime.serve.logs import facts
+from geeg.core.runtime.spokes.envelopes import in_utf8
 from geeg.core.runtime.spokes.http import calls, extensions
 from geeg.core.runtime.spokes.http.muster import Muster
 from geeg.core.runtime.spokes.http.routes import ROUTES, Denied, Query, Route, description
@@ -183,5 +184,4 @@ def _refusal(error: BaseException) -> Answer:
     else:
         status = 400
     more = {401: b"WWW-Authenticate: Bearer\r\n", 429: b"Retry-After: 1\r\n", 503: b"Retry-After: 1\r\n"}
-    response = Answer({"error": str(error).encode(errors="backslashreplace").decode()}, status, more.get(status, b""))
-    return response
+    return Answer({"error": in_utf8(str(error))}, status, more.get(status, b""))
