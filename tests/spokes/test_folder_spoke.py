@@ -3,11 +3,13 @@
 import asyncio
 import json
 import os
+from contextlib import closing
 from io import BytesIO
 
 import pytest
 from spokes.served import VALIDATED, eventually, serving, settings, visible
 
+from geeg import Bounce
 from geeg.core.runtime.spokes import files, folder
 
 FOLDER = '{ kind = "folder", inbox = "in", outboxes = { filings = "out" }, suffix = ".xml" }'
@@ -23,13 +25,18 @@ def details(path):
     return json.loads((path.parent / ".details" / f"{path.name}.json").read_text())
 
 
-async def test_a_file_is_not_sent_while_it_is_open_or_has_a_temporary_name(tmp_path):
+@pytest.mark.parametrize("is_own", [True, False])
+async def test_a_file_is_not_sent_while_it_is_open_or_has_a_temporary_name(tmp_path, monkeypatch, is_own):
+    if not is_own:
+        monkeypatch.setattr(files, "is_being_written", lambda file: None)
+    others = [".hidden", "Thumbs.db", "a.xml", "a.xml.part", "link", "pipe", "upload.PART", "~$letter.docx"]
     async with serving(tmp_path, settings(firm=FOLDER)) as served:
         out = tmp_path / "out"
         (out / "link").symlink_to(tmp_path / "tax.token")
         os.mkfifo(out / "pipe")
-        for name in ".hidden", "upload.PART":
+        for name in ".hidden", "upload.PART", "a.xml.part", "Thumbs.db", "~$letter.docx":
             (out / name).write_bytes(b"not yet")
+        (out / "a.xml").touch()
         with open(out / "slow", "wb", buffering=0) as slow:
             slow.write(b"half")
             for _ in range(3):  # The same name again is another message, and each passes the open file.
@@ -38,18 +45,42 @@ async def test_a_file_is_not_sent_while_it_is_open_or_has_a_temporary_name(tmp_p
             slow.write(b" and whole")
         [message] = await served.receive("tax", "limit=9")
         assert (message["body"], message["headers"]) == ("half and whole", {"filename": "slow"})
-        await eventually(lambda: sorted(os.listdir(out)) == [".hidden", "link", "pipe", "upload.PART"])
+        await eventually(lambda: sorted(os.listdir(out)) == others)
         assert "not a plain file" in served.health.report()["problems"][0]
 
 
 async def test_a_file_waits_where_the_system_cannot_tell_unless_quiet_is_trusted(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "is_being_written", lambda file: None)
+    (out := tmp_path / "out").mkdir()
+    for name in "a", "b":
+        (out / name).write_bytes(b"x")
     async with serving(tmp_path, settings(firm=FOLDER)) as served:
-        (tmp_path / "out" / "a").write_bytes(b"x")
         assert "`settle`" in (await eventually(lambda: served.health.report()["problems"]))[0]
         assert await served.receive("tax", "wait=0") == []
+        (out / "b").rename(out / "c")
+        [message] = await served.receive("tax")
+        assert message["headers"] == {"filename": "c"}
+        await served.call("tax", "POST", f"/messages/{message['id']}/ack")
     async with serving(tmp_path, settings(firm=FOLDER.replace("suffix", "settle = 0, suffix"))) as served:
         assert [each["body"] for each in await served.receive("tax")] == ["x"]
+
+
+def test_a_file_waits_for_details_that_cannot_be_taken(tmp_path, monkeypatch):
+    monkeypatch.setattr(files.Folder, "lets_go", lambda folder, name: name in ("a", "b"))
+    (tmp_path / ".details").mkdir()
+    for name in "a", "b", "c", ".details/a.json":
+        (tmp_path / name).write_bytes(b"x")
+    with closing((outbox := files.Outbox(tmp_path, 0, True)).watch):
+        assert [outbox.read(claim, 9) for claim in outbox.claims(9, 9)] == [[("b", b"x", None)]]
+    assert "its details" in outbox.faults["a"] and "may not remove it" in outbox.faults["c"]
+
+
+async def test_a_reason_with_a_lone_surrogate_stalls_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(Bounce, "reason", property(lambda _: "not \ud800", lambda *_: None))
+    async with serving(tmp_path, settings(firm=FOLDER, more=VALIDATED)):
+        (tmp_path / "out" / "a").write_bytes(b"x")
+        [path] = await eventually(lambda: visible(tmp_path / "in.rejects"))
+        assert details(path)["bounced"] == "not \\ud800"
 
 
 async def test_no_name_in_a_message_chooses_a_path(tmp_path):
@@ -70,7 +101,7 @@ async def test_no_name_in_a_message_chooses_a_path(tmp_path):
 async def test_what_is_refused_or_bounces_is_kept_apart_with_the_reason(tmp_path):
     (hidden := tmp_path / "out" / ".details").mkdir(parents=True)
     (hidden / "good.json").write_text('\ufeff{"headers": {"a": "b"}}')
-    (hidden / "odd.json").write_text("{")
+    (hidden / "odd.json").write_text('{"a": "b"}')
     given = {"big": b"x" * 5000, "invalid": b"{}", "odd": b"[]", "good": b'{"year": 1}', "\udcff": b'{"year": 2}'}
     for name, body in given.items():
         (tmp_path / "out" / name).write_bytes(body)

@@ -3,11 +3,9 @@
 An application can write in these folders, so no link in them is followed.
 """
 
-import fcntl
 import os
 import secrets
 import shutil
-import signal
 import stat
 import time
 from collections.abc import Iterator
@@ -17,9 +15,12 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from geeg.core.runtime.spokes.writers import Watch, is_being_written
+
 DETAILS = ".details"
 CLAIM = ".sending-"
 UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "~")
+HIDDEN, DESKTOPS = (".", "~$"), ("thumbs.db", "desktop.ini")
 DETAILS_LAST = 7 * 24 * 3600
 """Seconds for which a message's details outlast their writing, once its file has gone."""
 
@@ -50,6 +51,11 @@ class Folder(NamedTuple):
             return os.lstat(name, dir_fd=self.at) is not None
         except OSError:
             return False
+
+    def lets_go(self, name: str) -> bool:
+        mine, its = os.fstat(self.at), os.lstat(name, dir_fd=self.at)
+        is_stuck = mine.st_mode & stat.S_ISVTX and os.geteuid() not in (0, mine.st_uid, its.st_uid)
+        return not is_stuck and os.access(".", os.W_OK, dir_fd=self.at, effective_ids=True)
 
     def read(self, name: str) -> BinaryIO:
         file = open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self.at), "rb")  # noqa: SIM115
@@ -120,25 +126,13 @@ def prune(path: Path) -> None:
 # Outboxes
 
 
-def is_being_written(file: BinaryIO) -> bool | None:
-    """Whether any process has it open for writing. Linux tells a file's owner, and a process with CAP_LEASE."""
-    try:
-        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # A writer that comes meanwhile would end us with SIGIO.
-        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except BlockingIOError:
-        return True
-    except (AttributeError, OSError):
-        return None
-    fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    return False
-
-
 class Outbox:
     """Files that are finished are first moved to a folder with a new name, a *claim*. A claim and a file's name make
     the key of its send, so a kill repeats nothing, and a later file of the same name is another message."""
 
     def __init__(self, path: Path, settle: float, trusts_quiet: bool) -> None:
         self.path, self._settle, self._trusts_quiet = path, settle, trusts_quiet
+        self.watch = Watch(path)
         self._seen: dict[str, tuple[tuple[int, ...], float]] = {}
         """How each file looked, and since when."""
         self.faults: dict[str, str] = {}
@@ -148,6 +142,7 @@ class Outbox:
         """Claims what is finished, oldest first. Gives every claim, with those that are left from before."""
         with Folder.opened(self.path) as folder:
             entries = list(os.scandir(folder.at))
+            self.watch.look()
             claims = sorted(e.name for e in entries if e.name.startswith(CLAIM) and e.is_dir(follow_symlinks=False))
             count = size = 0
             for _, name, length in self._finished(folder, entries):
@@ -162,17 +157,20 @@ class Outbox:
     def _finished(self, folder: Folder, entries: list[os.DirEntry[str]]) -> list[tuple[int, str, int]]:
         seen, self._seen, now, found = self._seen, {}, time.monotonic(), []
         self.faults = {}
+        coming = {entry.name.rpartition(".")[0] for entry in entries if entry.name.lower().endswith(UNFINISHED[:-1])}
         for entry in entries:
-            if (name := entry.name).startswith(".") or name.lower().endswith(UNFINISHED):
+            if (name := entry.name).startswith(HIDDEN) or name.lower().endswith(UNFINISHED) or name.lower() in DESKTOPS:
                 continue
             try:
                 if stat.S_ISDIR((status := entry.stat(follow_symlinks=False)).st_mode):
+                    continue
+                if name in coming and not status.st_size:  # A browser holds the name so, while it downloads.
                     continue
                 look = status.st_ino, status.st_size, status.st_mtime_ns
                 self._seen[name] = _, since = seen[name] if name in seen and seen[name][0] == look else (look, now)
                 if not stat.S_ISREG(status.st_mode):
                     self.faults[name] = "it is not a plain file"
-                elif now - since >= self._settle and self._is_closed(folder, name):
+                elif now - since >= self._settle and self._is_closed(folder, name) and self._can_move(folder, name):
                     found.append((status.st_mtime_ns, name, status.st_size))
             except FileNotFoundError:
                 pass
@@ -183,10 +181,29 @@ class Outbox:
     def _is_closed(self, folder: Folder, name: str) -> bool:
         with folder.read(name) as file:
             is_open = is_being_written(file)
+        if is_open is None:
+            is_open = self.watch.is_open.get(name)
         if is_open is None and not self._trusts_quiet:
-            self.faults[name] = "the system does not say whether it is still being written. See the setting `settle`"
+            self.faults[name] = (
+                "nothing shows whether it is still being written. Rename it, or see the setting `settle`"
+            )
             return False
         return not is_open
+
+    def _can_move(self, folder: Folder, name: str) -> bool:
+        """It and its details. Another user's folder may not let them go, and then it must not go without them."""
+        if not folder.lets_go(name):
+            self.faults[name] = "the gateway's user may not remove it"
+        elif folder.has(DETAILS):
+            try:
+                with Folder.opened(DETAILS, folder) as hidden:
+                    if hidden.has(f"{name}.json") and not hidden.lets_go(f"{name}.json"):
+                        self.faults[name] = f"the gateway's user may not remove its details from {DETAILS}"
+            except PermissionError:
+                self.faults[name] = f"the gateway's user may not read {DETAILS}"
+            except OSError:
+                pass  # It is not a folder, so there are none.
+        return name not in self.faults
 
     def _claim(self, folder: Folder, claim: str, name: str) -> None:
         """The file goes first. Its details follow in `read`, which also does that after a kill."""

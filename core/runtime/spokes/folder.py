@@ -8,6 +8,7 @@ from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 from typing import Annotated
+from weakref import finalize
 
 import msgspec
 
@@ -31,7 +32,7 @@ class FolderSettings:
 
 
 class _Given(msgspec.Struct):
-    headers: dict[str, str] = {}
+    headers: dict[str, str]
 
 
 class FolderSpoke(Spoke[FolderSettings]):
@@ -46,6 +47,12 @@ class FolderSpoke(Spoke[FolderSettings]):
                 raise ValueError(f"{path} has another use already, for {self.shared[FolderSpoke, path]!r}")
             self.shared[FolderSpoke, path] = self.name
         self._make()
+        settle = SETTLE if config.settle is None else config.settle
+        self._outboxes = {
+            channel: files.Outbox(path, settle, config.settle is not None) for channel, path in config.outboxes.items()
+        }
+        for outbox in self._outboxes.values():  # They watch from now on, and while the spoke is started again.
+            finalize(self, outbox.watch.close)
 
     def _make(self) -> None:
         for path in self._paths:
@@ -83,8 +90,7 @@ class FolderSpoke(Spoke[FolderSettings]):
     # From the application
 
     async def _send_from(self, channel: str) -> None:
-        settle = self.config.settle
-        outbox = files.Outbox(self.config.outboxes[channel], SETTLE if settle is None else settle, settle is not None)
+        outbox = self._outboxes[channel]
         while True:
             await self.subscribed(channel)
             for claim in await self.finish(asyncio.to_thread(outbox.claims, BATCH, BATCH_BYTES)):
