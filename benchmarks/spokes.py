@@ -1,4 +1,7 @@
-"""The HTTP spoke's request rate, beside an empty handler of aiohttp's, with 256-byte bodies.
+"""The HTTP spoke's request rate, beside aiohttp's empty handlers, with 256-byte bodies.
+
+The target is set against the faster one, on the low-level server that the spoke uses too. The other is an
+`Application`'s.
 
 Each server is a process of its own on loopback. A client that costs far less than either keeps 64 connections busy,
 with one request on each at a time. The contenders take turns, and each is given its best round, by the clock and by the
@@ -25,16 +28,22 @@ import psutil
 BODY, TARGET = b"x" * 256, 0.5
 
 EMPTY = """
-import socket
+import asyncio, socket, sys
 from aiohttp import web
 
 async def empty(request):
     return web.Response()
 
-application = web.Application()
-application.router.add_post("/", empty)
+async def low_level():
+    server = await asyncio.get_running_loop().create_server(web.Server(empty, access_log=None), sock=listener)
+    await server.serve_forever()
+
 listener = socket.create_server(("127.0.0.1", 0))
 print(f"it is at http://127.0.0.1:{listener.getsockname()[1]}", "serving", sep="\\n", flush=True)
+if sys.argv[1] == "low-level":
+    asyncio.run(low_level())
+application = web.Application()
+application.router.add_post("/", empty)
 web.run_app(application, sock=listener, access_log=None, print=None)
 """
 SETTINGS = """
@@ -107,7 +116,10 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as temporary, ExitStack() as stack:
         folder, gateways = Path(temporary), {}
-        empty = stack.enter_context(started(folder, given.connections, "-c", EMPTY))
+        empties = {
+            kind: stack.enter_context(started(folder, given.connections, "-c", EMPTY, kind))
+            for kind in ("low-level", "Application")
+        }
         for place, address in ("in memory", ":memory:"), ("on SQLite", "gateway.db"):
             (folder / f"{place}.toml").write_text(SETTINGS.format(address=address))
             gateways[place] = stack.enter_context(
@@ -115,7 +127,8 @@ def main() -> int:
             )
         tax, firm = ((folder / f"{name}.token").read_text().strip() for name in ("tax", "firm"))
         for _ in range(given.rounds):
-            measure("empty handler", empty, count * [request("POST", "/", firm, BODY)])
+            for kind, empty in empties.items():
+                measure(f"empty, {kind}", empty, count * [request("POST", "/", firm, BODY)])
             for place, server in gateways.items():
                 sends = count * [request("POST", "/members/firm/channels/c/messages", firm, BODY)]
                 sent = {json.loads(answer)["id"] for answer in measure(f"send, {place}", server, sends)}
@@ -129,7 +142,7 @@ def main() -> int:
                 )
 
     print(f"{'':20}{'requests/s':>12}{'ratio':>7}{'per processor s':>17}{'ratio':>7}")
-    clock, processor = best["empty handler"]
+    clock, processor = best["empty, low-level"]
     for name, rates in best.items():
         print(f"{name:20}{rates[0]:12,.0f}{rates[0] / clock:7.2f}{rates[1]:17,.0f}{rates[1] / processor:7.2f}")
     return int(any(rates[0] / clock < TARGET for rates in best.values()))

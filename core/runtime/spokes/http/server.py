@@ -34,6 +34,9 @@ class Answer(web.StreamResponse):
     """A whole answer, in JSON unless it is bytes. Its head is a template, which takes a third of the time that
     aiohttp's general way does."""
 
+    keep_alive = True
+    """Whether the connection may be used again."""
+
     def __init__(self, value: Any, status: int = 200, more: bytes = b"", kind: bytes = b"application/json") -> None:
         super().__init__(status=status)
         self.content = value if type(value) is bytes else b"" if value is None else json.encode(value) + b"\n"
@@ -41,13 +44,16 @@ class Answer(web.StreamResponse):
             more if value is None else b"%sContent-Type: %s\r\nContent-Length: %d\r\n" % (more, kind, len(self.content))
         )
 
+    def force_close(self) -> None:
+        self.keep_alive = False
+
     def head(self) -> bytes:
         ending = b"" if self.keep_alive else b"Connection: close\r\n"
         return b"%s%s%s\r\n" % (_opening(self.status, int(time())), self.more, ending)
 
     async def prepare(self, request: web.BaseRequest) -> None:
-        if self._keep_alive is None:
-            self._keep_alive = request.keep_alive and request.version == HttpVersion11
+        if not request.keep_alive or request.version != HttpVersion11:
+            self.force_close()
         if (transport := request.transport) is None or transport.is_closing():
             raise ConnectionResetError("the client has gone")
         transport.write(self.head() if request.method == "HEAD" else self.head() + self.content)
@@ -75,10 +81,11 @@ def place_of(listen: str) -> tuple[str, int]:
 class Connection(web.RequestHandler):
     """It is hung up on at its deadline. A handler that has read its request lifts that, with `is_heard`."""
 
-    __slots__ = ("_is_idle", "_is_speaking", "_wire", "deadline")
+    __slots__ = ("_has_paused", "_is_idle", "_is_speaking", "_wire", "deadline")
 
     def connection_made(self, transport: Any) -> None:
         self._wire: asyncio.Transport = transport
+        self._has_paused = False
         self.deadline, self._is_idle, self._is_speaking = monotonic() + PATIENCE, False, True
         super().connection_made(transport)
 
@@ -89,9 +96,14 @@ class Connection(web.RequestHandler):
             self.deadline += len(data) / SLOWEST
         super().data_received(data)
 
+    def pause_reading(self) -> None:
+        self._has_paused = True
+        super().pause_reading()
+
     def resume_reading(self, resume_parser: bool = True) -> None:
         """Each read of a body asks for this, and aiohttp's own runs the parser even if nothing was paused."""
-        if self._reading_paused:
+        if self._has_paused:
+            self._has_paused = False
             super().resume_reading(resume_parser)
 
     def is_heard(self) -> None:
@@ -127,6 +139,7 @@ class Connection(web.RequestHandler):
         if self._is_speaking and not self._wire.is_closing():
             LOG.info("a request came too slowly", extra=facts(status=408))
             refusal = Answer({"error": "the request came too slowly"}, 408)
+            refusal.force_close()
             self._wire.write(refusal.head() + refusal.content)
         (self._wire.abort if self._wire.get_write_buffer_size() else self._wire.close)()
 
