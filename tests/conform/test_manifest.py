@@ -11,8 +11,9 @@ from spokes.served import serving, settings
 from users import geeg, python, write
 
 from geeg import Gateway, Refused
+from geeg.core.runtime.manifest import sources
 from geeg.core.runtime.serve import control
-from geeg.operating import listings
+from geeg.operating import bounces, listings
 
 FILES = {
     "q_limits.py": "import os\n\nMOST = 2\nSPARE = int(os.environ.get('Q_SPARE', 0))\n",
@@ -123,6 +124,27 @@ async def test_nor_does_a_constant_from_the_environment(deployed, monkeypatch):
     assert "SPARE is not what it was in the proof" in await standing()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x = (lambda n: lambda: n)(30 if other else 2)",
+        "x = (lambda: 30) if other else (lambda: 2)",
+        "if other:\n def x(): return 30\nelse:\n def x(): return 2",
+        "class x:\n if other:\n  def relay(self): pass",
+        "import json, pickle\nx = json if other else pickle",
+        "import geeg, geeg.spec.gateway as spec\nx = (geeg if other else spec).Bounce",
+        "x = range(30 if other else 2)",
+        "x = max if other else min",
+    ],
+)
+def test_nor_a_definition_that_the_environment_chooses(text):
+    def digest(home, other):
+        exec(compile(text, "chosen.py", "exec"), names := {"__name__": home, "other": other})
+        return sources.described(names["x"], home)
+
+    assert digest("chosen", False) == digest("__main__", False) != digest("chosen", True)
+
+
 async def test_nor_a_patch(deployed):
     import_module("q_quota").is_over = lambda count: False
     assert "q_quota.is_over is not what it was" in await standing()
@@ -150,6 +172,9 @@ async def test_the_operator_sees_which_match(deployed):
     ]"""
     async with serving(deployed, settings("", "", top='manifest = "proved.json"', more=more)):
         pass
+    edit(deployed / "geeg.toml", "manifest =", "only_proved = true\nmanifest =")
+    with pytest.raises(Refused, match="only proved extensions may run"):
+        await control.ask(deployed / "geeg.toml", bounces.settle_bounces, ids=None, resend=True)
     rows = await control.ask(deployed / "geeg.toml", listings.extensions)
     assert [row["proof"] for row in rows] == ["unproved: it is not in the manifest", "proved"]
 

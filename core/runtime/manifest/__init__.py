@@ -72,7 +72,8 @@ class Vetting(Catalogue):
             entries = [entry for entry in self._manifest.extensions if entry.name == cls.__qualname__]
             entries.sort(key=lambda entry: entry.module != cls.__module__)
             faults = [_difference(cls, entry) for entry in entries if sources.is_named(cls)]
-            fault = None if None in faults else next(iter(faults), "it is not in the manifest")
+            is_listed = faults and cls.__module__ in (entries[0].module, "__main__")
+            fault = None if None in faults else faults[0] if is_listed else "it is not in the manifest"
             if fault is None and (edge := getattr(cls, "edge", None)) and (why := self.mismatch(edge)):
                 fault = f"its edge {edge.__name__} does not match: {why}"
             self._mismatches[cls] = fault

@@ -9,7 +9,7 @@ from hashlib import sha256
 from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source, find_spec
 from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from geeg.spec.language import Sort
@@ -69,23 +69,30 @@ def function_in(value: Any) -> FunctionType | None:
     return value if isinstance(value, FunctionType) else None
 
 
-def described(value: Any, depth: int = 0) -> str | None:
-    """A text that is the same in every process, for plain data. A function or a class is given by its name."""
+def described(value: Any, home: str, depth: int = 0) -> str | None:
+    """A text that is the same in every process, whatever the name of the module `home`.
 
-    def listed(items: Any, order: Any = list) -> str | None:
-        texts = [described(item, depth + 1) or "?" for item in items] if depth < _DEEPEST else []
+    Sources are hashed apart, so of a function or a class it need only say which definition it is.
+    """
+
+    def listed(items: Any, order: Any = list, cost: int = 1) -> str | None:
+        texts = [described(item, home, depth + cost) or "?" for item in items] if depth < _DEEPEST else []
         return f"{type(value).__name__}({', '.join(order(texts))})"
 
-    if value is None or type(value) in (bool, float, str, bytes):
+    if value is None or type(value) in (bool, float, str, bytes, range):
         return ascii(value)
     if type(value) is int:
         return hex(value)
     if isinstance(value, Enum | Sort):
         return listed([value.value])
-    if isinstance(value, type):
-        return f"class {value.__qualname__}"
-    if function := function_in(value):
-        return listed([function.__code__.co_qualname, function.__defaults__, function.__kwdefaults__])
+    if isinstance(value, ModuleType):
+        return f"module {value.__name__}"
+    if isinstance(value, BuiltinFunctionType):
+        return f"builtin {value.__qualname__}"
+    if definition := value if isinstance(value, type) else function_in(value):
+        if (module := str(definition.__module__)) != home and module.partition(".")[0] in sys.stdlib_module_names:
+            return f"standard {definition.__qualname__}"
+        return listed(["" if module == home else module, *_marks(definition)], cost=4)
     if isinstance(value, tuple | list):
         return listed(value)
     if isinstance(value, set | frozenset):
@@ -97,12 +104,31 @@ def described(value: Any, depth: int = 0) -> str | None:
     return None
 
 
+def _marks(definition: type | FunctionType) -> list[Any]:
+    """What tells it from another of its name, in the other branch of an `if` or from another call of its maker."""
+    if isinstance(definition, type):
+        methods = [name for name, each in vars(definition).items() if function_in(each) and not name.startswith("__")]
+        return [definition.__qualname__, sorted(methods), [base.__qualname__ for base in definition.__bases__]]
+    marks = [(code := definition.__code__).co_qualname, definition.__defaults__, definition.__kwdefaults__]
+    if code.co_filename.startswith("<"):  # Python wrote it, as for a dataclass.
+        return marks
+    column = max(end or 0 for *_, end in code.co_positions()) if code.co_name == "<lambda>" else 0
+    return [*marks, code.co_firstlineno, column, [*map(_contents, definition.__closure__ or ())]]
+
+
+def _contents(cell: CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return None
+
+
 def departure(name: str, text: str, values: Mapping[str, str]) -> str | None:
     """How a loaded module differs from its text and these values. It may have been edited since, or patched."""
     if (module := sys.modules.get(name)) is None:
         return None
     for path, digest in values.items():
-        if hashed(described(_at(module, path)) or "") != digest:
+        if hashed(described(_at(module, path), name) or "") != digest:
             return f"{name}.{path} is not what it was in the proof"
     if not isinstance(getattr(module, "__loader__", None), SourceFileLoader):  # Another, as pytest's, changes code.
         return None

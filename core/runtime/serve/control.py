@@ -36,6 +36,7 @@ F = TypeVar("F", bound=Operation)
 
 SOCKET = "socket"
 _operations: dict[tuple[str, str], Operation] = {}
+_listings: set[Operation] = set()
 _at_rest: WeakSet[Gateway] = WeakSet()
 
 
@@ -43,6 +44,12 @@ def operation(function: F) -> F:
     """Lets the operator run it on a gateway, which is its first argument. The rest, and its result, are JSON."""
     _operations[function.__module__, function.__name__] = function
     return function
+
+
+def listing(function: F) -> F:
+    """An operation that takes no step, so `only_proved` does not keep it from a stopped file."""
+    _listings.add(function)
+    return operation(function)
 
 
 def is_stopped(gateway: Gateway) -> bool:
@@ -59,7 +66,7 @@ async def ask(path: Path, function: Operation, /, **arguments: Any) -> Any:
     """Run an operation on the gateway that a TOML file describes, or whose file this is. Raises `Refused`."""
     file, settings = _found(path)
     if (connection := _connected(_folder(file))) is None:
-        async with _stopped(file, settings) as gateway:
+        async with _stopped(file, settings, function not in _listings) as gateway:
             return json.decode(json.encode(await function(gateway, **arguments)))
     reader, writer = await asyncio.open_unix_connection(sock=connection, limit=sys.maxsize)
     with closing(writer):
@@ -180,7 +187,7 @@ def _connected(folder: Path) -> socket.socket | None:
 
 
 @asynccontextmanager
-async def _stopped(file: Path, settings: Settings | None) -> AsyncIterator[Gateway]:
+async def _stopped(file: Path, settings: Settings | None, may_act: bool) -> AsyncIterator[Gateway]:
     """Loaded and not resumed. What its steps send to other organisations waits in the file."""
     if settings and settings.is_in_memory:
         refuse("the gateway is not being served, and it has no file")
@@ -201,7 +208,8 @@ async def _stopped(file: Path, settings: Settings | None) -> AsyncIterator[Gatew
                 stack.push_async_callback(border.links.close)
             host = Host(Limits(**{"max_inbox": DISK_INBOX, **given}), Hooks(), clock, store, border)
             if settings and "manifest" in settings.options:
-                host.catalogue = Vetting(True, manifest.read(settings.options["manifest"]), is_strict=False)
+                is_strict = may_act and bool(settings.options.get("only_proved"))
+                host.catalogue = Vetting(True, manifest.read(settings.options["manifest"]), is_strict)
             stack.callback(host.end)
             host.load()
         except Refused as refusal:

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from geeg.core.runtime.serve.control import Operation, ask, operation
+from geeg.core.runtime.serve.control import Operation, ask, listing, operation
 from geeg.core.runtime.serve.settings import USUAL
 from geeg.spec.language import ModelError, Refused
 
-__all__ = ["Command", "operation", "show"]
+__all__ = ["Command", "listing", "operation", "show"]
 
 
 def show(result: Any) -> None:

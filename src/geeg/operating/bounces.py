@@ -7,11 +7,11 @@ from geeg.core.runtime import Gateway
 from geeg.core.runtime.serve import bounces
 from geeg.core.runtime.serve.survey import Row
 from geeg.core.runtime.spokes.envelopes import envelope
-from geeg.operating import Command, operation, show
+from geeg.operating import Command, listing, operation, show
 from geeg.spec.language import Refused, refuse
 
 
-@operation
+@listing
 async def list_bounces(gateway: Gateway) -> list[Row]:
     return [
         {

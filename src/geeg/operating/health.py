@@ -3,10 +3,10 @@
 from geeg.core.runtime import Gateway
 from geeg.core.runtime.serve.control import is_stopped
 from geeg.core.runtime.serve.health import Report, health_of
-from geeg.operating import Command, operation
+from geeg.operating import Command, listing
 
 
-@operation
+@listing
 async def health(gateway: Gateway) -> Report:
     return {"status": "stopped", "problems": []} if is_stopped(gateway) else health_of(gateway).report()
 

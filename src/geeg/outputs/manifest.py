@@ -147,6 +147,6 @@ def _values(module: ModuleType, names: set[str]) -> dict[str, str]:
     for path, value in sources.named_in(module):
         name = path.rpartition(".")[2]
         is_pythons = name.startswith("__") and not sources.function_in(value)
-        if name in names and not is_pythons and (text := sources.described(value)):
+        if name in names and not is_pythons and (text := sources.described(value, module.__name__)):
             values[path] = sources.hashed(text)
     return values
