@@ -37,7 +37,7 @@ TRANSFER = line("transfer", taken=receive(1), sent=send(1, "b"))
 )
 def test_a_right_log_conforms(steps, tmp_path):
     result = checked(tmp_path, SETUP + steps)
-    assert (result.verdict, result.notes) == ("tested", [])
+    assert result.verdict == "tested" and all("still wait" in note for note in result.notes)
     assert result.conforming == sum(each["step"] not in ("start", "stop") for each in SETUP + steps)
 
 
@@ -203,3 +203,15 @@ def test_forgetting_keeps_what_the_guards_read(tmp_path):
     left = [*SETUP, *TWO, on("unsubscribe", "b"), *churn]
     assert checked(tmp_path, [*left, line("unregister", member="b")]).verdict == "violated"
     assert checked(tmp_path, [*left, receive(1), receive(2), line("unregister", member="b")]).verdict == "tested"
+
+
+@pytest.mark.parametrize(("part", "words"), [(3, "part 2 is missing"), (1, "part 1 comes twice")])
+def test_a_recording_with_a_gap_or_a_repeat_is_refused(tmp_path, part, words):
+    result = checked(tmp_path, *([start(recording="r", part=each), *SETUP[1:]] for each in (1, part)))
+    assert result.verdict == "refused" and words in result.message
+
+
+def test_a_log_with_no_stop_says_what_it_cannot_account_for(tmp_path):
+    steps = [*SETUP, send(1), distribute(1), receive(1)]
+    assert checked(tmp_path, steps).notes[0].startswith("messages that still wait: 1.")
+    assert checked(tmp_path, [*steps, receive(1, "d")]).notes == []

@@ -107,7 +107,9 @@ class Merge:
                 self._advance(process)
             if waiting := [process for process in starting if not process.is_done]:
                 return self._give_up(waiting)
-            self._check_what_is_left(starting)
+            is_cut = any(process.reader.is_cut for process in starting)
+            if not self._check_what_is_left(starting) and not is_cut and (left := self._replay.left()):
+                self.notes.append(f"messages that still wait: {left:,}. Only a `stop` can show that none is lost")
             if again := next((process for process in starting if process.next), None):
                 self.notes.append(f"a new recording starts in {again.reader.path}, at line {again.reader.number}")
 
@@ -176,6 +178,10 @@ class Merge:
                 process.start = line
             case Start() if line.process != process.name:
                 raise ModelError("this is another process's log", self.place(), "Keep each in a file of its own.")
+            case Start() if line.recording and line.recording == process.start.recording:
+                due = process.start.part + 1
+                fault = f"part {due} is missing" if line.part > due else f"part {line.part} comes twice"
+                raise ModelError(f"{fault} in this recording", self.place(), "Give each of its logs once.")
             case Start():
                 process.next = line
                 self._end(process)
@@ -204,13 +210,14 @@ class Merge:
         for other in self._processes.values():
             self._shorten_lead(other, other.told[process.name] - process.heard[other.name])
 
-    def _check_what_is_left(self, processes: list[Process]) -> None:
+    def _check_what_is_left(self, processes: list[Process]) -> bool:
         """Once all have stopped with nothing on its way, what they hold must be all that the spec's gates do."""
         for process in processes:
             peers = [self._processes.get(name) for name in +process.told]
             if not process.stop or not all(peer and self._is_level(process, peer) for peer in peers):
-                return
+                return False
         self._replay.check_left([process.stop for process in processes if process.stop])
+        return True
 
     def _give_up(self, waiting: list[Process]) -> None:
         """Each waits for a batch that another log does not have."""

@@ -185,6 +185,9 @@ class Replay:
             raise self._unsent("transfer", sent, refusal) from None
         self._queued[sent.id] = self._spec.sent.pop(sent.id)
 
+    def left(self) -> int:
+        return sum(map(len, [*self._spec.gate_in.values(), *self._spec.gate_out.values()]))
+
     def check_left(self, stops: list[lines.Stop]) -> None:
         """The spec lets a message wait for ever, so only this shows that the last of a queue is lost."""
         for name in ("gate_in", "gate_out"):
