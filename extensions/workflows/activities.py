@@ -79,7 +79,7 @@ class Empty(Activity):
 
 @dataclass(eq=False)
 class Exit(Activity):
-    """Ends the instance, and starts no handler."""
+    """Ends the instance with its running handlers, and starts none."""
 
 
 @dataclass(eq=False, init=False)

@@ -8,9 +8,9 @@ from itertools import islice
 from geeg.extensions import Member, command, query
 from geeg.extensions.spaces.deriving import Deriving
 from geeg.extensions.workflows.deployment import Deployment, Setting, check_plan, require_among
-from geeg.extensions.workflows.outbox import MAX_DATA, size_of
+from geeg.extensions.workflows.outbox import size_of
 from geeg.extensions.workflows.parts import Layout
-from geeg.extensions.workflows.plan import Token
+from geeg.extensions.workflows.plan import MAX_DATA, Token
 from geeg.extensions.workflows.scheduler import Scheduler
 from geeg.extensions.workflows.share import Answer, Batch, Census, Matter, Name, Order, Question, Share
 from geeg.extensions.workflows.spec import Mark, place_of

@@ -1,15 +1,11 @@
 """The port of a running site. What one step sends to one member goes in as few notes as will hold it."""
 
 from collections.abc import Iterator
-from typing import Final
 
 from geeg.extensions import Member
-from geeg.extensions.workflows.plan import Token
+from geeg.extensions.workflows.plan import MAX_DATA, Token
 from geeg.extensions.workflows.share import Batch, Claim, Name
 from geeg.extensions.workflows.site import Move
-
-MAX_DATA: Final = 4 << 20
-"""Bytes in a token's data. It is also about the most that tokens take of one note."""
 
 
 def size_of(token: Token) -> int:

@@ -10,8 +10,7 @@ from typing import Any
 from geeg.core.runtime.errors import Gone, Refusal
 from geeg.core.runtime.extend.commands import NOT_ENABLED
 from geeg.core.runtime.extend.handle import Handle
-from geeg.extensions.workflows.outbox import MAX_DATA
-from geeg.extensions.workflows.plan import FAULT, Fault, pack, unpack
+from geeg.extensions.workflows.plan import FAULT, MAX_DATA, Fault, pack, unpack
 
 LOG = logging.getLogger("geeg.extensions")
 

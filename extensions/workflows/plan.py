@@ -16,6 +16,9 @@ CALL: Final = "call"
 """The computation that a partner performs. It has one input, the request, and one output, the answer. Its parameters
 are `{"partner": ..., "operation": ...}`."""
 
+MAX_DATA: Final = 4 << 20
+"""Bytes in a token's data. It is also about the most that tokens take of one note."""
+
 pack: Final[Callable[[Any], bytes]] = msgpack.Encoder().encode
 unpack: Final[Callable[[bytes], Any]] = msgpack.Decoder().decode
 NOTHING: Final = pack(None)

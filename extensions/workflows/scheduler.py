@@ -11,9 +11,9 @@ from typing import Any, Final, Protocol
 from geeg.extensions import Member
 from geeg.extensions.workflows.deployment import Setting, callee_of
 from geeg.extensions.workflows.matching import Matcher
-from geeg.extensions.workflows.outbox import MAX_DATA, Outbox
+from geeg.extensions.workflows.outbox import Outbox
 from geeg.extensions.workflows.parts import Form, Layout, Part, form_of
-from geeg.extensions.workflows.plan import END, REPLY, Token
+from geeg.extensions.workflows.plan import END, MAX_DATA, REPLY, Token
 from geeg.extensions.workflows.share import Batch, Call, Claim, Name, Share
 from geeg.extensions.workflows.site import Move
 from geeg.extensions.workflows.spec import Arc, Mark, Transition, arcs_on, place_of, transition_with

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from geeg.extensions.workflows.activities import Scope
+from geeg.extensions.workflows.activities import Exit, Scope, constructs_in
 from geeg.extensions.workflows.compiler.building import Builder, Draft
 from geeg.extensions.workflows.compiler.entries import Entries
 from geeg.extensions.workflows.compiler.patterns import Around, Patterns
@@ -63,7 +63,11 @@ def compile_process(name: str, root: Scope) -> Compiled:
     process, net = Resolver(name, root), Builder([START, END])
     entries = Entries(net, process)
     last = entries.end()
-    first = Patterns(net, entries.inboxes).activity(process.root, Ports(last, last), Around())
+    can_exit = any(
+        isinstance(each, Exit) or (isinstance(each, Scope) and each.exit_on_standard_fault)
+        for each in constructs_in(root)
+    )
+    first = Patterns(net, entries.inboxes, can_exit).activity(process.root, Ports(last, last), Around())
     ways_in = entries.start(first.live)
     drafts, components = zip(*net.finish(), strict=True)
     return Compiled(

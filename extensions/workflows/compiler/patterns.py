@@ -36,6 +36,10 @@ class Around:
     """Where a fault here must be signalled, if something in its scope runs in parallel."""
     alarms: tuple[Alarm, ...] = ()
     """Those that can stop what is here. A handler is left to finish."""
+    sparing: tuple[Alarm, ...] = ()
+    """Those outside the handler that this is in, which stop it only for an exit."""
+    exits: bool = False
+    """Whether a standard fault here is an exit."""
     shared: tuple[Shared, ...] = ()
     closing: _Closing | None = None
     flows: dict[Node, _Closing] = field(default_factory=dict)
@@ -69,8 +73,8 @@ _NO_CHOICE = _Choice([], [])
 
 
 class Patterns:
-    def __init__(self, net: Builder, inboxes: dict[str, str]) -> None:
-        self._net, self._inboxes = net, inboxes
+    def __init__(self, net: Builder, inboxes: dict[str, str], can_exit: bool) -> None:
+        self._net, self._inboxes, self._can_exit = net, inboxes, can_exit
         self._invoked: dict[str, str | None] = {}
         """The role of the invoke that starts at each place. A flow just before it joins there, and saves a hop."""
 
@@ -150,6 +154,8 @@ class Patterns:
     def _interruptible(self, point: Point, around: Around) -> None:
         for alarm in around.alarms:
             alarm.points.append(point)
+        for alarm in around.sparing:
+            alarm.spared.append(point)
 
     def _choice(self, branches: Sequence[Node], after: Ports, around: Around) -> _Choice:
         choice = _Choice([], [])
@@ -257,10 +263,12 @@ class Patterns:
         entry, closing = net.place(label, "in"), _Closing(net.place(label, "over"))
         links = {link: net.place(label, f"link {name}") for name, link in node.links.items()}
         own = [Shared(net.place(label, "shared", net.signals), node.shares)] if node.shares else []
-        alarm = around.alarm or Alarm(net, label)
+        alarm = around.alarm or Alarm(net, label, around.exits)
         inner = Around(
             alarm,
             around.alarms if around.alarm else (*around.alarms, alarm),
+            around.sparing,
+            around.exits,
             (*around.shared, *own),
             closing,
             around.flows | {node: closing},
@@ -316,7 +324,9 @@ class Patterns:
         outcomes = [[place, *edge.verdicts] for place in (after.live, after.dead, around.fault(after.dead))]
         self._add(node, "leave", [leaving], outcomes, around, leave, beside=ended)
         inner = replace(around, alarm=None, arrives=around.arrives | arrives, departs=around.departs | departs)
-        choice = self._choice(handlers, Ports(leaving, leaving), replace(inner, alarms=()))
+        sparing = (*around.sparing, *around.alarms) if self._can_exit else ()
+        choice = self._choice(handlers, Ports(leaving, leaving), replace(inner, alarms=(), sparing=sparing))
+        inner = replace(inner, exits=settle.exits)
         outcomes = [*map(choice.take, range(len(handlers))), choice.none(leaving)]
         self._add(node, "settle", [ended], outcomes, around, settle)
         if node.entering:
@@ -332,7 +342,7 @@ class Patterns:
         """The body of a scope runs in parallel with the links that have yet to enter it."""
         net, label = self._net, node.label
         entry, closing = net.place(label, "in"), _Closing(net.place(label, "over"), 1)
-        alarm = Alarm(net, label, points=list(edge.gates.values()))
+        alarm = Alarm(net, label, around.exits, points=list(edge.gates.values()))
         inner = replace(around, alarm=alarm, alarms=(*around.alarms, alarm), closing=closing)
         ports = self.activity(node.children[0], Ports(closing.place, closing.place), inner)
         joined = [closing.place] * closing.count

@@ -11,7 +11,16 @@ from msgspec import Struct
 
 from geeg.extensions.workflows.computations.control import Store, store
 from geeg.extensions.workflows.computations.scopes import stop_listening
-from geeg.extensions.workflows.computations.state import LIVE, State, Typed, packed
+from geeg.extensions.workflows.computations.state import (
+    LIVE,
+    LOST,
+    MAX_VALUES,
+    State,
+    Typed,
+    check_size,
+    packed,
+    unpacked,
+)
 from geeg.extensions.workflows.computations.step import Result, Step
 from geeg.extensions.workflows.expressions import Code
 from geeg.extensions.workflows.plan import FAULT, Fault, Token, pack, unpack
@@ -236,7 +245,8 @@ class Answered(Step):
     """Puts a partner's answer in the state that waited for it, to take both to the shared variables."""
 
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
-        return 0, [state.token(event=[tokens[1].tag, tokens[1].data])]
+        answer = tokens[1]
+        return 0, [state.token(event=[answer.tag, answer.data if len(answer.data) <= MAX_VALUES else LOST])]
 
 
 class Keep(Step):
@@ -255,7 +265,8 @@ class Keep(Step):
 
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
         tag, data = state.event or (tokens[1].tag, tokens[1].data)
-        answer = unpack(data)
+        check_size(len(data))
+        answer = unpacked(data)
         if tag == FAULT:
             name, forms = state.about(self.typed, answer) if self.typed else (answer[0], [])
             raise Typed(name, answer[1], forms)

@@ -1,6 +1,7 @@
 """Faults, the termination of running branches, and compensation."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Final
 
 from msgspec import Struct
@@ -46,22 +47,33 @@ class Exit(Step):
         return FAULTED, [state.token(EXIT)]
 
 
+def _exit_if_standard(state: State) -> None:
+    if state.status == FAULT and state.fault[0] in STANDARD_FAULTS and state.fault[0] != "joinFailure":
+        state.status = EXIT
+
+
 class Raise(Step):
     """The first fault among parallel branches. It goes on, and the token that said that all is calm now rings."""
 
+    exits: bool = False
+    """Whether a standard fault is an exit, which must be known before any termination handler starts."""
     takes_dead = True
 
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
-        return 0, [tokens[0], Token(state.instance, EXIT if state.status == EXIT else CUT, tokens[1].data)]
+        if self.exits:
+            _exit_if_standard(state)
+        return 0, [state.token(), Token(state.instance, EXIT if state.status == EXIT else CUT, tokens[1].data)]
 
 
 class Yield(Step):
-    """A later fault among parallel branches gives way to the first."""
+    """A later fault among parallel branches gives way to the first. An exit does not, and marks the signal so."""
 
     takes_dead = True
 
     def run(self, state: State, tokens: Sequence[Token]) -> Result:
-        return 0, [state.token(EXIT if state.status == EXIT else CUT), tokens[1]]
+        if state.status == EXIT:
+            return 0, [tokens[0], replace(tokens[1], tag=EXIT)]
+        return 0, [state.token(CUT), tokens[1]]
 
 
 class Ring(Step):
@@ -168,6 +180,8 @@ class Settle(Step):
             return -1, [state.token()]
         if not state.status and any(map(state.raw, self.requests)):
             state.fail(Fault("missingReply"))
+        if self.exits:
+            _exit_if_standard(state)
         if state.status == FAULT:
             return self._handle(state)
         if state.status == CUT and self.has_termination:
@@ -181,9 +195,6 @@ class Settle(Step):
 
     def _handle(self, state: State) -> Result:
         name, value, forms = state.fault
-        if self.exits and name in STANDARD_FAULTS and name != "joinFailure":
-            state.status = EXIT
-            return -1, [state.token()]
         state.set(self.caught, state.fault)
         for wanted in (name, None):
             for kind, data in [*forms, ("", value)]:

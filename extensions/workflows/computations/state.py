@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Final, TypeAlias
 
 from geeg.extensions.workflows.expressions import MESSAGE, Code
-from geeg.extensions.workflows.plan import FAULT, NOTHING, Fault, Token, pack, unpack
+from geeg.extensions.workflows.plan import FAULT, MAX_DATA, NOTHING, Fault, Token, pack, unpack
 
 LIVE: Final = ""
 DEAD: Final = "dead"
@@ -20,6 +20,9 @@ FALSE: Final = "false"
 
 MAX_VALUES: Final = 1_500_000
 """Bytes, in one message or in the variables of one token. A token can hold both, within the enactment's limit."""
+
+LOST: Final = b"\xc1"
+"""Stands for a value that a token had no room for. MessagePack never uses this byte."""
 
 _RANK: Final = {DEAD: 1, CUT: 2, FAULT: 3, EXIT: 4}
 
@@ -43,6 +46,12 @@ def packed(value: Any) -> bytes:
         raise Fault("invalidExpressionValue", f"a token cannot carry the value: {error}") from None
     check_size(len(data))
     return data
+
+
+def unpacked(data: bytes) -> Any:
+    if data == LOST:
+        raise Fault("tooLarge", f"a value that it needs did not fit in a token, whose limit is {MAX_DATA:,} bytes")
+    return unpack(data)
 
 
 def check_size(size: int) -> None:
@@ -85,11 +94,17 @@ class State:
         except Fault:
             value = repr(fault.value)
         self.status, self.fault = FAULT, [str(fault.name), value, fault.forms if isinstance(fault, Typed) else []]
+        if (size := len(pack(self.fault))) > 2 * MAX_VALUES:
+            self.fault = ["tooLarge", f"a fault would carry {size:,} bytes", []]
 
     def token(self, tag: str | None = None, only: Collection[str] | None = None, event: Any = None) -> Token:
         tag = self.status if tag is None else tag
         entries = self.entries if only is None else {slot: each for slot, each in self.entries.items() if slot in only}
-        return Token(self.instance, tag, pack((self.clock, entries, self.fault if tag == FAULT else None, event)))
+        fault = self.fault if tag == FAULT else None
+        data = pack((self.clock, entries, fault, event))
+        if len(data) > MAX_DATA:
+            data = pack((self.clock, _lightened(entries, len(data) - MAX_DATA), fault, event))
+        return Token(self.instance, tag, data)
 
     def dead_token(self) -> Token:
         """For a path that this one does not take."""
@@ -109,7 +124,7 @@ class State:
             entries[slot] = version + 1, data
 
     def get(self, slot: str) -> Any:
-        return unpack(self.raw(slot) or NOTHING)
+        return unpacked(self.raw(slot) or NOTHING)
 
     def set(self, slot: str, value: Any) -> None:
         self.set_raw(slot, pack(value))
@@ -144,6 +159,15 @@ class State:
         return bool(code.evaluate(_Variables(self, code.slots, given)))
 
 
+def _lightened(entries: Entries, excess: int) -> Entries:
+    """A join cannot fault for what its branches bring. It loses the largest values, and a step that needs one does."""
+    entries = dict(entries)
+    for slot, (version, data) in sorted(entries.items(), key=lambda each: -len(each[1][1] or b"")):
+        if excess > 0 and data:
+            entries[slot], excess = (version, LOST), excess - len(data) + len(LOST)
+    return entries
+
+
 class _Variables:
     __slots__ = ("_given", "_slots", "_state", "now")
 
@@ -155,7 +179,7 @@ class _Variables:
             return self._given[name]
         if (data := self._state.raw(slot)) is None:
             raise Fault("uninitializedVariable", f"{name} has no value")
-        return unpack(data)
+        return unpacked(data)
 
     def get(self, name: str) -> Any:
         return self._state.get(slot) if (slot := self._slots[name]) else self._given[name]
