@@ -7,7 +7,7 @@ from geeg.extensions.workflows.activities import Activity, Catch, ProcessError, 
 from geeg.extensions.workflows.compiler import compile_process
 from geeg.extensions.workflows.expressions import FUNCTIONS
 from geeg.extensions.workflows.plan import Plan
-from geeg.extensions.workflows.soundness import why_unsound
+from geeg.extensions.workflows.soundness import Search, search
 from geeg.spec.nets import Net
 
 
@@ -48,14 +48,16 @@ class Process:
     @property
     def plan(self) -> Plan:
         """Its components. Raises `ProcessError` unless their net is sound."""
-        if self._flaw:
-            raise ProcessError(f"the net of {self.name} is not known to be sound: {self._flaw}", self.scope.where)
+        for _, found in self.searches:
+            if found.flaw:
+                raise ProcessError(f"the net of {self.name} is not known to be sound: {found.flaw}", self.scope.where)
         FUNCTIONS.update(self._compiled.functions)  # Another process of the same name may have been defined since.
         return self._compiled.plan
 
     @cached_property
-    def _flaw(self) -> str:
-        return next(filter(None, map(why_unsound, self._compiled.skeletons())), "")
+    def searches(self) -> list[tuple[Net, Search]]:
+        """Of its net without stop tokens and shared variables: with no step cut off, and then with any."""
+        return [(net, search(net, self._compiled.late)) for net in self._compiled.skeletons()]
 
     def __repr__(self) -> str:
         return f"<Process {self.name!r}: {len(self._compiled.plan.components):,} components>"

@@ -6,8 +6,8 @@ token left over, and a loop with no way out.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import Final, TypeAlias
+from collections.abc import Collection, Iterable, Iterator
+from typing import Final, NamedTuple, TypeAlias
 
 from geeg.spec.nets import Net
 
@@ -16,57 +16,87 @@ MAX_MARKINGS: Final = 200_000
 _Marking: TypeAlias = frozenset[tuple[str, int]]
 
 
-def why_unsound(net: Net, limit: int = MAX_MARKINGS) -> str:
+class Search(NamedTuple):
+    flaw: str
     """Empty if every run can go on to the final marking, and can stop nowhere else."""
-    first, final, moves = frozenset(net.initial.items()), frozenset(net.finals[0].items()), _Moves(net)
+    markings: int
+    fired: set[str]
+    """If it has no flaw, these are all the transitions that any run can fire."""
+
+
+def search(net: Net, late: Collection[str] = (), limit: int = MAX_MARKINGS) -> Search:
+    """The choices for tokens on `late` places are put off, which changes only how long it takes."""
+    first, final, moves = frozenset(net.initial.items()), frozenset(net.finals[0].items()), _Moves(net, late)
     causes: dict[_Marking, list[_Marking]] = {first: []}
-    waiting = [first]
+    waiting, fired = [first], set[str]()
     while waiting:
         marking = dict(source := waiting.pop())
-        if not (effects := moves.stubborn(marking)) and source != final:
-            return f"it can stop with tokens on {', '.join(sorted(marking))}"
-        for effect in effects:
-            changed = {(place, marking.get(place, 0) + change) for place, change in effect}
-            reached = source - {(place, marking.get(place)) for place, _ in effect} | {e for e in changed if e[1]}
-            if reached not in causes:
+        if not (chosen := moves.stubborn(marking)) and source != final:
+            return Search(f"it can stop with tokens on {', '.join(sorted(marking))}", len(causes), fired)
+        fired.update(chosen)
+        for effect in {moves.effects[each] for each in chosen}:
+            if (reached := _after(source, marking, effect)) not in causes:
                 waiting.append(reached)
             causes.setdefault(reached, []).append(source)
         if len(causes) > limit:
-            return f"its search was not over after {limit:,} markings"
-    waiting = [final]
+            return Search(f"its search was not over after {limit:,} markings", len(causes), fired)
+    waiting, count = [final], len(causes)
     while waiting:
         waiting += causes.pop(waiting.pop(), ())
-    return f"it cannot finish from {', '.join(sorted(dict(next(iter(causes)))))}" if causes else ""
+    flaw = f"it cannot finish from {', '.join(sorted(dict(next(iter(causes)))))}" if causes else ""
+    return Search(flaw, count, fired)
+
+
+def has_more_markings(net: Net, limit: int) -> bool:
+    """In every order of firing."""
+    moves, waiting = _Moves(net, ()), [frozenset(net.initial.items())]
+    seen = set(waiting)
+    while waiting and len(seen) <= limit:
+        marking = dict(source := waiting.pop())
+        new = {_after(source, marking, moves.effects[each]) for each in moves.enabled(marking)} - seen
+        seen |= new
+        waiting += new
+    return len(seen) > limit
+
+
+def _after(source: _Marking, marking: dict[str, int], effect: _Marking) -> _Marking:
+    changed = {(place, marking.get(place, 0) + change) for place, change in effect}
+    return source - {(place, marking.get(place)) for place, _ in effect} | {each for each in changed if each[1]}
 
 
 class _Moves:
-    def __init__(self, net: Net) -> None:
+    def __init__(self, net: Net, late: Collection[str]) -> None:
         self._net, self._order = net, _order(net)
+        self._late = {each for place in late for each in net.consumers.get(place, ())}
         self._takes = {each: dict(net.inputs[each]) for each in net.transitions}
-        self._effects = {each: frozenset(net.effect(each).items()) for each in net.transitions}
+        self.effects = {each: frozenset(net.effect(each).items()) for each in net.transitions}
         self._rivals = {t: {u for place in takes for u in net.consumers[place]} for t, takes in self._takes.items()}
         self._choices = {
-            place: len({self._effects[each] for each in consumers if len(self._takes[each]) == 1})
+            place: len({self.effects[each] for each in consumers if len(self._takes[each]) == 1})
             for place, consumers in net.consumers.items()
         }
         """How many effects a token on each place is sure to choose among."""
 
-    def stubborn(self, marking: dict[str, int]) -> set[_Marking]:
-        """The effects of a stubborn set. Any would be right, and the rest of this is to keep the search narrow.
+    def enabled(self, marking: dict[str, int]) -> list[str]:
+        near = {each for place in marking for each in self._net.consumers[place]}
+        return [each for each in near if not self._lacking(each, marking)]
+
+    def stubborn(self, marking: dict[str, int]) -> list[str]:
+        """The enabled members of a stubborn set. Any would be right, and the rest of this is to keep the search narrow.
 
         It takes one that chooses nothing, or else the earliest single choice, and so does one branch at a time.
         """
         places, consumers = sorted(marking, key=self._order.__getitem__), self._net.consumers
         for seed in (each for place in places if self._choices[place] < 2 for each in consumers[place]):
-            effects = {self._effects[each] for each in self._rivals[seed] if not self._lacking(each, marking)}
-            if len(effects) == 1 and not self._lacking(seed, marking) and self._is_alone(seed, marking):
-                return effects
-        seeds = sorted({each for place in places for each in consumers[place]}, key=self._order.__getitem__)
+            enabled = [each for each in self._rivals[seed] if not self._lacking(each, marking)]
+            if len({self.effects[each] for each in enabled}) == 1 and seed in enabled and self._is_alone(seed, marking):
+                return enabled
+        seeds = sorted(self.enabled(marking), key=lambda each: (each in self._late, self._order[each]))
         for seed in seeds:
-            if not self._lacking(seed, marking) and self._is_alone(seed, marking):
-                return {self._effects[each] for each in self._rivals[seed] if not self._lacking(each, marking)}
-        sets = (list(self._around(seed, marking)) for seed in seeds if not self._lacking(seed, marking))
-        return {self._effects[each] for each in min(sets, key=len, default=[])}
+            if self._is_alone(seed, marking):
+                return [each for each in self._rivals[seed] if not self._lacking(each, marking)]
+        sets = (list(self._around(seed, marking)) for seed in seeds)
+        return min(sets, key=len, default=[])
 
     def _is_alone(self, seed: str, marking: dict[str, int]) -> bool:
         return all(each in self._rivals[seed] for each in self._around(seed, marking))

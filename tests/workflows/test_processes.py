@@ -36,7 +36,7 @@ from geeg.extensions.workflows import (
     step_function,
 )  # fmt: skip
 from geeg.extensions.workflows.compiler import patterns
-from geeg.extensions.workflows.soundness import why_unsound
+from geeg.extensions.workflows.soundness import search
 from geeg.nets import Marking, Net
 
 
@@ -197,8 +197,15 @@ def test_a_step_takes_other_arguments_or_a_registered_function():
 
 def test_a_wide_flow_is_checked_without_its_interleavings():
     process = answering(Flow(*(Invoke(f"p{n}", "op", "x", into=f"r{n}") for n in range(40))), value="r39")
-    assert [why_unsound(net, limit=3000) for net in process._compiled.skeletons()] == ["", ""]
+    assert [(found.flaw, found.markings < 3000) for _, found in process.searches] == [("", True)] * 2
     assert Game(process, echo).call(1) == 1
+
+
+def test_links_out_of_a_scope_are_checked_one_at_a_time():
+    links = [f"l{n}" for n in range(16)]
+    sources = Scope(Sequence(*(Invoke("p", "op", "x", sources=each) for each in links)), catch=[Catch(None, Empty())])
+    process = answering(Flow(sources, *(Invoke("q", "op", "x", targets=each) for each in links), links=links))
+    assert [(found.flaw, found.markings < 1000) for _, found in process.searches] == [("", True)] * 2
 
 
 def test_an_unsound_net_is_not_deployed(monkeypatch):
@@ -217,12 +224,14 @@ def test_the_check_agrees_with_the_full_search():
         ]
         net = Net({f"t{n}": each for n, each in enumerate(sides)}, "i", finals=["o"], places=places)
         seen, waiting, edges = {net.initial}, [net.initial], []
+        fired = set()
         while waiting and len(seen) < 100:
             marking = waiting.pop()
             for each in net.transitions:
                 if all(marking[place] >= count for place, count in net.inputs[each].items()):
                     after = Marking({p: marking[p] + net.effect(each).get(p, 0) for p in places})
                     edges.append((marking, after))
+                    fired.add(each)
                     waiting += {after} - seen
                     seen.add(after)
         if not waiting:
@@ -230,7 +239,8 @@ def test_the_check_agrees_with_the_full_search():
             while more := {before for before, after in edges if after in good} - good:
                 good |= more
             verdicts.append(good == seen)
-            assert (not why_unsound(net)) == verdicts[-1], seed
+            assert (not (found := search(net)).flaw) == verdicts[-1], seed
+            assert found.flaw or found.fired == fired, seed
     assert verdicts.count(True) > 20 and verdicts.count(False) > 20
 
 

@@ -119,6 +119,13 @@ def test_how_a_run_ends(fragment, arguments, code, out, error, run, tmp_path):
     assert result[:2] == (code, out) and error in result[2] and bool(error) == bool(result[2])
 
 
+def test_a_wide_process_is_checked_without_its_interleavings(tmp_path):
+    path = write(tmp_path, answering(f"<flow>{INVOKE * 30}</flow>"))
+    [result] = results("workflow", "check", str(path), "--effort=0")
+    assert (result["verdict"], result["sound"], result["states"]) == ("exhausted", True, None)
+    assert result["message"] == "it is sound, with its stop tokens and shared variables left out"
+
+
 def test_a_refusal_points_into_the_file_that_has_the_fault(tmp_path):
     path = write(tmp_path, answering(""))
     (tmp_path / "t.wsdl").write_text("<definitions>\n<oops>\n</definitions>")

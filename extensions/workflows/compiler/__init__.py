@@ -29,6 +29,7 @@ class Compiled:
     starting: set[str]
     outside: set[str]
     signals: set[str]
+    late: set[str]
     labels: set[str]
     """Of the activities."""
     starts: tuple[str, ...]
@@ -77,6 +78,7 @@ def compile_process(name: str, root: Scope) -> Compiled:
         entries.starting,
         net.outside | {REPLY},
         net.signals,
+        net.late,
         {node.label for node in process.nodes},
         tuple(dict.fromkeys(each.event.operation for each in process.receivers if each.starts)),
     )

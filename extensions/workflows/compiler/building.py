@@ -46,6 +46,8 @@ class Builder:
         """The places whose tokens belong to no instance's control: requests and replies."""
         self.signals: set[str] = set()
         """The places that parallel branches read and put back."""
+        self.late: set[str] = set()
+        """The places with a choice that leaves a trace until a scope ends. A search does best to wait for that."""
         self._names: Counter[str] = Counter(reserved)
 
     def name(self, wanted: str) -> str:

@@ -29,6 +29,7 @@ class Edge:
         """A link that is cut waits to hear if the scope recovers. It stops the gates, whose links might wait for it."""
         net, label, role = self._net, f"{self._label}/{link.name}", self._role
         inside, verdict, passed, held = (net.place(label, what) for what in ("set", "verdict", "passed", "held"))
+        net.late.add(inside)
         holding = [held, *(gate.arm(net) for gate in self.gates.values())]
         net.add(f"{label} leaves", [inside], [[outside, passed], holding], scopes.Relay(holds=True), role)
         net.add(f"{label} is released", [verdict, *holding], [[outside, told]], scopes.Release(), role)

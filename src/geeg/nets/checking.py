@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geeg.checking import alarm
 from geeg.nets.behaviour import Behaviour, behaviour
@@ -17,8 +18,13 @@ from geeg.refine.results import Result, Verdict
 from geeg.spec.language.errors import Span
 from geeg.spec.nets import Net, NetError, read_nets
 
+if TYPE_CHECKING:
+    from geeg.extensions.workflows import Process
+
 _GRACE = 1.0
 """Seconds that the structure gets even if the search took all the time."""
+_FEW = 20_000
+"""The most markings of a process that are searched in every order. Each parallel invoke multiplies them by five."""
 
 
 def check_net(
@@ -36,6 +42,10 @@ def check_net(
         raise TypeError(f"check_net takes a Net, not a {type(net).__name__}: `read_pnml` reads one from a file")
     started = monotonic()
     found = behaviour(net, timeout=timeout, memory=memory, jobs=jobs, progress=progress)
+    return _with_structure(net, found, started, timeout, effort)
+
+
+def _with_structure(net: Net, found: Behaviour, started: float, timeout: float | None, effort: float) -> NetResult:
     result = _judged(net, found)
     try:
         if found.stopped == "interrupted":
@@ -56,7 +66,11 @@ def check_files(paths: Sequence[str], options: dict[str, Any]) -> Iterator[Resul
     """A result for each net, named after its file, and a refusal for each file that holds none."""
     for path in paths:
         try:
-            nets = _read_process(path) if path.lower().endswith(".bpel") else read_nets(path)
+            if path.lower().endswith(".bpel"):
+                checks = [(path, partial(_check_process, _read_process(path)))]
+            else:
+                nets = read_nets(path)
+                checks = [(f"{path}::{net.name}" if nets[1:] else path, partial(check_net, net)) for net in nets]
         except NetError as error:
             yield Result(
                 path, Verdict.REFUSED, error.reason, Span(error.file or path, error.line) if error.line else None
@@ -66,22 +80,37 @@ def check_files(paths: Sequence[str], options: dict[str, Any]) -> Iterator[Resul
                 path, Verdict.REFUSED, f"it cannot be read: {error.strerror}", hint="Give a PNML or a BPEL file."
             )
         else:
-            yield from (_checked(net, path if len(nets) == 1 else f"{path}::{net.name}", options) for net in nets)
+            yield from (_checked(check, name, options) for name, check in checks)
 
 
-def _read_process(path: str) -> tuple[Net]:
+def _read_process(path: str) -> "Process":
     from geeg.extensions.workflows import ProcessError, read_bpel
 
     try:
-        return (read_bpel(path).net,)
+        return read_bpel(path)
     except ProcessError as error:
         raise NetError(error.reason, error.line, error.file) from None
 
 
-def _checked(net: Net, name: str, options: dict[str, Any]) -> Result:
+def _check_process(process: "Process", **options: Any) -> NetResult:
+    """A wide one gets the search that `deploy` makes. Whatever that cannot call sound is searched in full."""
+    from geeg.extensions.workflows.soundness import has_more_markings
+
+    started = monotonic()
+    if has_more_markings(process.net, _FEW) and not any(each.flaw for _, each in process.searches):
+        net, search = process.searches[-1]
+        if net.is_workflow and len(search.fired) == len(net.transitions):
+            found = Behaviour(bounded=True, seen=search.markings, dead_markings=1, dead_transitions=(), sound=True)
+            result = _with_structure(net, found, started, options.get("timeout"), options.get("effort", 1))
+            result.message += ", with its stop tokens and shared variables left out"
+            return result
+    return check_net(process.net, **options)
+
+
+def _checked(check: Callable[..., NetResult], name: str, options: dict[str, Any]) -> Result:
     try:
         with Progress(sys.stderr, name) as progress, alarm(options.get("timeout")):
-            return replace(check_net(net, progress=progress, **options), machine=name)
+            return replace(check(progress=progress, **options), machine=name)
     except Interrupted as stop:
         stop.result.machine = name
         raise

@@ -75,6 +75,8 @@ class NetResult(Result):
         if found.states is not None and found.edges is not None:
             counts = f"{_many(found.states, 'state')} and {_many(found.edges, 'edge')}, to depth {found.depth}"
             yield Section(f"searched: {counts}")
+        elif found.sound:
+            yield Section(f"searched: {_many(found.seen, 'state')}, in one order of independent steps")
         else:
             yield Section(f"searched: {_many(found.seen, 'state')}, and there {'are' if found.pump else 'may be'} more")
         if found.bounds is not None:
