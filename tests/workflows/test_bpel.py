@@ -18,6 +18,8 @@ SOURCE, TARGET = '<sources><source linkName="l-1"/></sources>', '<targets>%s<tar
 UNLESS = TARGET % "<joinCondition>not($l-1)</joinCondition>"
 EXCHANGE = '<scope><messageExchanges><messageExchange name="e"/></messageExchanges>%s</scope>'
 CRATE = "<from><literal><t:crate>c</t:crate></literal></from>"
+TYPED = """<from><literal><t:box xmlns:q="urn:q" xmlns:i="http://www.w3.org/2001/XMLSchema-instance">
+  <t:item i:type="q:a"/></t:box></literal></from>"""
 ADDRESS = "<from><literal><r xmlns='urn:r'><Address>%s</Address></r></literal></from>"
 
 
@@ -72,6 +74,24 @@ COUNT = (
 MEANINGS = {
     "a whole number": (say("$in.n * 10000000000"), "50000000000"),
     "a fraction": (say("$in.n div 100000000"), "0.00000005"),
+    "numbers in a text": (
+        say("concat($in.n * 1000000000, ',', string(1 div 1000000), substring(10000000000, 2, 1 div 0), $box/*)"),
+        "5000000000,0.0000010000000000a",
+    ),
+    "a text of the root": (say('<from variable="box"><query>concat(string(/), string())</query></from>'), "abab"),
+    "a type's prefix": (
+        copy(TYPED, "$pair.box") + copy("$pair.box/*", "$box/t:item") + say("string($box/t:item/namespace::q)"),
+        "urn:q",
+    ),
+    "a deadline with no seconds": ("<wait><until>'2002-12-24T18:00+01:00'</until></wait>" + say("1"), "1"),
+    "a duration past the calendar": (wait("P9000Y") + wait("-P9000Y") + say("1"), "1"),
+    "catch by the element that is there": (
+        copy(CRATE, "$box", 'keepSrcElementName="yes"')
+        + catching(
+            THROW_IN.replace('"in"', '"box"'), *(BY_ELEMENT.replace("t:n", each) for each in ("t:box", "t:crate"))
+        ),
+        "1",
+    ),
     "a boolean variable": (copy("1 = 2", "$flag") + say("not($flag)"), "true"),
     "a number variable": (copy("0", "$i") + say("boolean($i)"), "false"),
     "a literal": (say("<from><literal> é &lt; </literal></from>"), " é < "),

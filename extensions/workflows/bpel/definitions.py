@@ -120,7 +120,7 @@ class Definitions:
         if kind != "element":
             return Shape(user.ncname(wrapper), key, self._simple(kind, name))
         user.ncname(local(name))
-        substitutes = [each for each in self._heads if name in self._heads_of(each)]
+        substitutes = {each: heads for each in self._heads if name in (heads := self._heads_of(each))}
         return Shape(name, key, self._simple(kind, name), self._heads_of(name), substitutes)
 
     def _heads_of(self, element: str) -> list[str]:

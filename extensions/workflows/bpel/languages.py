@@ -4,6 +4,7 @@ import re
 from calendar import monthrange
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
+from math import inf
 from typing import Any, Final
 
 from lxml import etree
@@ -13,14 +14,24 @@ from geeg.extensions.documents.limits import Unfit
 from geeg.extensions.documents.xml_text import Element, read_xml
 from geeg.extensions.workflows.bpel.selecting import Documents, Place, XPath, one_of
 from geeg.extensions.workflows.bpel.tags import qualified
-from geeg.extensions.workflows.bpel.values import NIL, Message, Shape, as_text, inward, outward, simple_value, written
+from geeg.extensions.workflows.bpel.values import (
+    NIL,
+    TYPE,
+    Message,
+    Shape,
+    as_text,
+    inward,
+    outward,
+    simple_value,
+    written,
+)
 from geeg.extensions.workflows.expressions import LANGUAGES, MESSAGE, UNCHANGED, Term, Variables
 from geeg.extensions.workflows.plan import Fault
 
 _DURATION: Final = re.compile(
     r"(-?)P(?=.)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?", re.ASCII
 )
-_DEADLINE: Final = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d):(\d\d):(\d\d(?:\.\d+)?))?(Z|[+-]\d\d:\d\d)?", re.ASCII)
+_DEADLINE: Final = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d):(\d\d)(?::(\d\d(?:\.\d+)?))?)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
 
 
 class Meaning(Struct, omit_defaults=True):
@@ -59,11 +70,13 @@ class Deadline(Meaning):
     is_duration: bool
 
     def evaluate(self, variables: Variables) -> float:
-        result = Documents(variables).evaluate(self.xpath)
-        text = as_text((result[0] if result else "") if isinstance(result, list) else result).strip()
-        try:
-            if self.is_duration and (found := _DURATION.fullmatch(text)):
+        text = as_text(Documents(variables).evaluate(self.xpath)).strip()
+        if self.is_duration and (found := _DURATION.fullmatch(text)):
+            try:
                 return _after(datetime.fromtimestamp(variables.now / 1000, UTC), found).timestamp()
+            except (ValueError, OverflowError):  # It ends outside the calendar.
+                return -inf if found[1] else inf
+        try:
             if not self.is_duration and (found := _DEADLINE.fullmatch(text)):
                 hours, minutes, seconds = (float(each or 0) for each in found.group(2, 3, 4))
                 if max(minutes, seconds) < 60 and (hours, minutes, seconds) <= (24, 0, 0):
@@ -147,13 +160,21 @@ def _rename(node: Any, source: Any, declared: Shape | None) -> None:
     node.tag = source.tag
 
 
+def _type_prefixes(source: Element) -> dict[str, str]:
+    """Those in an `xsi:type`. lxml moves only the prefixes of names."""
+    named = ((each, each.get(TYPE, "").strip().rpartition(":")[0]) for each in source.iter("*"))
+    return {prefix: each.nsmap[prefix] for each, prefix in named if prefix and prefix in each.nsmap}
+
+
 def _replace(node: Any, source: Any) -> None:
     if _is_element(node) and _is_element(source):
-        source = deepcopy(source)
+        prefixes, source = _type_prefixes(source), deepcopy(source)
         node.clear(keep_tail=True)
         node.attrib.update(source.attrib)
         node.text = source.text
         node.extend(source)
+        if prefixes:
+            etree.cleanup_namespaces(node, top_nsmap=prefixes, keep_ns_prefixes=list(prefixes))
     elif _is_element(node):
         node.text = _text_of(source)
         node.attrib.pop(NIL, None)
@@ -243,7 +264,10 @@ class _Alone:
 def _forms(value: Any, holding: Message | Shape) -> list[Any]:
     """The types by which a catch can select a fault with this data, best first."""
     if isinstance(holding, Shape):
-        return [[key, value] for key in (holding.key, *(f"element {head}" for head in holding.heads))]
+        tag = str(read_xml(value).tag) if holding.substitutes else holding.tag
+        key = f"element {tag}" if holding.is_element else holding.key
+        heads = holding.substitutes.get(tag, holding.heads)
+        return [[each, value] for each in (key, *(f"element {head}" for head in heads))]
     parts = [(value[name], shape) for name, shape in holding.parts.items() if name in value and shape.is_element]
     return [[holding.key, value], *(_forms(*parts[0]) if parts and len(holding.parts) == 1 else ())]
 

@@ -7,6 +7,7 @@ from lxml import etree
 from msgspec import Struct
 
 from geeg.extensions.documents.xml_text import Element, read_xml
+from geeg.extensions.workflows.bpel.tokens import TEXT_OF, with_texts
 from geeg.extensions.workflows.bpel.values import Shape, as_text
 from geeg.extensions.workflows.expressions import Variables
 from geeg.extensions.workflows.plan import Fault
@@ -35,7 +36,8 @@ class XPath(Struct, omit_defaults=True, dict=True):
 
     @cached_property
     def compiled(self) -> etree.XPath:
-        return etree.XPath(self.text, namespaces=self.prefixes, regexp=False)
+        functions: Any = {(None, TEXT_OF): lambda context, value: as_text(value)}
+        return etree.XPath(with_texts(self.text), namespaces=self.prefixes, extensions=functions, regexp=False)
 
     def variables(self) -> list[str]:
         return [name for each in self.bound for name in ([each] if isinstance(each, str) else variables_of(each))]
@@ -80,8 +82,10 @@ class Documents:
                 values[f"v{index}"] = context if is_target and not index else self._value(each)
             except Fault as fault:  # It is one only if the expression comes to need it.
                 faults.append(fault)
+        if context is None:  # No path starts there, and the nodes of its document keep their ancestors' prefixes.
+            context = next((each for each in values.values() if etree.iselement(each)), etree.Element("none"))
         try:
-            return xpath.compiled(etree.Element("none") if context is None else context, **values)
+            return xpath.compiled(context, **values)
         except etree.XPathError as error:
             raise faults[0] if faults else Fault("subLanguageExecutionFault", str(error)) from None
 

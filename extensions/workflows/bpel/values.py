@@ -22,6 +22,7 @@ from geeg.extensions.workflows.plan import Fault
 
 XSD: Final = "http://www.w3.org/2001/XMLSchema"
 NIL: Final = "{http://www.w3.org/2001/XMLSchema-instance}nil"
+TYPE: Final = "{http://www.w3.org/2001/XMLSchema-instance}type"
 
 _INTEGERS: Final = frozenset({
     "integer", "long", "int", "short", "byte", "nonNegativeInteger", "positiveInteger", "nonPositiveInteger",
@@ -43,7 +44,8 @@ class Shape(Struct, omit_defaults=True):
     """The built-in type that it comes from, if it is simple."""
     heads: list[str] = []
     """The elements that it can stand in for."""
-    substitutes: list[str] = []
+    substitutes: dict[str, list[str]] = {}
+    """The elements that can stand in for it, each with its heads."""
 
     @property
     def is_element(self) -> bool:
@@ -58,6 +60,10 @@ class Message(Struct):
 
 def as_text(value: object) -> str:
     """As XPath's `string` does."""
+    if isinstance(value, list):
+        value = value[0] if value else ""
+    if isinstance(value, tuple):  # A namespace node.
+        return str(value[1])
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and not isfinite(value):
