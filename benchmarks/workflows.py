@@ -24,9 +24,11 @@ PARTICIPANTS = [f"p{number}" for number in range(8)]
 Shape = list[list[list[str]]]
 """Stages in sequence, each of branches in parallel, each of tasks in sequence."""
 SEVEN: Shape = [[["first"]], [[f"branch {number}"] for number in range(5)], [["last"]]]
+RELAYED = "8 in parallel, each of which forks and joins the next"
 SHAPES: dict[str, Shape] = {
     "1, then 3 branches of 2, then 1": [[["p0"]], [["p1", "p2"], ["p3", "p4"], ["p5", "p6"]], [["p7"]]],
     "8 in sequence": [[PARTICIPANTS]],
+    RELAYED: [[[name] for name in PARTICIPANTS]],
     "8 in parallel": [[[name] for name in PARTICIPANTS]],
 }
 Run = Callable[[], Awaitable[None]]
@@ -35,6 +37,10 @@ Run = Callable[[], Awaitable[None]]
 def process_of(name: str, shape: Shape, task: Callable[[str], Activity]) -> Process:
     stages = [[Sequence(*map(task, branch)) for branch in stage] for stage in shape]
     steps = [Flow(*branches) if branches[1:] else branches[0] for branches in stages]
+    if name.endswith(RELAYED):
+        *others, steps[0] = stages[0]
+        for branch, role in reversed(list(zip(others, PARTICIPANTS, strict=False))):
+            steps[0] = Flow(branch, steps[0], at=role)
     return Process(name, Sequence(Receive("go", into="n", start=True), *steps, Reply("go", "n")))
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from heapq import merge
-from itertools import count
+from itertools import count, takewhile
 from typing import Final
 
 from geeg.extensions.spaces.keeper import Claim
@@ -29,7 +29,9 @@ class Index:
         for key, shelves in self._keys(fields):
             shelves.put(key, number)
             if is_back:
-                shelves[key].move_to_end(number, last=False)
+                older = list(takewhile(number.__gt__, shelves[key]))
+                for each in (number, *reversed(older)):
+                    shelves[key].move_to_end(each, last=False)
 
     def remove(self, number: int) -> None:
         for key, shelves in self._keys(self._free.pop(number)):

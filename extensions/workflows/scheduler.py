@@ -5,7 +5,7 @@ It holds nothing that its share does not imply, so it is built afresh after a re
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final, Protocol
 
 from geeg.extensions import Member
@@ -38,7 +38,9 @@ class Host(Protocol):
 class Scheduler:
     def __init__(self, host: Host, name: Name, share: Share) -> None:
         self._host, self._name, self._share, self._site = host, name, share, share.site
-        self._me, self._tokens = share.site.me, share.site.tokens
+        self._me = share.site.me
+        self._tokens: Mapping[Mark, Token] = share.site.tokens
+        """Only the site's own steps may change them."""
         self.layout = layout = Layout(share.deployment, self._me)
         self._matcher = Matcher(self._tokens, layout.takers)
         for number, call in share.calls.items():

@@ -12,8 +12,9 @@ from runtime.hosting import everywhere, hosted, only, opened, settle, waiting
 
 from geeg import ManualClock, Refusal
 from geeg.extensions.spaces import Spaces, open_space
+from geeg.extensions.spaces.index import Index
 from geeg.extensions.spaces.shelves import one_each
-from geeg.extensions.spaces.tuples import packed
+from geeg.extensions.spaces.tuples import Wish, key_of, packed
 
 
 async def three(gateway):
@@ -208,3 +209,13 @@ async def test_a_bad_tuple_is_refused(fields, error, words):
 def test_each_template_gets_its_own_whenever_there_is_a_way(candidates):
     ways = [list(way) for way in itertools.product(*candidates) if len(set(way)) == len(way)]
     assert one_each(candidates) in (ways or [None])
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_tuples_that_come_back_are_found_oldest_first(order):
+    index, wish = Index(), Wish((key_of([int]),) * 4, True, False)
+    index.add(3, packed([3]))
+    assert index.find(wish) is None
+    for number in order:
+        index.add(number, packed([number]), is_back=True)
+    assert index.find(wish) == [0, 1, 2, 3]

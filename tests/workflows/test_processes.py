@@ -33,6 +33,7 @@ from geeg.extensions.workflows import (
     While,
     constant,
     deploy,
+    join,
     step_function,
 )  # fmt: skip
 from geeg.extensions.workflows.compiler import patterns
@@ -193,6 +194,20 @@ def test_a_step_takes_other_arguments_or_a_registered_function():
 
     step_function("negate")(lambda x: -x)
     assert asyncio.run(run()) == [10, 15, -5]
+
+
+def test_nested_flows_leave_no_member_more_than_four_messages():
+    async def run():
+        async with Gateway.open(":memory:") as gateway:
+            owner, members = await gateway.register("owner"), {name: await gateway.register(name) for name in names}
+            process = await deploy(owner, answering(body), members, partners=dict.fromkeys(names, lambda *call: 1))
+            await process.call(1)
+            return [await (await join(each, owner, process.name)).messages() for each in (owner, *members.values())]
+
+    names, body = "abcdefgh", Invoke("h", "op", "x")
+    for name in reversed(names[:-1]):
+        body = Flow(Invoke(name, "op", "x"), body, at=name)
+    assert asyncio.run(run()) == [2, *[4] * 7, 2]
 
 
 def test_a_wide_flow_is_checked_without_its_interleavings():

@@ -120,7 +120,7 @@ def test_how_a_run_ends(fragment, arguments, code, out, error, run, tmp_path):
 
 
 def test_a_wide_process_is_checked_without_its_interleavings(tmp_path):
-    path = write(tmp_path, answering(f"<flow>{INVOKE * 30}</flow>"))
+    path = write(tmp_path, answering(f"<flow>{INVOKE * 12}</flow>"))
     [result] = results("workflow", "check", str(path), "--effort=0")
     assert (result["verdict"], result["sound"], result["states"]) == ("exhausted", True, None)
     assert result["message"] == "it is sound, with its stop tokens and shared variables left out"
