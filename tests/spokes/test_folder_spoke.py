@@ -9,7 +9,8 @@ from io import BytesIO
 import pytest
 from spokes.served import VALIDATED, eventually, serving, settings, visible
 
-from geeg import Bounce
+from geeg import Bounce, Refused
+from geeg.core.runtime.host import Host
 from geeg.core.runtime.spokes import files, folder
 
 FOLDER = '{ kind = "folder", inbox = "in", outboxes = { filings = "out" }, suffix = ".xml" }'
@@ -151,3 +152,19 @@ def test_a_file_appears_whole_and_once_wherever_its_writing_is_cut_off(step, tmp
             path.unlink()
         files.place(tmp_path, [files.Parcel("a", b"{}", BytesIO(b"body"))])
     assert taken == [(b"body", {})] and not visible(tmp_path)
+
+
+async def test_no_file_overtakes_one_that_is_refused_for_now(tmp_path, monkeypatch):
+    send, faults = Host.send, [Refused("its own inbox is over max_inbox")]
+
+    def refusing(host, seat, to, content):
+        if content.value.body == b"1" and faults:
+            raise faults.pop()
+        return send(host, seat, to, content)
+
+    monkeypatch.setattr(Host, "send", refusing)
+    (tmp_path / "out").mkdir()
+    for name in "0123":
+        (tmp_path / "out" / name).write_text(name)
+    async with serving(tmp_path, settings(firm=FOLDER)) as served:
+        assert [(await served.receive("tax"))[0]["body"] for _ in range(4)] == list("0123")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from itertools import compress
 from pathlib import Path
@@ -10,14 +11,14 @@ from typing import Any
 
 import pika
 
-from geeg.core.runtime import Message
+from geeg.core.runtime import Message, Refusal
 from geeg.core.runtime.amqp.address import Address, BrokerError
 from geeg.core.runtime.amqp.connection import Cause, Lost
 from geeg.core.runtime.codec import encode
 from geeg.core.runtime.opening import is_url
 from geeg.core.runtime.spokes.envelopes import content, envelope, fault_in
 from geeg.core.runtime.spokes.session import Delivery, Publication, Session
-from geeg.core.runtime.spokes.spoke import Spoke, Unsendable, together
+from geeg.core.runtime.spokes.spoke import Spoke, Unsendable, in_order, together
 from geeg.core.runtime.store.keys import TRACING
 
 PROPERTIES = {
@@ -84,12 +85,12 @@ class AmqpSpoke(Spoke[AmqpSettings]):
             await self.finish(self._send_all(session, channel, batch))
 
     async def _send_all(self, session: Session, channel: str, batch: list[Delivery]) -> None:
-        """Sends that start together keep their order, and share a commit."""
-        outcomes = await asyncio.gather(*(self._send(session, channel, each) for each in batch), return_exceptions=True)
+        try:
+            await in_order(partial(self._send, session, channel), batch)
+        except Refusal:
+            await session.flush()
+            raise
         await session.flush()
-        for outcome in outcomes:
-            if outcome is not None:
-                raise outcome
 
     async def _send(self, session: Session, channel: str, delivery: Delivery) -> None:
         _, properties, body = delivery

@@ -15,7 +15,7 @@ import msgspec
 from geeg.core.runtime import Message
 from geeg.core.runtime.spokes import files
 from geeg.core.runtime.spokes.envelopes import details, fault_in
-from geeg.core.runtime.spokes.spoke import BATCH_BYTES, Spoke, Unsendable, together
+from geeg.core.runtime.spokes.spoke import BATCH_BYTES, Spoke, Unsendable, in_order, together
 
 SETTLE, LOOK = 1.0, 0.2
 """Seconds for which a file must stay the same, and between looks at an outbox."""
@@ -100,12 +100,8 @@ class FolderSpoke(Spoke[FolderSettings]):
             await asyncio.sleep(LOOK)
 
     async def _send_all(self, outbox: files.Outbox, channel: str, claim: str) -> None:
-        """Sends that start together keep their order, and share a commit."""
         found = await asyncio.to_thread(outbox.read, claim, self.member._host.limits.max_body + 1)
-        sends = (self._send(outbox, channel, claim, *each) for each in found)
-        for outcome in await asyncio.gather(*sends, return_exceptions=True):
-            if outcome is not None:
-                raise outcome
+        await in_order(lambda each: self._send(outbox, channel, claim, *each), found)
         await asyncio.to_thread(outbox.release, claim, [name for name, _, _ in found])
 
     async def _send(

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -151,6 +151,23 @@ class Spoke(Generic[Config]):
         if isinstance(item, spec.Bounce) and bounces.keep_copy(self.member._host, bounce.id, item):
             self._counts["bounced"] += 1
             LOG.warning("a message bounced", extra=facts_of(bounce, self.name))  # Its reason may quote the body.
+
+
+async def in_order(send: Callable[[T], Awaitable[None]], batch: Iterable[T]) -> None:
+    """Sends that start together keep their order, and share a commit. None may pass one that is refused for now."""
+
+    async def attempt(place: int, item: T) -> None:
+        try:
+            await send(item)
+        except Refusal:
+            for later in tasks[place + 1 :]:
+                later.cancel()
+            raise
+
+    tasks = [asyncio.create_task(attempt(*each)) for each in enumerate(batch)]
+    for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+        if outcome is not None:
+            raise outcome
 
 
 async def together(*work: Coroutine[Any, Any, Any]) -> None:
