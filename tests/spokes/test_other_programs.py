@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from spokes.served import amqp_spoke, process, settings, visible, wait_for
 
+from geeg.core.runtime.spokes.http.routes import ROUTES
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -139,5 +141,5 @@ def test_schemathesis_finds_no_server_error_and_no_answer_that_is_not_described(
             env=os.environ | {"no_proxy": "*"},
         )
         print(report)
-        assert re.search(r"Tested: 19\b", report) and served.process.poll() is None
+        assert re.search(rf"Tested: {len(ROUTES)}\b", report) and served.process.poll() is None
     assert '"level": "error"' not in (tmp_path / "log").read_text()
