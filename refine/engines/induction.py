@@ -131,7 +131,7 @@ class Proof:
         while True:
             attempts = Attempts(Induction(program, arrays, lemmas, unproved, guessing), self._solvers, self._answers)
             self._current = attempts.obligations
-            attempts.begin(checks=checks)
+            attempts.begin(checks=checks, is_hasty=not guessing)
             guesses = [obligation for obligation in attempts.open if isinstance(obligation.goal, Guess)]
             if not (wrong := {guess.goal.name for guess in guesses if not attempts.insist(guess, Effort.NEAR)}):
                 return attempts

@@ -70,10 +70,11 @@ class Attempts:
     def open(self) -> list[Obligation]:
         return [obligation for obligation in self.obligations if not obligation.is_proved]
 
-    def begin(self, *, checks: bool) -> None:
+    def begin(self, *, checks: bool, is_hasty: bool = False) -> None:
         """Tries every goal within the decidable fragment. Without `checks`, it assumes that no action raises.
 
         A goal that the machine's outline lists is first tried with only its premises, and then like any other.
+        If the first leaves one open, a hasty attempt stops there, since a bug is likely and the rest can take minutes.
         """
         outline, parts = Outline(self.induction.program.model.cls), dict[Premises | None, list[Obligation]]()
         for step in chain([self.induction.start], self.induction.steps()):
@@ -88,7 +89,9 @@ class Attempts:
         for premises, part in parts.items():
             self.submit([o for o in part if o.answer == "sat" and o.is_cut], Effort.WHOLE, QUICK, premises)
         self.solvers.finish()
-        self.submit([o for part in parts.values() for o in part if not o.is_proved], Effort.NEAR, QUICK)
+        if (left := [o for part in parts.values() for o in part if not o.is_proved]) and is_hasty:
+            return
+        self.submit(left, Effort.NEAR, QUICK)
         self.solvers.finish()
         self.deepen(Effort.WIDE)
 

@@ -20,7 +20,6 @@ from geeg.proofs.brokers.networks import SPACE, Star
 from geeg.proofs.brokers.outline import OUTLINE
 from geeg.proofs.brokers.paths import Paths
 from geeg.proofs.brokers.trees import Brokers, Tree, reaches
-from geeg.refine.smt.attempts import Attempts
 from geeg.spec.language import Refused, Violation, keys_matching, universe
 from geeg.spec.language.state import model_of
 
@@ -190,20 +189,12 @@ def test_a_seeded_bug_breaks_the_claim_itself(bug, words):
         list(runs(network_with(bug), 2000))
 
 
-def test_a_covered_subscription_that_is_not_restored_fails_the_proof_and_comes_back_as_a_run(monkeypatch):
+def test_a_covered_subscription_that_is_not_restored_fails_the_proof_and_comes_back_as_a_run():
     class Proof(Paths[network_with(NeverRestores)]):
         outline, example_sizes = OUTLINE, BrokerTreeNotifies.example_sizes
 
-    denied, submit = set(), Attempts.submit
-
-    def only_once(self, obligations, *options):
-        """Spare the solver's long search with every hypothesis."""
-        denied.update((each.step.routine.name, each.goal.name) for each in obligations if each.answer == "sat")
-        submit(self, [each for each in obligations if not each.answer], *options)
-
-    monkeypatch.setattr(Attempts, "submit", only_once)
-    assert geeg.prove(Proof, timeout=600, hasty=True).verdict == "unknown"
-    assert ("review", "a_coverer_is_confirmed") in denied
+    result = geeg.prove(Proof, timeout=600, hasty=True)
+    assert result.verdict == "unknown" and "was not proved at the first attempt" in result.message
     result = geeg.test(Proof, runs=5000)
     assert result.verdict == "violated", result.message
     assert [call.action for call in result.counterexample.run.calls].count("subscribe") == 2

@@ -60,6 +60,13 @@ def test_a_goal_that_its_premises_leave_open_is_tried_again_with_everything(give
     assert (geeg.prove(Outlined).verdict, retried) == ("proved", again)
 
 
+def test_a_hasty_proof_stops_where_the_outline_fails():
+    class Outlined(Hotel):
+        outline = TOO_LITTLE
+
+    assert geeg.prove(Outlined, hasty=True).verdict == "unknown"
+
+
 def test_a_premise_is_still_a_goal():
     class Lax(Hotel):
         outline = ENOUGH
