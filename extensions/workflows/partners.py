@@ -55,7 +55,9 @@ class Server:
             tag, answer = "", pack(await result if inspect.isawaitable(result) else result)
             if len(answer) > MAX_DATA:
                 raise ValueError(f"its answer has {len(answer):,} bytes, and the limit is {MAX_DATA:,}")
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # Else it awaited something that was cancelled.
+                raise
             tag, answer = FAULT, _fault_for(error)
         await _patiently(self._handle.answer_call, self._process, number, tag, answer)
 
@@ -84,7 +86,7 @@ def _called(partner: Any, operation: str, value: Any) -> Any:
     return method(value)
 
 
-def _fault_for(error: Exception) -> bytes:
+def _fault_for(error: BaseException) -> bytes:
     if isinstance(error, Fault):
         try:
             return pack([error.name, error.value])

@@ -85,7 +85,7 @@ class Fault(Exception):
 
     def __init__(self, name: str, value: Any = None) -> None:
         super().__init__(name, value)
-        self.name, self.value = name, value
+        self.name, self.value = str(name).encode(errors="replace").decode(), value
 
     def __str__(self) -> str:
         return self.name

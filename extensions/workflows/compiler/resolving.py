@@ -94,6 +94,7 @@ class Resolver:
         if not isinstance(activity, a.Activity):
             assert parent
             refuse(parent, f"{parent.label} holds {activity!r}, which is not an activity")
+        _check_names(activity)
         if len(self.nodes) >= MAX_ACTIVITIES:
             raise ProcessError(f"the process has more than {MAX_ACTIVITIES:,} activities", activity.where)
         label = first = activity.name or (
@@ -322,6 +323,13 @@ class Resolver:
         self._node(handler, scope, around, "compensation")
         del self.nodes[nodes:], self.receivers[receivers:], scope.children[-1]
         self._labels = labels
+
+
+def _check_names(activity: a.Activity) -> None:
+    for each in (activity, *getattr(activity, "events", ()), *listed(getattr(activity, "catch", ()))):
+        for option in ("name", "at", "partner", "operation", "exchange", "fault", "scope"):
+            if not isinstance(given := getattr(each, option, None), str | None):
+                raise ProcessError(f"the {option} of {type(each).__name__} is a string, not {given!r}", activity.where)
 
 
 def _can_be_terminated(scope: Node) -> bool:

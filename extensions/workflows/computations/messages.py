@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from hashlib import sha256
 from itertools import product
 from math import ceil
 from typing import Any, Final
@@ -41,7 +42,17 @@ class Match(Struct):
     initiate: str
 
     def of(self, state: State, message: Any) -> str:
-        return repr(unpack(packed(state.about(self.value, message))))
+        """A short text, which is the same for equal values."""
+        text = _spelt(unpack(packed(state.about(self.value, message))))
+        return text if len(text) <= 64 else sha256(text.encode()).hexdigest()
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(sorted(map(_spelt, value.items())))}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spelt, value))}]"
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _correlate(state: State, matches: list[Match], message: Any) -> None:

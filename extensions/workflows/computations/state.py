@@ -93,7 +93,7 @@ class State:
             value = unpack(packed(fault.value))
         except Fault:
             value = repr(fault.value)
-        self.status, self.fault = FAULT, [str(fault.name), value, fault.forms if isinstance(fault, Typed) else []]
+        self.status, self.fault = FAULT, [fault.name, value, fault.forms if isinstance(fault, Typed) else []]
         if (size := len(pack(self.fault))) > 2 * MAX_VALUES:
             self.fault = ["tooLarge", f"a fault would carry {size:,} bytes", []]
 
@@ -156,7 +156,11 @@ class State:
         return self.value(code, **{MESSAGE: message})
 
     def holds(self, code: Code, /, **given: Any) -> bool:
-        return bool(code.evaluate(_Variables(self, code.slots, given)))
+        value = code.evaluate(_Variables(self, code.slots, given))
+        try:
+            return bool(value)
+        except Exception as error:
+            raise Fault("invalidExpressionValue", f"a condition is neither true nor false: {error}") from None
 
 
 def _lightened(entries: Entries, excess: int) -> Entries:
