@@ -60,6 +60,13 @@ class Stamps(Matching[AnySwitched]):
         return hub.next is not None and known == Known(hub.next, hub.epoch)
 
     @invariant
+    def each_epoch_that_is_told_has_begun(self, member: Member) -> bool:
+        begun, held = self.abstract.begun, (self.hub.epoch, self.hub.next, self.node(member).latest)
+        return all(epoch is None or epoch in begun for epoch in held) and all(
+            signal.epoch in begun for signal in self.down(member) if isinstance(signal, Notice)
+        )
+
+    @invariant
     def an_outsider_knows_nothing(self, member: Member) -> bool:
         return self.is_tied(member) or self.node(member).status is Status.LEAVING or self.heard(member) == NOTHING
 

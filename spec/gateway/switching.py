@@ -34,6 +34,7 @@ class Outcome:
 class Switching(Machine):
     epoch: Epoch | None = None
     next: Epoch | None = None
+    begun: set[Epoch]
     is_open: bool = True
     subscribers: set[Member]
     evicted: set[Member]
@@ -58,6 +59,7 @@ class Switching(Machine):
     def begin(self, epoch: Fresh[Epoch]) -> None:
         require(self.is_open and self.next is None)
         self.next = epoch
+        self.begun.add(epoch)
 
     @action
     def commit(self) -> None:
@@ -93,7 +95,9 @@ class Switching(Machine):
     @action
     def send(self, sender: Member, id: Fresh[Id], epoch: Epoch | None) -> None:
         """A sender may be ahead of the owner, but it never queues an old message behind an early one."""
-        if sender not in self.evicted:
+        if sender in self.evicted:
+            require(epoch is None or epoch in self.begun)
+        else:
             require(sender in self.subscribers)
             is_ahead = any(self.is_early(letter.epoch) for letter in self.sent[sender])
             require(self.is_early(epoch) or (epoch == self.epoch and not is_ahead))
