@@ -14,7 +14,7 @@ from runtime import gadgets as g
 from runtime.hosting import channel, drain, opened, retried, settle, take
 from spokes.served import serving, settings
 
-from geeg import Gateway, ManualClock, Refused, as_text, conform
+from geeg import Gateway, ManualClock, Refused, as_text, backup, conform, restore
 from geeg.core.protocol import MemberNode
 from geeg.core.protocol.owner import Owner
 from geeg.core.runtime import Member, host
@@ -106,7 +106,7 @@ async def test_organisations_logs_conform_together_and_can_be_moved_aside(broker
         async with AsyncExitStack() as stack:
             gateways = {}
             for name, address in addresses.items():
-                place = {"file": tmp_path / f"{name}.db", "record": tmp_path / f"{name}.log", "administrator": "bank"}
+                place = {"file": tmp_path / f"{name}.db", "record": tmp_path / f"{name}.log", "administrator": "tax"}
                 options = {"record_bodies": name != "tax", "clock": ManualClock()}
                 gateways[name] = await stack.enter_async_context(opened(address, **place, **options))
             yield gateways
@@ -124,6 +124,18 @@ async def test_organisations_logs_conform_together_and_can_be_moved_aside(broker
         await meddle(tax, firm, bank)
     assert tally(*tmp_path.glob("*.log"))["receive"] == 7
     assert tally(*tmp_path.glob("*.log"), *tmp_path.glob("*.old"))["send"] == 6
+
+    backup(file := tmp_path / "firm.db", tmp_path / "copy")
+    async with all_three() as gateways:
+        await gateways["firm"].register("later")
+    right = restore(tmp_path / "copy", file, replace=True)
+    with pytest.raises(Refused, match="cannot use the restored file"):
+        async with all_three():
+            pass
+    restore(right, file, replace=True)
+    async with all_three() as gateways:
+        await gateways["firm"].register("last")
+    assert tally(*tmp_path.glob("*.log"))["start"] == 3, "a file that was refused leaves nothing in the log"
 
 
 async def test_an_eviction_and_a_closing_channel_conform(again, log):

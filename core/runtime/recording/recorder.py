@@ -113,7 +113,7 @@ class Recorder:
     def _append(self, must_sync: bool = False) -> None:
         """All of the tail has been committed."""
         state, log = self._state, self._log
-        if log is None or not state.tail:
+        if log is None or not state.tail or self._may_be_refused():
             return
         first = next(iter(state.tail))
         try:
@@ -134,6 +134,11 @@ class Recorder:
             self._is_failing = True
         else:
             self._is_failing = False
+
+    def _may_be_refused(self) -> bool:
+        """A restored file that its peers refuse must leave the log as it is, for the right file to go on in."""
+        host = self._host
+        return bool(host.border and host.border.links.unconfirmed and host.is_resting)
 
     def close(self) -> None:
         """No step follows."""
