@@ -122,11 +122,12 @@ class _Run:
                 for operation, value in requests:
                     sent.append(await deployed.start(value, operation))
                     replies.append(asyncio.create_task(sent[-1].reply()))
-                    await self._until(replies[-1].done, deployed)
+                    await self._until(replies[-1].done, deployed, or_picks=True)
                     self._print(replies)
                 replies.append(asyncio.create_task(sent[0].outcome()))
                 await self._until(lambda: self._print(replies), deployed)
                 if replies[1:]:
+                    self._print(replies[-1:])  # A fault that ended the instance is the cause.
                     raise _Stop(3, "a request has no reply, and nothing more can happen without another: add --then")
                 if replies:
                     print("It still waits for a message, which --then could send.", file=sys.stderr)
@@ -148,8 +149,8 @@ class _Run:
                 raise _Stop(1, f"fault: {fault.name}{data}") from None
         return not replies
 
-    async def _until(self, is_done: Callable[[], bool], deployed: Deployed) -> None:
-        """Or until only a request could move it."""
+    async def _until(self, is_done: Callable[[], bool], deployed: Deployed, or_picks: bool = False) -> None:
+        """Or until only a request could move it. With `or_picks`, also until a request could beat an alarm."""
         before, pause = None, 0.001
         while not is_done():
             await asyncio.sleep(pause)
@@ -158,7 +159,8 @@ class _Run:
             if (pause := min(2 * pause, _POLL)) == _POLL:
                 tokens = await deployed.tokens()
                 is_idle = not any(token.due or place in self._calls for place, token in tokens)
-                if is_idle and tokens == before and any(token.keys for _, token in tokens):
+                is_picking = or_picks and any(token.due and token.keys[1:] for _, token in tokens)
+                if (is_idle or is_picking) and tokens == before and any(token.keys for _, token in tokens):
                     return
                 before = tokens
 

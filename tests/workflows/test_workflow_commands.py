@@ -92,7 +92,9 @@ def test_the_program_prints_the_reply_alone_and_loads_no_verifier(tmp_path):
 
 
 INVOKE = '<invoke partnerLink="them" operation="tell" inputVariable="in"/>'
-WAITS = receive("tell", correlated())
+WAITS, ASKED = receive("tell", correlated()), receive("ask", correlated())
+PICK = f"""<pick><onMessage partnerLink="me" operation="tell">{correlated()}<empty/></onMessage>
+  <onAlarm><for>'PT60S'</for><exit/></onAlarm></pick>"""
 
 
 @pytest.mark.parametrize(
@@ -111,8 +113,10 @@ WAITS = receive("tell", correlated())
         (WAITS + say("1"), "--input 1 --then tell=1", 0, "1\n", ""),
         (say("1") + REPLY + WAITS, "--input 1", 0, "1\n", "It still waits for a message"),
         ("<wait><for>'PT0.3S'</for></wait>" + say("1"), "--input 1", 0, "1\n", ""),
+        (PICK + say("1"), "--input 1 --then tell=1", 0, "1\n", ""),
+        (say("1") + REPLY + f"<flow>{ASKED * 2}</flow>", "--input 1 --then ask=1", 1, "1\n", "conflictingReceive"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_how_a_run_ends(fragment, arguments, code, out, error, run, tmp_path):
     result = run(write(tmp_path, answering(fragment)), *arguments.split())
