@@ -33,6 +33,7 @@ def test_the_bundled_suites_cover_the_core_the_switch_and_each_extension():
     suites = [found.cls for found in find(["geeg.proofs"])]
     assert {ChannelsRefineGates, CoreRefinesChannels} <= set(suites)
     subjects = "Link Switching Audit Validation Transformation Encryption Authentication Discovery Alliance"
+    subjects += " Order Punctuality Composition Tracking Exchange Broker Spaces"
     assert [name for name in subjects.split() if not any(name in suite.__name__ for suite in suites)] == []
 
 
@@ -59,7 +60,7 @@ def test_a_seeded_bug_fails_the_proof_and_comes_back_as_a_run(bug, monkeypatch):
     proofs = []
 
     def prove(cls, **options):
-        proofs.append(geeg.prove(cls, **options))
+        proofs.append(geeg.prove(cls, **options | {"search": None}))  # Or a run could end the proof early.
         return proofs[-1]
 
     monkeypatch.setattr("geeg.refine.engines.verify.prove", prove)

@@ -1,6 +1,6 @@
 """A file with the extensions that coordinate and route, caught in the midst of their work. Every release must open it.
 
-A new format gets a new file beside the old ones, from `python -m runtime.test_stored_coordination` in the folder `tests`.
+A new format gets a new file beside the old ones, from `python -m runtime.test_stored_coordination` in `tests`.
 """
 
 import asyncio
