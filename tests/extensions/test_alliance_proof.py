@@ -70,6 +70,7 @@ def test_a_seeded_bug_fails_the_proof_and_comes_back_as_a_run(agent, circle, act
         return Result(proof.model.name, Verdict.UNKNOWN) if unproved else None
 
     monkeypatch.setattr("geeg.refine.engines.induction.Proof._failure", give_up)
+    monkeypatch.setattr("geeg.refine.engines.verify._Chase.__call__", lambda chase, scope: None)
     result = geeg.verify(with_parts(agent, circle), sizes={Channel: 2, Member: 3}, timeout=120)
     assert action in unproved
     assert result.verdict == "violated", result.message
