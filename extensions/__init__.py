@@ -25,6 +25,7 @@ from geeg.spec.extension.values import (
     headers_in,
     name_of,
     with_header,
+    with_headers,
 )
 from geeg.spec.gateway import Channel, Id, Member, Reject
 
@@ -32,5 +33,5 @@ __all__ = [
     "DAY", "HOUR", "MINUTE", "SECOND", "Agent", "Amend", "Arrived", "Bounced", "Channel", "Delayed", "Distributed",
     "Drop", "Dropped", "Edge", "Extension", "Flag", "Flagged", "GatewayExtension", "Headers", "Hold", "Id", "Life",
     "Member", "MemberExtension", "Message", "Only", "Received", "Reject", "Request", "Rewrite", "Send", "Stack",
-    "command", "guarantee", "header", "headers_from", "headers_in", "name_of", "query", "with_header",
+    "command", "guarantee", "header", "headers_from", "headers_in", "name_of", "query", "with_header", "with_headers",
 ]  # fmt: skip

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from hmac import compare_digest
 from typing import Final, TypeAlias
 
-from geeg.extensions import Channel, Headers, Id, Member, header, name_of, with_header
+from geeg.extensions import Channel, Headers, Id, Member, header, name_of, with_headers
 from geeg.spec.language import law, opaque
 
 PREFIX: Final = "alliance-"
@@ -79,11 +79,7 @@ def routed(headers: Headers, route: Route) -> Headers:
 
 
 def _replaced(headers: Headers, route: Mapping[str, str]) -> Headers:
-    """One at a time, so that it is right for a search's headers too, which are no mapping."""
-    for name in _FIELDS:
-        if header(headers, name) != route.get(name):
-            headers = with_header(headers, name, route.get(name))
-    return headers
+    return with_headers(headers, {name: route.get(name) for name in _FIELDS})
 
 
 @law

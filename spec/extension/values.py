@@ -46,14 +46,22 @@ def _opened(headers: Headers) -> tuple[int, tuple[tuple[str, str | None], ...]]:
 @opaque
 def header(headers: Headers, name: str) -> str | None:
     base, pairs = _opened(headers)
-    return next((text for key, text in pairs if key == name), _usual(base))
+    for key, text in pairs:
+        if key == name:
+            return text
+    return _usual(base)
 
 
 @opaque
 def with_header(headers: Headers, name: str, text: str | None) -> Headers:
     """None removes it."""
+    return with_headers(headers, {name: text})
+
+
+def with_headers(headers: Headers, changes: Mapping[str, str | None]) -> Headers:
+    """For the body of an `@opaque` function."""
     base, pairs = _opened(headers)
-    return _headers(base, {**dict(pairs), name: text})
+    return _headers(base, {**dict(pairs), **changes})
 
 
 @law
