@@ -35,7 +35,7 @@ class Desk(Extension):
     def relay(self, message: Message) -> Hold | Reject | None:
         if message.body == b"no":
             return Reject("not that")
-        return Hold(self.now + 1000) if message.body == b"?" and not self.is_open else None
+        return Hold(self.now + 3_600_000) if message.body == b"?" and not self.is_open else None
 
     @command
     def open(self) -> None:

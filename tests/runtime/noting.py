@@ -127,7 +127,7 @@ class Sentry(Extension[Friend]):
     refused: set[Id]
 
     def relay(self, message: Message) -> Hold | None:
-        return None if message.id in self.granted else Hold(self.now + 1000)
+        return None if message.id in self.granted else Hold(self.now + 3_600_000)
 
     def held(self, message: Message) -> None:
         self.out.send(self.config.friend, Ask(message.id))
