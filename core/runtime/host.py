@@ -202,7 +202,7 @@ class Host:
             seat.desk.forget()
         if self.recorder:
             self.recorder.watcher.forget(seat)
-        self.memos.decided(seat.me, is_registered=False)
+        self.memos.forget(seat.me)
         for kind in ("member", "standing"):
             self.store.drop((kind, seat.name))
         seat.ended = UNREGISTERED

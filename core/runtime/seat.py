@@ -247,7 +247,7 @@ class Seat:
             self._host.announce()
             self.was_in = self.was_in or signal.registered
             if signal.registered:
-                self._host.memos.decided(self.me, is_registered=True)
+                self._host.memos.registered(self.me)
             else:
                 self._host.vacate(self)
 

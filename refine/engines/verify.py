@@ -18,9 +18,6 @@ from geeg.spec.language import Machine
 _HUNT, _HUNT_EACH = 5.0, 2.0
 """Without a time limit: seconds of searching a machine that is not proved, and how many more for each action."""
 
-_FIRST_HUNT = 20.0
-"""The most seconds of searching before the solver looks for a counterexample, where a machine asks for that."""
-
 _WIDENING = 1.0
 """The most seconds spent on finding out that the scope has no initial state."""
 

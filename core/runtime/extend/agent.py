@@ -152,13 +152,15 @@ class Agents:
         """An agent takes nothing while it waits. So it overfills one that waits for it, rather than wait for ever."""
 
         def is_spared(other: Seat) -> bool:
+            if other.me in send.excluded:
+                return True
             chain: dict[Seat, None] = {}
             while other is not seat and other not in chain and other in self._stalled:
                 chain[other], other = None, self._stalled[other]
             return other is seat
 
         self._stalled.pop(seat, None)
-        line = self._host.congestion(seat, to, has_waited, lambda other: other.me in send.excluded or is_spared(other))
+        line = self._host.congestion(seat, to, has_waited, is_spared)
         for member in self._host.crowded if line is not None else ():
             if (other := self._host.seats[member]).for_room is line:
                 self._stalled[seat] = other

@@ -55,10 +55,12 @@ class Memos:
             self._queue.append(memo)
             self.resume()
 
-    def decided(self, member: Member, *, is_registered: bool) -> None:
+    def registered(self, member: Member) -> None:
         for memo in self._trays.unregistered.pop(member, ()):
-            if is_registered:
-                self.send(memo)
+            self.send(memo)
+
+    def forget(self, member: Member) -> None:
+        self._trays.unregistered.pop(member, None)
 
     def resume(self) -> None:
         if self._queue:
