@@ -89,7 +89,7 @@ def _places(count: int) -> str:
 def _members(kind: t.Record) -> Iterator[tuple[str, Any, Bindings]]:
     bindings, seen = bindings_of(kind.cls), set(kind.names)
     for owner in (owner for owner in kind.cls.__mro__ if not owner.__module__.startswith(language.__name__)):
-        for name, member in vars(owner).items():
+        for name, member in list(vars(owner).items()):  # A class gains its model when an annotation names it.
             if name not in seen and not name.startswith("_"):
                 seen.add(name)
                 yield name, member, bindings.get(owner, {})
