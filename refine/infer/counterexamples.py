@@ -15,7 +15,7 @@ from geeg.refine.smt.binders import Name, pooled
 from geeg.refine.smt.claims import Fact
 from geeg.refine.smt.containers import contents
 from geeg.refine.smt.decoding import Lost
-from geeg.refine.smt.finite import _mentions
+from geeg.refine.smt.finite import mentions_of
 from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction
 from geeg.refine.smt.query import Effort, Query
@@ -111,7 +111,7 @@ class Finite(Source):
         bounded = [pooled(piece.variables, piece.guard, self._pools) for piece in containers]
         stamps = {v.sort: None for piece in containers for v in piece.variables if v.sort.is_open and not v.sort.origin}
         in_order = [m.less(a, b) for sort in stamps for a, b in pairwise(self._pools(sort))]
-        mentions = _mentions([*values, *(piece.value for piece in containers)], containers)
+        mentions = mentions_of([*values, *(piece.value for piece in containers)], containers)
         return [Fact(conj(*bounded, *in_order, *mentions), "finite")]
 
     def _values(self, terms: list[Term], writer: Writer, evaluated: Callable[[str], str]) -> Pools:

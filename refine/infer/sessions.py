@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 
 from geeg.refine.infer.clauses import Clause
 from geeg.refine.infer.lifting import lifted
@@ -12,7 +12,8 @@ from geeg.refine.smt.claims import Claim, Fact, Goal
 from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction, Step
 from geeg.refine.smt.query import Effort, Query
-from geeg.refine.smt.solvers import _OPTIONS, Solvers
+from geeg.refine.smt.solvers import Solvers
+from geeg.refine.smt.switches import WITH_CORES, core_of
 from geeg.refine.smt.terms import BOOL, Symbol, Term, neg
 from geeg.refine.smt.values import Value
 from geeg.spec.language.declarations import parameters_of
@@ -89,7 +90,7 @@ class Session:
         self._scopes.close()
         if self._has_state is None:
             self.solvers.reset()
-            self._unsent = f"(reset)(set-option :produce-unsat-cores true){_OPTIONS}(push)"
+            self._unsent = f"{WITH_CORES}(push)"
         else:
             self._unsent += f"(pop {1 + bool(self._top)})(push)"
         self.query, self._loaded, self._top, self._has_state = self._new_query(), {}, None, step.state is not None
@@ -153,8 +154,5 @@ class Unbounded(Session):
     def _check(self, assumed: Iterable[Candidate], seconds: float) -> set[Candidate] | None:
         known = self.query.writer.known
         switches = {known[each.switch]: each for each in assumed if each.switch in known}
-        self._answer = self._ask(f"(check-sat-assuming ({' '.join(switches)}))", seconds)
-        if self._answer != "unsat":
-            return None
-        used = self._ask("(get-unsat-core)", seconds).strip("()").split() if switches else []
-        return {switches[name] for name in used} if self._has_state is not None else None
+        self._answer, core = core_of(partial(self._ask, seconds=seconds), switches)
+        return core

@@ -104,10 +104,10 @@ def confined(values: Sequence[Value], pools: m.Pools) -> Term:
     """What a query needs to say for these values to be read out of its model."""
     containers = [piece for value in values for piece in contents(value)]
     bounded = (pooled(piece.variables, piece.guard, pools) for piece in containers)
-    return conj(*bounded, *_mentions([*values, *(piece.value for piece in containers)], containers))
+    return conj(*bounded, *mentions_of([*values, *(piece.value for piece in containers)], containers))
 
 
-def _mentions(values: Sequence[Value], pieces: Sequence[Piece]) -> Iterator[Term]:
+def mentions_of(values: Sequence[Value], pieces: Sequence[Piece]) -> Iterator[Term]:
     """Formulas that say nothing, but bring in every symbol that these values are made of, with its facts."""
     terms = [*(leaf for value in values for leaf in value.leaves), *(piece.guard for piece in pieces)]
     terms += [

@@ -11,7 +11,7 @@ from importlib.machinery import PathFinder
 from time import monotonic
 from typing import Any, NamedTuple
 
-_OPTIONS = "(set-option :smt.auto_config false)(set-option :smt.mbqi.max_cexs 10)"
+OPTIONS = "(set-option :smt.auto_config false)(set-option :smt.mbqi.max_cexs 10)"
 
 _GRACE = 2.0
 """Seconds for which Z3 may overrun a query's limit before it is killed."""
@@ -44,7 +44,7 @@ def solver_version() -> str:
 
 def solver_identity() -> tuple[str, int, str]:
     """All that an answer depends on, besides the question. The size tells one build from another."""
-    return solver_version(), os.path.getsize(_library()), _OPTIONS
+    return solver_version(), os.path.getsize(_library()), OPTIONS
 
 
 class Process:
@@ -98,7 +98,7 @@ class Process:
 class Worker(Process):
     patience = 4
     """It takes another job while it has no more than this many lines to answer."""
-    options, check = _OPTIONS, "(check-sat)"
+    options, check = OPTIONS, "(check-sat)"
 
     def __init__(self) -> None:
         super().__init__([sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "worker.py"), _library()])
@@ -189,7 +189,7 @@ class Solvers:
         """`options` are commands that set more of Z3's, for as long as the worker lives."""
         self.warm_up()
         self._partner = self._workers[0]
-        self._partner.send(self._partner.loading(None).replace(_OPTIONS, _OPTIONS + options), 60, lambda answer: None)
+        self._partner.send(self._partner.loading(None).replace(OPTIONS, OPTIONS + options), 60, lambda answer: None)
 
     def poll(self, seconds: float) -> None:
         self._tick()

@@ -16,7 +16,7 @@ from geeg.refine.smt.normal import witnessed
 from geeg.refine.smt.obligations import Induction, needs_indices
 from geeg.refine.smt.outline import Outline
 from geeg.refine.smt.query import Effort, Query
-from geeg.refine.smt.solvers import _OPTIONS
+from geeg.refine.smt.switches import WITH_CORES, core_of
 from geeg.refine.smt.terms import BOOL, Symbol, implies, neg
 
 
@@ -57,7 +57,7 @@ class _Survey(Proof):
         self._switches = {each.name: Symbol("assumed", BOOL)() for each in candidates(program)}
         self._query, self._outline = Query(induction.laws, Effort.NEAR), Outline(program.model.cls)
         self._solvers.reset()
-        self._solvers.ask(f"(reset)(set-option :produce-unsat-cores true){_OPTIONS}", QUICK)
+        self._solvers.ask(WITH_CORES, QUICK)
         self._solvers.ask(self._query.add(map(self._switched, induction.hypotheses)), QUICK)
         goals = [goal for step in induction.steps() for goal in obligations_of(step) if type(goal.goal) is not Guess]
         cores = {goal: self._core(goal, ()) or set() for goal in goals}
@@ -83,11 +83,10 @@ class _Survey(Proof):
         query, ask = self._query, partial(self._solvers.ask, seconds=QUICK)
         known = query.writer.known
         names = {known[switch]: name for name, switch in self._switches.items() if switch in known}
-        assumed = " ".join(text for text, name in names.items() if name not in without)
         with query.scope():
             facts = [line for line in goal.step.lines[: goal.place] if not isinstance(line, Goal)]
             text = query.add([*facts, Fact(witnessed(neg(goal.goal.formula)), *goal.goal[1:])])
-        answer = ask(f"(push){text}(check-sat-assuming ({assumed}))")
-        used = ask("(get-unsat-core)").strip("()").split() if answer == "unsat" else None
+        ask(f"(push){text}")
+        _, core = core_of(ask, {switch: name for switch, name in names.items() if name not in without})
         ask("(pop)")
-        return None if used is None else {names[text] for text in used if text in names}
+        return core
