@@ -61,6 +61,9 @@ EXTENSIONS = {
 }
 """The proof of each, and the class that has its helper invariants."""
 
+GOALS = {"nobody_is_denied_a_right"}
+"""The invariants of those classes that are claims in their own right, and so stay."""
+
 CORE = "geeg.proofs.protocol:CoreRefinesChannels"
 
 MOST_RATIO, MOST_SECONDS, PATIENCE = 0.5, 90, 200
@@ -83,7 +86,7 @@ def theirs(mypyvy: list[str], file: Path, folder: str) -> Time:
 
 
 def helpers_in(cls: type) -> list[str]:
-    return [name for name, member in vars(cls).items() if role_of(member) is Role.INVARIANT]
+    return [name for name, member in vars(cls).items() if role_of(member) is Role.INVARIANT and name not in GOALS]
 
 
 def infer_without(proof: str, seconds: str, *helpers: str) -> None:

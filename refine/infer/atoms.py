@@ -12,6 +12,9 @@ from geeg.spec.language import types as t
 _REPEATING = 1.2
 """The cost of mentioning a plain variable twice, since that is likely a special case of a better atom."""
 
+_COINCIDING = 4.0
+"""The cost of an opaque function's result being some other value. Runs seldom see that, but a proof allows it."""
+
 
 class Literal(NamedTuple):
     """It is true if its guards are, and then `test.yes`."""
@@ -44,6 +47,7 @@ class Form(NamedTuple):
     nests: bool = False
     """Whether it may stand inside an `any` although it is heavy."""
     is_equation: bool = False
+    is_lookup: bool = False
 
 
 class Atom(NamedTuple):
@@ -55,6 +59,11 @@ class Atom(NamedTuple):
     @property
     def price(self) -> float:
         return self.extra + self.form.costs[0] + sum(term.cost + term.is_cyclic for term in self.terms)
+
+    @property
+    def is_a_coincidence(self) -> bool:
+        form, terms = self.form, self.terms
+        return (form.is_equation and any(term.is_opaque for term in terms)) or (form.is_lookup and terms[0].is_opaque)
 
     def is_heavy(self, side: int) -> bool:
         return self.form.heavy[side] or (not self.form.is_equation and any(term.is_cyclic for term in self.terms))
@@ -76,7 +85,7 @@ class Group:
         for atom in atoms:
             text = "".join(term.text for term in atom.terms)
             price = atom.price + _REPEATING * any(text.count(v) > 1 for v in letters if _is_diagonal(atom, v))
-            self.costs += price, price - atom.form.costs[0] + atom.form.costs[1]
+            self.costs += price + _COINCIDING * atom.is_a_coincidence, price - atom.form.costs[0] + atom.form.costs[1]
 
     def literal(self, bit: int) -> Literal:
         atom, side = self._atoms[bit >> 1], bit & 1

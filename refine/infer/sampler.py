@@ -19,7 +19,7 @@ from geeg.refine.lift.conversions import erased
 from geeg.refine.results import Call, Run
 from geeg.spec.language import Journal
 from geeg.spec.language import types as t
-from geeg.spec.language.model import Model
+from geeg.spec.language.model import Model, Parameter
 from geeg.spec.language.state import clone
 
 _LENGTH, _TRIES = 8, 12
@@ -32,6 +32,9 @@ _DEEPEST, _BULKIEST = 80, 12
 
 _MOODS = (0.15, 1.0, 1.0, 4.0)
 """A run starves some actions and favours others, by one of these weights each."""
+
+_STRAYING = 0.4
+"""How often a call leaves the arguments that its action draws. They lead far, but make much true by accident."""
 
 _CHECKED = 200
 """After this many states at one size, the machine's claims are checked only now and then."""
@@ -172,11 +175,22 @@ class _Runs:
             arguments = [*drawn[number // len(tails)], *tails[number % len(tails)]]
             for index, values in stored:
                 arguments[index] = self._random.choice(values) if chance() < 0.6 else arguments[index]
+            while action.drawn and not action.wire and chance() < _STRAYING:
+                index = self._random.randrange(action.drawn)
+                arguments[index] = self._other(machine, action.parameters[index], arguments[index])
             calls.append(Call(action.name, tuple(arguments)))
             if self._judge.take(machine, action, calls[-1].arguments) is not REFUSED and machine._journal:
                 return True
             calls.pop()
         return False
+
+    def _other(self, machine: Any, parameter: Parameter, drawn: Any) -> Any:
+        """Any value for a parameter. A text is often one that the state has."""
+        if parameter.fresh:
+            return drawn
+        if t.STR in t.variants(parameter.type) and self._random.random() < 0.6:
+            return self._random.choice(values_in(machine, self._kind, t.STR))
+        return self._random.choice(self._judge.scope.domain(parameter.type))
 
 
 @cache

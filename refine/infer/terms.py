@@ -58,6 +58,11 @@ class Term(NamedTuple):
         return self.reads if self.place is None else self.reads | {self.place}
 
     @property
+    def is_opaque(self) -> bool:
+        """Whether it has an opaque function's result in it."""
+        return _NOWHERE in self.reads
+
+    @property
     def is_cyclic(self) -> bool:
         """Whether it maps a sort into itself, which the prover can follow only so far."""
         return not self.keys.isdisjoint(t.variants(self.type))

@@ -37,7 +37,7 @@ def _form(test: str, words: str, costs: tuple[float, float], heavy: tuple[bool, 
 
 
 _TRUE = _form("{}", "{} | not_{}", (0.1, 0.1))
-_IN = _form("{} in {} | {} not in {}", "{}_in_{} | {}_not_in_{}", (0, 0))
+_IN = _form("{} in {} | {} not in {}", "{}_in_{} | {}_not_in_{}", (0, 0))._replace(is_lookup=True)
 _IS = _form("{} is {} | {} is not {}", "{}_is_{} | {}_is_not_{}", (0.05, 0))
 _EQUAL = _form("{} == {} | {} != {}", "{}_is_{} | {}_is_not_{}", (0.35, 0.2))._replace(is_equation=True)
 _LESS = _form("{} < {} | {} >= {}", "{}_below_{} | {}_at_least_{}", (0.3, 0.25))
