@@ -140,8 +140,12 @@ class Sweep:
     def _try(self, mutants: list[Mutant], limits: Limits, *, thoroughly: bool, first: Sequence[Task] = ()) -> list[Any]:
         """Gives the outcomes of the tasks that go `first`."""
         court = self._court
-        seconds = court.patience * (_STAGES if thoroughly else 1)
-        tasks = [Task(partial(court.decide, mutant, thoroughly=thoroughly), seconds) for mutant in mutants]
+        tasks = [
+            Task(
+                partial(court.decide, mutant, thoroughly=thoroughly), court.patience * self._stages(mutant, thoroughly)
+            )
+            for mutant in mutants
+        ]
         given = outcomes([*first, *tasks], limits, self._jobs)
         others = [next(given) for _ in first]
         for count, (mutant, outcome) in enumerate(zip(mutants, given, strict=True), 1):
@@ -155,6 +159,10 @@ class Sweep:
             if limits.progress:
                 limits.progress(f"{count} of {len(mutants)} {'stubborn ' * thoroughly}mutants")
         return others
+
+    def _stages(self, mutant: Mutant, thoroughly: bool) -> int:
+        """One that is explained has been through them all before."""
+        return _STAGES if thoroughly and (self._only or mutant.key not in self._known.reasons) else 1
 
     def _finding(self, mutant: Mutant) -> Finding:
         own = self._findings.get(mutant)
