@@ -2,6 +2,9 @@
 
 Two rules keep events flowing. Only a filter that the neighbour has confirmed holds another back. And one that leaves
 is withdrawn only when each that it held back is confirmed itself, or has another coverer.
+
+A key comes back when a broker is replaced, and may find a link as it left it. So each offer gets exactly one answer,
+even if it is withdrawn, and the key is not offered again before that.
 """
 
 from dataclasses import dataclass
@@ -82,10 +85,15 @@ class Broker(Server[Position]):
             link = self.links[source]
             link.unconfirmed.remove(note.key)
             self.review({(source, key) for key in link.waiting.pop(note.key, set())})
-            self.settle(source, note.key)
+            if note.key in link.offered:
+                self.settle(source, note.key)
+            else:
+                self.review({(source, note.key)})
 
     @handler
     def on_withdraw(self, source: Channel, note: Withdraw) -> None:
+        if source in self.links and ((source, note.key) not in self.filters or note.key in self.pending):
+            self.out.send(source, Confirm(note.key))
         if (source, note.key) in self.filters:
             self.drop(source, frozenset({note.key}))
 
@@ -105,11 +113,15 @@ class Broker(Server[Position]):
         to, key = task
         if to not in self.links:
             self.answer(key)
-        elif key not in self.sources:
+        elif not self.is_due(to, key) or self.links[to].is_confirmed(key):
             self.settle(to, key)
             self.withdraw_if_unused(to, key)
-        elif (to, key) not in self.filters and key not in self.links[to].offered and self.is_open(to):
+        elif key not in self.links[to].unconfirmed and self.is_open(to):
             self.place(to, key)
+
+    def is_due(self, to: Channel, key: Key) -> bool:
+        """A key in the table goes every way but back."""
+        return key in self.sources and (to, key) not in self.filters
 
     def is_open(self, to: Channel) -> bool:
         return self.has_joined or to != self.parent
@@ -117,7 +129,7 @@ class Broker(Server[Position]):
     def place(self, to: Channel, key: Key) -> None:
         """Hold a key back if it is covered, let it wait if it soon will be, or else offer it."""
         link, filter = self.links[to], self.filters[self.sources[key], key]
-        coverers = {other for other in keys_matching(link.offered, covers, filter) if other in self.sources}
+        coverers = {other for other in keys_matching(link.offered, covers, filter) if self.is_due(to, other)}
         if confirmed := coverers - link.unconfirmed:
             self.settle(to, key)
             link.hold_back(key, min(confirmed))
@@ -138,8 +150,8 @@ class Broker(Server[Position]):
 
     def withdraw_if_unused(self, to: Channel, key: Key) -> None:
         link = self.links[to]
-        if key in link.offered and key not in self.sources and key not in link.held_back:
-            link.withdraw(key)
+        if key in link.offered and not self.is_due(to, key) and key not in link.held_back:
+            del link.offered[key]
             self.out.send(to, Withdraw(key))
 
     def answer(self, key: Key) -> None:

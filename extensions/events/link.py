@@ -13,6 +13,7 @@ class Link(Machine):
     offered: dict[Key, str]
     """Sent, and not withdrawn."""
     unconfirmed: set[Key]
+    """Sent, and not answered. It may have been withdrawn since."""
     waiting: dict[Key, set[Key]]
     """For an unconfirmed key, those that it will hold back once it is confirmed."""
 
@@ -24,8 +25,8 @@ class Link(Machine):
         return key in self.offered and key not in self.unconfirmed
 
     def behind(self, key: Key) -> set[Key]:
-        """The keys that rely on this one, or hope to."""
-        return self.held_back.get(key, set()) | self.waiting.get(key, set())
+        """The keys that rely on this one."""
+        return self.held_back.get(key, set())
 
     def hold_back(self, key: Key, coverer: Key) -> None:
         self.coverer[key] = coverer
@@ -42,8 +43,3 @@ class Link(Machine):
     def offer(self, key: Key, filter: str) -> None:
         self.offered[key] = filter
         self.unconfirmed.add(key)
-
-    def withdraw(self, key: Key) -> None:
-        del self.offered[key]
-        self.unconfirmed.discard(key)
-        self.waiting.pop(key, None)

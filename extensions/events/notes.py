@@ -52,7 +52,7 @@ class Offer:
 
 @dataclass(frozen=True, slots=True)
 class Confirm:
-    """They will come, from every broker on my side."""
+    """They will come, from every broker on my side, unless you have withdrawn the key."""
 
     key: Key
 

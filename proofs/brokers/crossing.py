@@ -44,7 +44,8 @@ class Crossing(Growth[AnyBrokers]):
 
     def was_offered(self, key: Key, source: Channel, to: Channel) -> bool:
         """So it will not be offered there again."""
-        is_done = key not in self.server(source).sources or key in self.link(source, to).offered
+        server = self.server(source)
+        is_done = key not in server.sources or (to, key) in server.filters or key in self.link(source, to).offered
         return (key, source) in self.seen and is_done
 
     def has_crossed(self, key: Key, source: Channel, to: Channel) -> bool:

@@ -37,7 +37,7 @@ class Tables(Crossing[AnyBrokers]):
         if not self.is_linked(broker, to):
             return True
         link = self.link(broker, to)
-        return self.has_filter(key, link.offered[key]) if key in link.offered else key not in link.unconfirmed
+        return key not in link.offered or self.has_filter(key, link.offered[key])
 
     @invariant
     def a_confirmation_holds_until_the_withdrawal(self, source: Channel, to: Channel) -> bool:
