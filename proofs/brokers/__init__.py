@@ -4,8 +4,8 @@
 files are why it holds, and a mistake in them can only make the proof fail. Read them in this order: `delivery.py`,
 `growth.py`, `crossing.py`, `tables.py`, `paths.py`. `answers.py` claims more of the central form.
 
-That spec says what may not happen. `duties.py` says what one broker must do, among the neighbours of `alone.py`, and
-`mailboxes.py` what one mailbox must.
+That spec says what may not happen. `chores.py` and `duties.py` say what one broker must do, among the neighbours of
+`alone.py`, and `mailboxes.py` what one mailbox must.
 """
 
 from geeg.extensions import Channel, Headers, Id, Member
@@ -28,7 +28,11 @@ class BrokerSettles(Duties[Alone[Broker]]):
 
     example_sizes = {Channel: 2, Member: 1, Key: 3, Id: 1, Headers: 1}
 
-    survivors = {"Alone.*": "It stands for the gateway, and never runs."}
+    survivors = {
+        "Alone.*": "It stands for the gateway, and never runs.",
+        "Broker.place: min(confirmed) -> max(confirmed)": "Any confirmed coverer will do.",
+        "Broker.place: min(coverers) -> max(coverers)": "It may wait for any coverer, since each gets an answer.",
+    }
 
 
 class CentralNotifies(Answers[Star[Central]]):

@@ -26,7 +26,7 @@ from geeg.spec.language.primitives import lend
 
 
 class Alone(Machine, Generic[AnyBroker]):
-    """The one limit is that a key which has left does not come back while a link still has it."""
+    """A key that has left may come back at once, from any side."""
 
     broker: AnyBroker
     wire: Fifo[Member | Channel, Note]
@@ -35,6 +35,7 @@ class Alone(Machine, Generic[AnyBroker]):
 
     def __init__(self, owner: Member, channel: Channel, parent: Channel | None, children: frozenset[Channel]) -> None:
         self.broker = self.built(Position(SPACE, parent, children), owner, channel)
+        self.broker.members = set(Member)
         self.call("enabled")
 
     def built(self, position: Position, owner: Member, channel: Channel) -> AnyBroker:
@@ -44,13 +45,9 @@ class Alone(Machine, Generic[AnyBroker]):
         lend(self.broker, "out", Port(self.wire, self.broker.channel))
         return self.broker._ask(name, *arguments)
 
-    def lingers(self, key: Key) -> bool:
-        links = self.broker.links.values()
-        return any(key in link.offered or key in link.unsettled or key in link.coverer for link in links)
-
     @action
     def subscribe(self, member: Member, key: Key, filter: str) -> None:
-        require(key not in self.broker.sources and not self.lingers(key))
+        require(key not in self.broker.sources)
         self.call("subscribe", member, key, filter)
 
     @action
@@ -62,6 +59,23 @@ class Alone(Machine, Generic[AnyBroker]):
         ruling = self.call("relay", Message(id, member, self.broker.channel, event, headers))
         is_fit = self.broker.has_joined and not fault_in_event(self.broker.config.space, event)
         assert isinstance(ruling, Reject) != is_fit, "a broker that has joined takes just the events of its space"
+
+    @action
+    def inquire(self, member: Member, key: Key) -> None:
+        filter = self.broker.filters.get((member, key))
+        assert self.call("filter_of", member, key) == filter
+        assert (key in self.call("subscriptions", member)) == (filter is not None)
+        assert self.call("parent_channel") == self.broker.config.parent
+
+    @action
+    def ready(self) -> None:
+        self.call("ready")
+        assert self.broker.has_joined, "`serve_broker` returns only once it has joined"
+
+    @action
+    def disable(self) -> None:
+        """The gateway would call it no more."""
+        self.call("disabled")
 
     @action
     def review(self, to: Channel, key: Key) -> None:
@@ -77,7 +91,6 @@ class Alone(Machine, Generic[AnyBroker]):
 
     @action
     def on_offer(self, source: Channel, key: Key, filter: str) -> None:
-        require(key in self.broker.sources or not self.lingers(key))
         self.call("on_offer", source, Offer(key, filter))
 
     @action

@@ -5,8 +5,8 @@ from collections import deque
 from geeg.extensions import Channel, Headers, Id, Member
 from geeg.extensions.events.mailbox import Mailbox
 from geeg.extensions.events.notes import Ended, Key, Publication, Subscribed
-from geeg.extensions.events.predicates import EXAMPLES
-from geeg.spec.language import Machine, action, invariant
+from geeg.extensions.events.predicates import EXAMPLES, matches
+from geeg.spec.language import Machine, action, invariant, require
 
 
 class MailboxKeepsEvents(Machine):
@@ -33,9 +33,11 @@ class MailboxKeepsEvents(Machine):
     @action
     def on_publication(self, source: Channel, note: Publication, channel: Channel, key: Key) -> None:
         """The last two name any slot."""
-        was = self.unread(channel, key)
+        due, filters = self.unread(channel, key), self.mailbox.filters
+        if channel == source and (source, key) in filters and matches(filters[source, key], note.event):
+            due.append(note)
         self.mailbox._ask("on_publication", source, note)
-        assert channel == source or self.unread(channel, key) == was
+        assert self.unread(channel, key) == due
 
     @action
     def on_ended(self, source: Channel, key: Key) -> None:
@@ -44,8 +46,18 @@ class MailboxKeepsEvents(Machine):
 
     @action
     def oldest(self, channel: Channel, key: Key) -> None:
-        oldest, unread = self.mailbox._ask("oldest", channel, key), self.unread(channel, key)
-        assert oldest == unread[0] if (channel, key) in self.mailbox.unread else oldest is None
+        require((channel, key) in self.mailbox.unread)
+        assert self.mailbox._ask("oldest", channel, key) == self.unread(channel, key)[0]
+
+    @action
+    def oldest_of_none(self, channel: Channel, key: Key) -> None:
+        require((channel, key) not in self.mailbox.unread)
+        assert self.mailbox._ask("oldest", channel, key) is None
+
+    @action
+    def is_in_force(self, channel: Channel, key: Key) -> None:
+        assert self.mailbox._ask("is_in_force", channel, key) == ((channel, key) in self.mailbox.filters)
+        assert (channel, key) in self.mailbox.unread, "it waits for the server's word"
 
     @action
     def ack(self, channel: Channel, key: Key, id: Id) -> None:

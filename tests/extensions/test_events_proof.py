@@ -9,12 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import geeg
-from geeg.extensions import Channel, Headers, Id, Member
+from geeg.extensions import Channel, Headers, Id, Member, command
 from geeg.extensions.events.broker import Broker, Position
+from geeg.extensions.events.mailbox import Mailbox
 from geeg.extensions.events.notes import Key, Publication, Welcome, Withdraw
 from geeg.extensions.events.predicates import EXAMPLES, covers
 from geeg.extensions.events.server import Central, Server, Settings
-from geeg.proofs.brokers import BrokerTreeNotifies, CentralNotifies
+from geeg.proofs.brokers import BrokerSettles, BrokerTreeNotifies, CentralNotifies, MailboxKeepsEvents
+from geeg.proofs.brokers.alone import Alone
+from geeg.proofs.brokers.duties import Duties
 from geeg.proofs.brokers.matching import Matching
 from geeg.proofs.brokers.networks import SPACE, Star
 from geeg.proofs.brokers.outline import OUTLINE
@@ -62,8 +65,8 @@ def test_the_axioms_rule_out_a_forest_and_a_cycle():
     assert "at_most_one_step_leads_anywhere" in broken_axioms(3, tree_of([(0, 1), (1, 2), (2, 0)]))
 
 
-@pytest.mark.parametrize("suite", [CentralNotifies, BrokerTreeNotifies])
-def test_each_form_is_proved(suite):
+@pytest.mark.parametrize("suite", [CentralNotifies, BrokerTreeNotifies, BrokerSettles, MailboxKeepsEvents])
+def test_each_suite_is_proved(suite):
     result = geeg.prove(suite, timeout=600)
     assert result.verdict == "proved", result.message
 
@@ -76,7 +79,7 @@ class NeverRestores(Broker):
 
     def withdraw_if_unused(self, to: Channel, key: Key) -> None:
         if key in self.links[to].offered and key not in self.sources:
-            self.links[to].withdraw(key)
+            del self.links[to].offered[key]
             self.out.send(to, Withdraw(key))
 
 
@@ -214,3 +217,53 @@ def test_a_central_server_that_repeats_an_event_breaks_the_claim():
 
     result = geeg.explore(Claim, sizes={Member: 1, Key: 1, Id: 1, Headers: 1})
     assert result.verdict == "violated" and "it arrives twice" in result.message, result.message
+
+
+class OverlooksAKeyThatCameBack(Broker):
+    def timer(self, task: tuple[Channel, Key] | None) -> None:
+        if task is None or not (
+            task[0] in self.links and task[1] in self.sources and task[1] in self.links[task[0]].offered
+        ):
+            super().timer(task)
+
+
+def test_a_broker_that_overlooks_a_key_that_came_back_fails_the_proof_and_a_run():
+    class Faulty(Alone[OverlooksAKeyThatCameBack]):
+        def built(self, position: Position, owner: Member, channel: Channel) -> OverlooksAKeyThatCameBack:
+            return OverlooksAKeyThatCameBack(position, owner, channel, 0)
+
+    class Claim(Duties[Faulty]): ...
+
+    assert geeg.prove(Claim, timeout=600).verdict == "not-inductive"
+    with universe({Channel: 3, Member: 1, Key: 1}):
+        parent, child, key = Channel(0), Channel(2), Key(0)
+        machine = Claim(ME, Channel(1), parent, frozenset({child}))
+        machine.on_welcome(parent)
+        machine.on_join(child, SPACE)
+        machine.on_offer(parent, key, WIDE)
+        machine.review(child, key)
+        machine.on_confirm(child, key)
+        machine.on_gone(parent)
+        machine.on_offer(parent, key, WIDE)
+        machine.review(child, key)
+        machine.review(parent, key)
+        machine.on_welcome(parent)
+        with pytest.raises(AssertionError, match="every key is confirmed or covered"):
+            machine.rest()
+
+
+def test_a_mailbox_that_takes_any_acknowledgement_breaks_the_claim():
+    class Hasty(Mailbox):
+        @command
+        def ack(self, channel: Channel, key: Key, id: Id) -> None:
+            if self.unread.get((channel, key)):
+                self.unread[channel, key].popleft()
+
+    class Claim(MailboxKeepsEvents):
+        mailbox: Hasty
+
+        def __init__(self, member: Member) -> None:
+            self.mailbox = Hasty(None, member, 0)
+
+    result = geeg.verify(Claim, timeout=600)
+    assert result.verdict == "violated" and result.counterexample.run.calls[-1].action == "ack", result.message
