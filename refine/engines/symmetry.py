@@ -7,7 +7,7 @@ from math import factorial, prod
 from geeg.refine.engines.scope import Scope, parameters_in
 from geeg.refine.ir.expressions import Kind, Op
 from geeg.refine.ir.program import Program
-from geeg.refine.ir.races import Races, holds, may_skip_a_guard
+from geeg.refine.ir.races import Races, holds
 from geeg.refine.results import Result
 from geeg.spec.language import Sort
 from geeg.spec.language import types as t
@@ -60,9 +60,8 @@ _races = lru_cache(maxsize=4)(Races)
 
 @lru_cache(maxsize=1)
 def _told_apart(program: Program) -> Mapping[type[Sort], str]:
-    """The sorts that a guard within a search, a ring or an opaque function can tell apart."""
-    skipping = program.sorts if may_skip_a_guard(program) else ()
-    reasons = dict.fromkeys(skipping, "the order of its values can decide whether a guard is reached")
+    """The sorts that a ring or an opaque function can tell apart."""
+    reasons: dict[type[Sort], str] = {}
     for kind in [program.model.type, *(parameter.type for parameter in parameters_in(program.model))]:
         reasons |= {part.item.cls: "a Cycle goes through it" for part in t.within(kind) if isinstance(part, t.Ring)}
     for routine in program.searched():

@@ -1,4 +1,4 @@
-"""Finds the code in which the order of a sort's values may decide whether it raises, or whether it is refused.
+"""Finds the code in which the order of a sort's values may decide whether it raises.
 
 `any(table[x] for x in Id)` raises only if a missing key comes before a true value. No result depends on such an order,
 so a loop that stops early is the one way in which a model can tell a state from its renaming.
@@ -38,11 +38,6 @@ class Races:
 
     def __bool__(self) -> bool:
         return bool(self.loops or self.claims)
-
-
-def may_skip_a_guard(program: Program) -> bool:
-    """Whether a call may be refused in one order and taken in another."""
-    return any(stops and can_refuse(loop.body) for loop, stops in _shuffled(program))
 
 
 def _shuffled(program: Program) -> Iterator[tuple[For, bool]]:

@@ -104,6 +104,10 @@ class Builder:
         """The writes after which a place no longer holds the container that it held."""
         self.loops: list[Loop] = []
         self.gathers: list[int] = []
+        self.searches: set[int] = set()
+        """Those gathers that stop at their first true value."""
+        self.guards: list[Span | None] = []
+        """Each guard so far, even if it has become an obligation."""
         self.obligations: list[Obligation] = []
         self.confinements: list[Confinement] = []
         self.borrowed_reads: list[int] = []
@@ -279,6 +283,8 @@ class Builder:
             self.emit(Yield(value))
 
         self.gathers.append(born)
+        if fold is Fold.ANY:
+            self.searches.add(born)
         outcome = self.aside(lambda: produce(give))
         self.gathers.pop()
         for (frame, name), value in outcome.names.items():

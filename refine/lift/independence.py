@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.places import Path, Read, must_meet, path_of, read_by, written_by
-from geeg.refine.ir.statements import Change, For, Require, Write, walk
+from geeg.refine.ir.statements import Block, Change, For, If, Require, Write, Yield, walk
 from geeg.refine.lift.builder import Loop
 from geeg.spec.language import types as t
-from geeg.spec.language.errors import ModelError
+from geeg.spec.language.errors import ModelError, Span
 
 _HINT = (
     "Let each iteration touch only the entries under its own item, or only add to a set or a total that the loop "
@@ -33,6 +33,22 @@ def check_loop(statement: For, loop: Loop, state: Var) -> None:
         if any(_clashes(write, other, loop) for other in writes) or any(_sees(read, write, loop) for read in reads):
             whose = "an earlier iteration" if loop.ordered else "the order of a set or dict"
             raise ModelError(f"the result of this loop can depend on {whose}", write.span, _HINT)
+
+
+def check_search(statement: For, guard: Span | None) -> None:
+    """A loop that has no order, and has a guard, must reach every item."""
+    if _can_find(statement.body):
+        hint = "Guard every item first, as in `require(all(...))`, and then search with no guard."
+        raise ModelError("the order of a set or dict decides whether a search stops before this guard", guard, hint)
+
+
+def _can_find(block: Block) -> bool:
+    return any(
+        (isinstance(each, Yield) and each.value is not e.FALSE)
+        or (isinstance(each, If) and _can_find([*each.then, *each.otherwise]))
+        or (isinstance(each, For) and _can_find(each.body))
+        for each in block
+    )
 
 
 def _disturbs(write: Write, statement: For) -> bool:

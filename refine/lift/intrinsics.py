@@ -18,6 +18,8 @@ from geeg.spec.language.marks import Role, role_of
 
 def require(b: Builder, condition: Value, reason: Value = e.NONE) -> None:
     holds = operators.truth(b, condition)
+    if holds is not e.TRUE:
+        b.guards.append(b.span())
     for confinement in (each for each in b.confinements if not each.guards):
         b.refuse(f"{confinement.who} cannot have a guard", "Use `if`, and give an answer such as Reject(...).")
     if not b.obligations:
@@ -33,6 +35,7 @@ def require(b: Builder, condition: Value, reason: Value = e.NONE) -> None:
 def hold(b: Builder) -> None:
     if b.confinements:
         b.refuse(f"{b.confinements[-1].who} cannot call hold()", "Let `relay` give Hold(...).")
+    b.guards.append(b.span())
     if any(obligation.driven for obligation in b.obligations):
         b.fail(f"{b.obligations[-1].who} was held")
     b.guard(e.FALSE)

@@ -6,7 +6,7 @@ from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op, Var
 from geeg.refine.ir.statements import For
 from geeg.refine.lift.builder import Builder, Loop
-from geeg.refine.lift.independence import check_loop
+from geeg.refine.lift.independence import check_loop, check_search
 from geeg.refine.lift.values import Unusable
 from geeg.spec.language import types as t
 
@@ -17,7 +17,7 @@ def loop(
     """Lift `body` once, for any item of a set or sequence or any key of a map."""
     if source.type.parts[0] is t.NEVER:
         return
-    born, borrowed = e.serial(), len(b.borrowed_reads)
+    born, borrowed, guards = e.serial(), len(b.borrowed_reads), len(b.guards)
     is_seq = isinstance(source.type, t.Seq)
     low = known.args[0] if isinstance(known := e.resolved(source), Op) and known.kind is Kind.RANGE else None
     var = Var(source.type.parts[0], "item")
@@ -30,6 +30,8 @@ def loop(
     statement = For(var, source, outcome.block)
     b.emit(statement)
     check_loop(statement, entry, b.state)
+    if not entry.ordered and b.guards[guards:] and b.searches.intersection(b.gathers[-1:]):
+        check_search(statement, b.guards[guards] or b.span() or b.origin())
     events = tuple(event._replace(new_home=None) for event in outcome.events[len(b.events) :])
     if any(event.path.root.born < when < born for when in b.borrowed_reads[borrowed:] for event in events):
         b.refuse("this loop writes while it reads containers through a shallow copy", "Read them where they are.")

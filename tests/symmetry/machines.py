@@ -237,22 +237,6 @@ class OpaqueReachableLookup(Lookup):
         return bool(self.ready) and inverse(1 if a in self.ready else 0) > 0
 
 
-class GuardedLookup(Lookup):
-    is_polled: bool = False
-
-    def is_ready(self, a: Id) -> bool:
-        require(a in self.ready)
-        return True
-
-    @action
-    def poll(self) -> None:
-        self.is_polled = any(self.is_ready(a) for a in Id)
-
-    @invariant
-    def is_never_polled(self) -> bool:
-        return not self.is_polled
-
-
 class LuckyLookup(Machine):
     """A dict's own order is that of its insertions, so the key that would raise is never reached on CPython."""
 

@@ -108,12 +108,6 @@ def test_an_opaque_function_can_raise_in_a_model_that_is_proved(cls):
     assert (result.verdict, result.steps) == ("violated", 1)
 
 
-def test_a_guard_that_only_some_orders_reach_tells_values_apart():
-    result = reduced(machines.GuardedLookup)
-    assert (result.verdict, result.steps) == ("violated", 2)
-    assert result.unreduced == {"Id": "the order of its values can decide whether a guard is reached"}
-
-
 def test_symmetry_is_given_up_if_only_another_order_raises():
     result = reduced(machines.LuckyLookup)
     assert (result.verdict, result.states, result.classes) == ("exhausted", 6, None)
