@@ -60,7 +60,7 @@ class Compiled:
         self._classes = Classes(packer, symmetry.sizes) if symmetry else None
         self.judge, self.sightings, self.packer = judge, sightings, packer
         self.firings: Counter[str] = Counter()
-        self._trails, self._kind = Trails(judge, packer), program.state.type
+        self.trails, self._kind = Trails(judge, packer), program.state.type
         self._codec = codec = Codec(judge.scope.sizes, zeros=program.sees_zero_counts)
         known = known or _some_starts(judge, packer)
         initial = judge.build(()) if known and program.rules and not judge.model.parameters else None
@@ -70,7 +70,7 @@ class Compiled:
         for kind in (t.STR, t.BYTES):
             codec.measure(kind, judge.scope.domain(kind))  # A parameter's texts get the first numbers.
         if not program.is_all_rules:  # Rules are cheap to widen.
-            self._trails.wander(known, _TRIES, seconds)
+            self.trails.wander(known, _TRIES, seconds)
             with suppress(Unfit):  # The search may end before it gets so far.
                 self._measure(self._kind, (), deeper := packer.seen())
                 values = deeper
@@ -106,12 +106,12 @@ class Compiled:
         keys = [self.key_at(address) for address in path.addresses]
         if self._classes:
             start = self.packer.pack(self.judge.construct(path.initial))
-            calls, end = self._trails.calls_through(start, keys[1:], self._classes)
+            calls, end = self.trails.calls_through(start, keys[1:], self._classes)
             return Run(path.initial, calls), end
         following, kept = dict(pairwise(keys)), keys[:1]
         while kept[-1] != keys[-1]:
             kept.append(following[kept[-1]])
-        return Run(path.initial, self._trails.calls_along(kept)), keys[-1]
+        return Run(path.initial, self.trails.calls_along(kept)), keys[-1]
 
     def breaks_claim(self, path: Path) -> bool:
         """Whether the last of some states breaks an invariant, or makes a `@reachable` raise."""
@@ -134,7 +134,7 @@ class Compiled:
     def failing_step(self, path: Path) -> Run:
         """The run through some states, and then a call that fails."""
         (initial, calls), end = self._follow(path)
-        return Run(initial, (*calls, self._trails.call_to(end, None)))
+        return Run(initial, (*calls, self.trails.call_to(end, None)))
 
     def witness(self, path: Path) -> None:
         """Note the `@reachable`s that hold in the last of some states."""

@@ -71,6 +71,7 @@ class CompiledSearch:
             rate = (count - before) / max(monotonic() - started, 1e-9)
             limits.check(status_of(count, rate, self._depth))
 
+        self.compiled.trails.look = limits.whole.check
         self._shared[Shared.DEEPEST] = int(min(most_steps, MOST))
         try:
             while self._failing is None and not self.exhausted and self.cleared < most_steps:

@@ -63,6 +63,7 @@ class CompiledWalks:
             if failing is None:
                 limits.check(f"{self.runs:,} runs, {self.steps:,} steps, {rate:,.0f} a second, {megabytes():,} MB")
 
+        self._compiled.trails.look = lambda: look(limits.whole)
         try:
             while True:
                 look()

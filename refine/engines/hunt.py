@@ -39,8 +39,8 @@ _AT_HOME = 3.0
 _WEIGHING = 2.0
 """The most seconds spent on adding up the sizes of the classes that a search found."""
 
-_MOST_CALLS = 10**8
-"""The most calls of one action that a search for a shorter run may try in a state. It cannot stop within one."""
+_OVERTIME = 20.0
+"""The most seconds on a shorter run, with what cannot be done in parts: compiling, and finding its calls on CPython."""
 
 _LARGEST = 32
 """The greatest integer in the code that is tried as a size."""
@@ -233,9 +233,9 @@ class Hunt:
         used = set(_identifiers(found.counterexample.run))
         needed = {sort: max(1, sum(type(value) is sort for value in used)) for sort in found.scope.sizes}
         own = [Scope(sizes, found.scope.bound, found.scope.values) for sizes in (needed, found.scope.sizes)]
-        grounds = {_name(scope): Ground(self, scope) for scope in own if _is_listed(self.model, scope, _MOST_CALLS)}
+        grounds = {_name(scope): Ground(self, scope) for scope in own}
         grounds |= {_name(ground.scope): ground for ground in self._grounds}
-        thorough, brief = limits.within(SHORTENING), limits.within(SHORTENING + 1)
+        thorough, brief = limits.within(_OVERTIME).within(SHORTENING), limits.within(SHORTENING + 1)
         for place, ground in enumerate(grounds.values()):
             steps = found.steps or 0
             budget = brief.within(_TURN) if found.shortest else thorough
@@ -251,11 +251,11 @@ def _chosen_types(model: Model) -> set[t.Type]:
     return {kind for parameter in parameters_in(model) for kind in t.within(parameter.type)}
 
 
-def _is_listed(model: Model, scope: Scope, most: int = LISTED) -> bool:
+def _is_listed(model: Model, scope: Scope) -> bool:
     """Whether each call and claim has so few arguments to try that a search keeps to a short time limit."""
     claims = [*model.assumptions, *model.invariants, *model.reachables]
     lists = [model.parameters, *(a.parameters[a.drawn :] for a in model.actions), *(c.parameters for c in claims)]
-    return all(scope.count(t.tuple_of(p.type for p in parameters)) <= most for parameters in lists)
+    return all(scope.count(t.tuple_of(p.type for p in parameters)) <= LISTED for parameters in lists)
 
 
 def _identifiers(value: Any) -> Iterator[Sort]:

@@ -21,6 +21,9 @@ _Finder = Callable[[Any, Claim, Iterable[Arguments]], Arguments | None]
 REFUSED: Any = object()
 """What a call gives in place of a result when its guard does not hold."""
 
+_STRETCH = 50_000
+"""How many calls of one action are tried between two looks."""
+
 _NOT_THE_MODELS_FAULT = (ModelError, MemoryError)
 
 
@@ -80,12 +83,15 @@ class Judge:
         drawn = heads(machine, action)
         return iter(drawn) if action.drawn == len(action.parameters) else (a + b for a in drawn for b in rest)
 
-    def enabled(self, machine: Any) -> Iterator[tuple[Call, bool]]:
+    def enabled(self, machine: Any, look: Callable[[], object] = bool) -> Iterator[tuple[Call, bool]]:
         """Each call that no guard refuses, and whether it raises. The machine, whose journal is empty, is as the call
-        left it until the next is asked for."""
+        left it until the next is asked for. `look` is called now and then if there are very many."""
         for action in self.model.actions:
             rest = action.parameters[action.drawn :]
-            for arguments in (head + tail for head in heads(machine, action) for tail in self.scope.choices(rest)):
+            calls = (head + tail for head in heads(machine, action) for tail in self.scope.choices(rest))
+            for tried, arguments in enumerate(calls, 1):
+                if not tried % _STRETCH:
+                    look()
                 try:
                     if self.take(machine, action, arguments) is not REFUSED:
                         yield Call(action.name, arguments), False

@@ -1,6 +1,6 @@
 """Finds, on the Python classes, the calls that lead from state to state."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from random import Random
 from time import monotonic
@@ -30,12 +30,15 @@ class Trails:
 
     def __init__(self, judge: Judge, packer: Packer) -> None:
         self._judge, self._packer, self._sampled = judge, packer, Sampled(judge.scope)
+        self.look: Callable[[], None] = lambda: None
+        """Is called now and then in a state that has very many calls, and may raise."""
 
     def outcomes(self, key: Key) -> Iterator[tuple[Call, Key | None]]:
         """Each call that is enabled in a state, with its successor, or None if it fails."""
         packer = self._packer
         packer.load(key)
-        return ((call, None if raises else packer.repack()) for call, raises in self._judge.enabled(packer.machine))
+        enabled = self._judge.enabled(packer.machine, self.look)
+        return ((call, None if raises else packer.repack()) for call, raises in enabled)
 
     def call_to(self, parent: Key, child: Key | None) -> Call:
         """A call that leads from one state to another. With no other, one that fails."""

@@ -10,7 +10,7 @@ from geeg.refine.native.domains import Domain
 from geeg.refine.native.plans import Choose, Plan
 from geeg.refine.native.routines import Writer
 from geeg.refine.native.shapes import Table
-from geeg.refine.native.values import Ref, Value, field, is_variant, key_at, payload, positions
+from geeg.refine.native.values import Ref, Value, field, is_variant, key_at, most_in, payload, positions
 
 
 def follow(
@@ -33,6 +33,7 @@ def follow(
             elif not writer.has_value(step.var) and (choose or not _draw(writer, step, domains, loops)):
                 domain = domains[step.var]
                 index = choose(step.var, loops) if choose else loops.enter_context(code.counting(domain.size))
+                loops.enter_context(writer.turn(domain.size))
                 writer.refused = loops.enter_context(code.block())
                 writer.bind(step.var, writer.storer.detached(domain.ref(code, index), lambda _: False))
         finish()
@@ -51,6 +52,7 @@ def _draw(writer: Writer, step: Choose, domains: Mapping[Var, Domain], loops: Ex
     if is_longer and not writer.storer.layout.lavish:  # A random run must not depend on the shapes.
         return False
     key = key_at(table, loops.enter_context(positions(code, table)))
+    loops.enter_context(writer.turn(most_in(table)))
     writer.refused = loops.enter_context(code.block())
     others = []
     for leaf, part in _matched(writer, step.pattern, key):

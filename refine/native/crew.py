@@ -59,14 +59,16 @@ class Crew:
         """Whether calls to Python took much of the last search. Threads would then only queue for it."""
         self.is_hasty = program.is_all_rules
         """Whether the little code that there is, kernels included, is rough, since the search may be short."""
-        self.is_dismissed = True
-        """Whether nobody waits for the workers."""
         if is_stuck:
             self.shared[Shared.STUCK] = steps.calls.callback(lambda address, _: is_stuck(self.machine_at(address)))
 
     @property
     def words(self) -> int:
         return words_in(self.shape)
+
+    @property
+    def is_dismissed(self) -> bool:
+        return bool(self.shared[Shared.DISMISSED])
 
     @property
     def kernel_effort(self) -> Effort:
@@ -113,7 +115,7 @@ class Crew:
         self._threads = [Thread(target=copy_context().run, args=(self._work, *pair), daemon=True) for pair in pairs]
         calls, spent = self.steps.calls.count, self._spent
         try:
-            self.is_dismissed = False
+            self.shared[Shared.DISMISSED] = 0
             for thread in self._threads:
                 thread.start()
             for thread in self._threads:
@@ -126,7 +128,7 @@ class Crew:
                         if self._compiled is not self._effort():
                             self.shared[Shared.STOP] = 1
         finally:
-            self.shared[Shared.STOP], self.is_dismissed = 1, True
+            self.shared[Shared.STOP] = self.shared[Shared.DISMISSED] = 1
             self._wait_for_all()
         if self._spent - spent > _LOOK / 10:
             self.waits_for_python = (self.steps.calls.count - calls) * _CALL > self._spent - spent

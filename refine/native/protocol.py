@@ -81,5 +81,6 @@ class Shared(IntEnum):
     DEEPEST = auto()  # the last level for a lone worker, or the most steps in a walk
     SEED = auto()
     ENDS = auto()  # 0, or the address of a bit for each state, which is set if no call fires there
+    DISMISSED = auto()  # 1 if nobody waits for the workers, so that they stop even within a state
     NEXT = 32  # the first state, or run, that no worker has claimed
     COUNT = 48  # of the states

@@ -29,7 +29,7 @@ from geeg.refine.native.folds import FOLDS, Folder
 from geeg.refine.native.layout import STATE, Layout
 from geeg.refine.native.operations import FORESEEN, Operations
 from geeg.refine.native.plans import escaping, root_of, written
-from geeg.refine.native.protocol import FAULT, Own
+from geeg.refine.native.protocol import FAULT, PAUSE, Own, Shared
 from geeg.refine.native.shapes import Scalar, clamped, words_in
 from geeg.refine.native.storing import Storer
 from geeg.refine.native.values import (
@@ -46,6 +46,9 @@ from geeg.refine.native.values import (
     word,
 )
 from geeg.spec.language import types as t
+
+_UNWATCHED = 1 << 14
+"""The most turns that nested loops take without looking whether they are still wanted."""
 
 
 class Setting(NamedTuple):
@@ -83,6 +86,8 @@ class Writer:
         """The sites that may be written from here on."""
         self._turns = 1
         """The most times that the code here can run."""
+        self._unwatched = 1
+        """The most turns that the loops written so far, within the one that is open, take without such a look."""
         self._born: dict[Expr, int] = {}
         self._yielding: list[Callable[[Value], None]] = []
         self._folder: Folder | None = None
@@ -115,6 +120,17 @@ class Writer:
         self._values, self._changing = dict(self._values), set(self._changing)
         yield
         self._values, self._changing = outer
+
+    @contextmanager
+    def turn(self, most: int) -> Iterator[None]:
+        """The body of a loop of so many turns. Only one that may be long, with those in it, can be stopped."""
+        earlier, self._unwatched = self._unwatched, 1
+        yield
+        if (turns := max(most, 1) * self._unwatched) > _UNWATCHED:
+            code, turns = self.code, 1
+            shared = code.address(code.load(code.pointer(0), Own.SHARED))
+            code.give_if(code.load(shared, Shared.DISMISSED, "monotonic"), PAUSE)
+        self._unwatched = max(earlier, turns)
 
     def has_value(self, var: Var) -> bool:
         return var in self._values
@@ -230,7 +246,8 @@ class Writer:
         def body(item: Value, most: int) -> None:
             self._values[loop.var], outer = item, self._turns
             self._turns *= max(most, 1)
-            (turn or self._block)(loop.body)
+            with self.turn(most):
+                (turn or self._block)(loop.body)
             self._turns = outer
 
         source = e.resolved(loop.source)
