@@ -1,7 +1,9 @@
 """Reads a file that a user has saved, within a limit, and says where it is not text."""
 
 import os
-from io import IncrementalNewlineDecoder
+from codecs import register_error
+from contextlib import ExitStack
+from io import IncrementalNewlineDecoder, TextIOWrapper
 from typing import Final
 
 MAX_FILE: Final = 64 * 1024 * 1024
@@ -29,15 +31,38 @@ def read_bytes(path: str | os.PathLike[str], most: int = MAX_FILE) -> bytes:
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    """For the formats that have only UTF-8."""
-    return text_of(read_bytes(path))
+    """In any encoding that JSON may have."""
+    return json_text_of(read_bytes(path))
+
+
+def open_text(path: str | os.PathLike[str]) -> TextIOWrapper:
+    """For a file that is read a line at a time. What cannot be decoded becomes a lone surrogate."""
+    with ExitStack() as stack:
+        file = stack.enter_context(open(path, "rb"))
+        text = TextIOWrapper(file, _codec_of(file.peek(4)), errors=_STRAY)
+        stack.pop_all()
+    return text
 
 
 def json_text_of(data: bytes) -> str:
-    """JSON is in UTF-8, UTF-16 or UTF-32, and this is how `json.loads` tells which."""
+    return text_of(data, _codec_of(data))
+
+
+def _codec_of(opening: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, as `json.loads` tells them apart."""
     from json import detect_encoding  # A small proof would notice the import.
 
-    return text_of(data, detect_encoding(data))
+    return detect_encoding(opening)
+
+
+def _stray(error: UnicodeError) -> tuple[str, int]:
+    """As `surrogateescape` does, which fails on the bytes below 128 that UTF-16 may stumble on."""
+    assert isinstance(error, UnicodeDecodeError)
+    return chr(0xDC00 + error.object[error.start]), error.end
+
+
+_STRAY = "geeg.stray"
+register_error(_STRAY, _stray)
 
 
 def text_of(data: bytes, codec: str = "utf-8-sig") -> str:

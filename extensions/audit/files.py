@@ -13,6 +13,7 @@ from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from geeg.extensions.audit.entries import MAX_PAGE, ORIGIN, Entry, Head, text_of
+from geeg.spec.user_files import open_text
 
 MAX_LINE = 64 * 1024 * 1024
 
@@ -70,7 +71,7 @@ def verify(path: str | os.PathLike[str], head: Head | None, *, max_line: int = M
 def read(path: str | os.PathLike[str], head: Head | None, *, max_line: int = MAX_LINE) -> Iterator[Entry]:
     """Each entry of a file, as the queries give it. It raises as `verify` does, so trust none before the end."""
     broken, count, previous = partial(Broken, os.fspath(path)), 0, ORIGIN
-    with open(path, encoding="utf-8-sig", errors="replace") as file:  # An export is ASCII.
+    with open_text(path) as file:
         for count, line in enumerate(iter(partial(file.readline, max_line + 1), ""), 1):
             if head and count > head.count:
                 raise broken(count, f"it is past the head, which has {head.count:,} entries")

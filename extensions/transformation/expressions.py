@@ -13,7 +13,7 @@ from jmespath.visitor import Options, TreeInterpreter
 from geeg.extensions.documents import Unfit
 from geeg.extensions.documents.json_text import Number, identity, read_json, write_json
 from geeg.extensions.documents.limits import MAX_DEPTH, TOO_DEEP
-from geeg.spec.user_files import Unreadable, text_of
+from geeg.spec.user_files import Unreadable, json_text_of
 
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -37,7 +37,7 @@ def compiled(source: bytes | str) -> Callable[[bytes], bytes]:
         return f"`{len(literals) - 1}`"
 
     try:
-        text = text_of(source.encode(errors="surrogatepass") if isinstance(source, str) else source)
+        text = json_text_of(source.encode(errors="surrogatepass") if isinstance(source, str) else source)
         indexed = _QUOTED.sub(numbered, text)
         jmespath.compile(text)
         tree = jmespath.compile(indexed).parsed

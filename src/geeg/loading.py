@@ -16,6 +16,7 @@ from geeg.spec.language.errors import Span
 from geeg.spec.user_files import Unreadable, read_bytes, text_of
 
 _STANDARD = os.path.dirname(os.__file__)
+_SAVE = "Save it as UTF-8, since Python cannot import it as it is. In PowerShell, use `Set-Content -Encoding utf8`."
 
 
 class _SourceLoader(SourceFileLoader):
@@ -28,7 +29,7 @@ class _SourceLoader(SourceFileLoader):
             if not error.line:
                 raise ModelError(f"cannot read {self.path}: {error}", None, "Give a Python file.") from None
             reason = f"the file {error.reason.removeprefix('it ')}"
-            raise ModelError(reason, Span(self.path, error.line), "Save it as UTF-8.") from None
+            raise ModelError(reason, Span(self.path, error.line), _SAVE) from None
         try:
             return self.source_to_code(source, self.path)
         except SyntaxError as error:

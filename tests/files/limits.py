@@ -33,12 +33,14 @@ from geeg.spec.nets import NetError, parse_pnml, read_pnml
 
 MEMORY, SECONDS = 2**30, 30
 MANY = 1_000_000
+START = b'{"step":"start","version":1}\n'
 TOO_LARGE = "more than 67,108,864 bytes"
 
 
-def huge(name):
+def huge(name, opening=b""):
     """It is twice the cap on memory, and takes no room."""
     with open(name, "wb") as file:
+        file.write(opening)
         file.truncate(2 * MEMORY)
     return Path(name)
 
@@ -116,6 +118,8 @@ LIMITS = {
     "a project's name": ("64", lambda: geeg("new", "a" * MANY)[1]),
     "a trace": (TOO_LARGE, lambda: geeg("replay", str(huge("huge")))[1]),
     "a log": ("not a log", lambda: geeg("conform", str(huge("huge")))[1]),
+    "its first line": ("268,435,456", lambda: geeg("conform", str(huge("huge", b'{"step":')))[1]),
+    "its last line": ("268,435,456", lambda: geeg("conform", str(huge("huge", START)))[1]),
     "a manifest": (TOO_LARGE, lambda: manifest.read(huge("huge"))),
     "a manifest's depth": ("not a manifest", lambda: manifest.read(saved("a", '{"a":' + "[" * MANY))),
     "a log's depth": ("too deeply", lambda: geeg("conform", str(saved("a", '{"a":' + "[" * MANY)))[1]),

@@ -4,6 +4,7 @@ import json
 import re
 from copy import deepcopy
 
+import pika
 from lxml import etree
 from msgspec import msgpack
 
@@ -109,6 +110,31 @@ def packed(chance, seed):
         start = chance.randint(0, len(seed))
         return seed[:start] + b"\x91" * 5000 + seed[start:]
     return msgpack.encode(value(chance, msgpack.decode(seed)))
+
+
+class NotAmqp(Exception):
+    """pika cannot write or read it, so no spoke is given it."""
+
+
+def amqp_properties(chance, seed):
+    """Changes their values, nests or lengthens a header, or damages their bytes."""
+    if (luck := chance.random()) < 0.3:
+        return data(chance, b"".join(pika.BasicProperties(**seed).encode()))
+    if luck < 0.85:
+        return value(chance, seed)
+    grown = chance.choice(TEXTS) * chance.choice((1, 20, 60_000))
+    for _ in range(chance.choice((0, 0, 10, 30, 100, 300))):
+        grown = chance.choice([[grown], {"k": grown}])
+    return seed | {"headers": seed["headers"] | {chance.choice(TEXTS): grown}}
+
+
+def as_delivered(given):
+    """AMQP properties, from their fields or their bytes."""
+    try:
+        encoded = given if isinstance(given, bytes) else b"".join(pika.BasicProperties(**given).encode())
+        return pika.BasicProperties().decode(encoded)
+    except Exception as error:
+        raise NotAmqp from error
 
 
 @_or_raw

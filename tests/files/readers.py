@@ -5,6 +5,8 @@ import json
 import re
 import shutil
 from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal
 from hashlib import sha256
 from pathlib import Path
 from random import Random
@@ -22,6 +24,7 @@ from geeg.core.runtime.limits import Payload
 from geeg.core.runtime.remote import batches
 from geeg.core.runtime.serve import settings
 from geeg.core.runtime.signals import NO_PAPERS, Asking, Memo
+from geeg.core.runtime.spokes import amqp
 from geeg.core.runtime.spokes.running import built
 from geeg.extensions import Channel, Id, Member, audit, headers_from
 from geeg.extensions.audit.entries import ORIGIN, text_of
@@ -251,6 +254,29 @@ def http(requests):
 def frame(data):
     checksum = frames.crc32(data[9:]).to_bytes(4)
     frames.decode(data[:5] + checksum + data[9:])
+
+
+_TABLE = {"é": "a", "CC": ["q"], "geeg-reason": "r", "n": 2**40, "t": {"b": [True, None, {"k": b"\xff"}]}}
+_TABLE |= {"d": Decimal("1.5"), "when": datetime(2026, 1, 1, tzinfo=UTC), "x" * 200: "y", b"\xff": "z"}
+_PROPERTIES = {
+    "message_id": "m-1",
+    "content_type": "a/b",
+    "correlation_id": b"\xfe",
+    "reply_to": "é",
+    "headers": _TABLE,
+}
+
+
+@reader(mutating.amqp_properties, [_PROPERTIES], mutating.NotAmqp, cost=2)
+def amqp_message(data):
+    """What the spoke does with an application's properties: it makes headers and a key of them, or a reject."""
+    headers = amqp._headers_in(properties := mutating.as_delivered(data))
+    assert all(type(text) is str and text.encode() is not None for pair in headers.items() for text in pair)
+    codec.encode((amqp._text(properties.message_id), sorted(headers.items())))
+    if reject := amqp._properties(properties.message_id, headers, {"geeg-reason": "r"}):
+        assert len(b"".join(reject.encode())) < 131_000, "it does not fit in a frame"
+        again = mutating.as_delivered(vars(reject))
+        assert amqp._headers_in(again) | json.loads(again.headers.get("geeg-headers", "{}")) == headers
 
 
 def _batch():

@@ -110,16 +110,21 @@ KINDS = {
     ),
     "BPEL": Kind("p.bpel", BPEL, process, XML | RECODED, ("<reply ", "<replay "), "p.bpel:15"),
     "WSDL": Kind("t.wsdl", WSDL, process, XML | RECODED, ('message name="text"', "message"), "t.wsdl:7"),
-    "TOML": Kind("geeg.toml", samples.TOML, served(), ANY | TABS, ("owns =", "owns"), "line 11, column"),
+    "TOML": Kind("geeg.toml", samples.TOML, served(), ANY | TABS | WIDE, ("owns =", "owns"), "line 11, column"),
     "address": Kind(
-        "a.address", "amqp://é:p@127.0.0.1/v\n", served('address_file = "a.address"'), ANY, ("amqp://é:p@", ""), "hold"
+        "a.address",
+        "amqp://é:p@127.0.0.1/v\n",
+        served('address_file = "a.address"'),
+        ANY | WIDE,
+        ("amqp://é:p@", ""),
+        "hold",
     ),
-    "token": Kind("a.token", "0123456789abcdef\n", served(TOKEN), ANY, ("0", "é"), "a.token must hold"),
-    "log": Kind("a.log", samples.LOG, command("conform"), ANY, ('"a-2"', "2"), "a.log:14"),
+    "token": Kind("a.token", "0123456789abcdef\n", served(TOKEN), ANY | WIDE, ("0", "é"), "a.token must hold"),
+    "log": Kind("a.log", samples.LOG, command("conform"), ANY | WIDE, ('"a-2"', "2"), "a.log:14"),
     "trace": Kind("a.json", TRACE + "\n", replayed, ANY | TABS | WIDE, ('"seed": 0', '"seed": 0,'), "a.json:"),
     "manifest": Kind("a.json", readers.MANIFEST, manifest.read, ANY | TABS | WIDE, ('"A"', "1"), "extensions[0].name"),
     "history": Kind(
-        "a.jsonl", readers.HISTORY, lambda path: list(audit.read(path, None)), ANY, ("a-1", "a-2"), "line 2"
+        "a.jsonl", readers.HISTORY, lambda path: list(audit.read(path, None)), ANY | WIDE, ("a-1", "a-2"), "line 2"
     ),
     "JSON Schema": Kind(
         "a", samples.JSON_SCHEMA, program(json_schema, samples.JSON_BODY), ANY | WIDE, ('"urn:s"', ""), "line 3, col"
@@ -128,7 +133,9 @@ KINDS = {
     "XSD": Kind("a", samples.XSD, program(xsd, samples.XML_BODY), XML, ("x:date", "x:day"), "line 3"),
     "XSLT": Kind("a", samples.XSLT, program(xslt, samples.XML_BODY), XML, ("count(", "counts("), "line 3"),
     "XML body": Kind("a", samples.XML_BODY, body(xslt, samples.XSLT), XML, ("</day", "</dy"), "line 2"),
-    "JMESPath": Kind("a", samples.JMESPATH, program(expressions, samples.JSON_BODY), ANY, ("?@", "?&&"), "character"),
+    "JMESPath": Kind(
+        "a", samples.JMESPATH, program(expressions, samples.JSON_BODY), ANY | WIDE, ("?@", "?&&"), "character"
+    ),
     "filter": Kind(
         "a", samples.FILTER, lambda path: Filter(path.read_bytes().decode()), ANY, ("< n", "< <"), "line 2, column 12"
     ),
@@ -180,18 +187,25 @@ def test_latin_1_that_does_not_say_so_is_refused_at_its_line(name, line, end):
     assert "not UTF-8 text" in found and re.search(rf"(line |:){line}\b", found), found
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, kind in KINDS.items() if "UTF-16" not in kind.forms and name != "filter"]
-)
-def test_utf_16_is_named_where_the_format_has_no_such_form(name):
-    found = outcome(KINDS[name], KINDS[name].text.encode("utf-16"), "saved")
-    assert re.search("not (UTF-8|ASCII) text", found), found
+def test_a_model_in_utf_16_is_refused_as_python_refuses_it():
+    found = outcome(KINDS["model"], MODEL.encode("utf-16"), "saved")
+    assert "not UTF-8 text\n  m.py:1\n" in found and "Python cannot import it" in found, found
+    assert "SyntaxError" in python("saved/m.py").stderr
+
+
+@pytest.mark.parametrize("name", ["TOML", "log"])
+def test_damaged_utf_16_is_refused_at_its_line(name):
+    before, after = re.split("[çé]", KINDS[name].text, maxsplit=1)
+    found = outcome(KINDS[name], f"{before}\ud800{after}".encode("utf-16", "surrogatepass"), "saved")
+    line = before.count("\n") + 1
+    assert "not UTF-16 text" in found and re.search(rf"(line |:){line}\b", found), found
 
 
 def test_a_log_whose_last_line_is_latin_1_does_not_pass_for_one_that_was_cut_off():
     text = samples.LOG.partition('"é"}\n')[0] + '"é"}\n'
     assert "not UTF-8 text" in outcome(KINDS["log"], text.encode("latin-1"), "recoded")
     assert "tested" in outcome(KINDS["log"], text.encode()[:-4], "cut within a character")
+    assert "tested" in outcome(KINDS["log"], text.encode("utf-16")[:-7], "cut within a wide character")
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig"])

@@ -1,10 +1,10 @@
 """Reads one log, a line at a time."""
 
 import linecache
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from io import BufferedReader
 from typing import Any, NoReturn, cast
 
@@ -13,11 +13,14 @@ from msgspec import DecodeError, Struct, ValidationError, json
 from geeg.core.runtime.recording.lines import VERSION, Line, Start
 from geeg.spec.language import ModelError
 from geeg.spec.language.errors import Span
+from geeg.spec.user_files import open_text
+
+MAX_LINE = 256 * 1024 * 1024
+"""Characters in a line, with its end. A `start` line has every message that waits."""
 
 _decode = json.Decoder(Line).decode
 
 _FORMAT = "docs/conform.md has the format."
-_SAVE = "Save it as UTF-8."
 
 
 class _Versioned(Struct):
@@ -32,14 +35,13 @@ class Reader:
         self.is_cut = False
         """Whether it has turned out to end in the middle of a line."""
         try:
-            self._file = stack.enter_context(open(path, encoding="utf-8-sig", errors="surrogateescape"))  # noqa: SIM115
-            opening = cast(BufferedReader, self._file.buffer).peek(1).removeprefix(BOM_UTF8).lstrip()
+            file = stack.enter_context(open_text(path))
+            opening = cast(BufferedReader, file.buffer).peek(1).decode(file.encoding, "ignore").lstrip()
         except OSError as error:
             raise ModelError(f"cannot read {path}: {error.strerror}", None, "Give a gateway's log.") from None
-        if opening.startswith((BOM_UTF16_BE, BOM_UTF16_LE)):
-            raise ModelError(f"{path} is not UTF-8 text", None, _SAVE)
+        self._texts, self._codec = iter(partial(file.readline, MAX_LINE + 1), ""), file.encoding
         self.lines = self._read()
-        start = next(self.lines, None) if opening[:1] in (b"{", b"") else None
+        start = next(self.lines, None) if opening[:1] in ("{", "") else None
         if not isinstance(start, Start):
             fault = "it is cut off in its first line" if self.is_cut else "it does not begin with a `start` line"
             raise ModelError(f"{path} is not a log: {fault}", None, "Give a file that a gateway has recorded in.")
@@ -47,7 +49,11 @@ class Reader:
 
     def _read(self) -> Iterator[Line]:
         try:
-            for self.number, self._text in enumerate(self._file, 1):  # noqa: B020
+            for self.number, self._text in enumerate(self._texts, 1):  # noqa: B020
+                if len(self._text) > MAX_LINE:
+                    self._text = self._text[:80]
+                    hint = "A log has one step in each line. If a `start` line is this long, record without bodies."
+                    self._refuse(f"the line has more than {MAX_LINE:,} characters", hint)
                 try:
                     line = _decode(self._text)
                 except (DecodeError, UnicodeError, RecursionError):
@@ -73,7 +79,7 @@ class Reader:
             self._refuse("the line is nested too deeply")
         except UnicodeError:
             if text.endswith("}") or not self._may_be_cut(text):
-                self._refuse("the line is not UTF-8 text", _SAVE)
+                self._refuse(f"the line is not {self._codec.upper().removesuffix('-SIG')} text", "Save it as UTF-8.")
         except DecodeError as error:
             if not self._may_be_cut(text):
                 self._refuse(f"the line cannot be read: {error}")
@@ -81,7 +87,7 @@ class Reader:
         return None
 
     def _may_be_cut(self, text: str) -> bool:
-        return text[0] in "{\0" and not any(later.strip() for later in self._file)
+        return text[0] in "{\0" and not any(later.strip() for later in self._texts)
 
     def _check_version(self, version: int) -> None:
         if version != VERSION:
