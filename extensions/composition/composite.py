@@ -174,24 +174,28 @@ class Composite(Agent[Layout]):
             if self.phase is Phase.SURVEYING:
                 self.leads |= {(source, target) for target in note.others}
                 self.survey(note.others)
-            self.go_on()
+            if not self.awaited:
+                self.go_on()
 
     def undelivered(self, to: Channel, note: Claim | Ask) -> None:
         self.on_answer(to, Answer(note.turn, False, frozenset()))
 
     def go_on(self) -> None:
-        if self.phase is Phase.CLAIMING and not self.awaited:
+        """Every channel has answered."""
+        if self.phase is Phase.CLAIMING and self.refusal is None and self.proposed:
             self.phase, self.surveyed, self.leads = Phase.SURVEYING, set(), set(self.proposed)
-            if self.refusal is None:
-                self.survey(frozenset(target for _, target in self.proposed))
-        if self.phase is Phase.SURVEYING and not self.awaited:
-            if self.refusal is None:
-                self.refusal = cycle_in(frozenset(self.leads))
-            if self.refusal is None:
-                self.in_force, self.accepted = self.config.routes, self.proposed
-            self.claim(self.accepted, Phase.RELEASING)
-        if self.phase is Phase.RELEASING and not self.awaited:
+            self.survey(frozenset(target for _, target in self.proposed))
+        elif self.phase in (Phase.CLAIMING, Phase.SURVEYING):
+            self.decide()
+        else:
             self.phase = Phase.SETTLED
+
+    def decide(self) -> None:
+        if self.phase is Phase.SURVEYING and self.refusal is None:
+            self.refusal = cycle_in(frozenset(self.leads))
+        if self.refusal is None:
+            self.in_force, self.accepted = self.config.routes, self.proposed
+        self.claim(self.accepted, Phase.RELEASING)
 
     @handler
     def on_withdrawn(self, source: Channel, note: Withdrawn) -> None:

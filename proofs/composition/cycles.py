@@ -23,9 +23,13 @@ class CompositionClosesNoCycle(Surveyors):
     last: Channel
     """Where the ring was last completed."""
 
+    also_checked_by = (
+        "geeg.proofs.composition.answers::CompositionAnswers",
+        "geeg.proofs.composition.attempts::CompositeSettles",
+    )
     survivors = dict.fromkeys(
         ("Surveyors.*", "CompositionClosesNoCycle.*"), "It stands for the gateway or serves the proof, and never runs."
-    )
+    ) | {"Composite.pre_request: if * -> True": "No route has None as its source, so losing it changes nothing."}
 
     def __init__(
         self,

@@ -13,15 +13,41 @@ from geeg.extensions.composition.composite import Phase
 from geeg.extensions.composition.notes import Answer
 from geeg.extensions.composition.routes import copy_of
 from geeg.extensions.composition.whole import Carriers
+from geeg.mutation.mutants import mutants_of
+from geeg.mutation.subjects import subjects_of
+from geeg.proofs.composition.alone import CompositeAlone
+from geeg.proofs.composition.answers import CompositionAnswers
+from geeg.proofs.composition.attempts import CompositeSettles
 from geeg.proofs.composition.cycles import CompositionClosesNoCycle
+from geeg.proofs.composition.leftovers import CompositeLosesNothing
 from geeg.proofs.composition.paths import CompositionFollowsPaths, FollowsPaths
+from geeg.spec.language.state import model_of
 from tests.extensions.unproved import unproved_steps
 
 
-@pytest.mark.parametrize("suite", [CompositionFollowsPaths, CompositionClosesNoCycle])
+@pytest.mark.parametrize(
+    "suite",
+    [CompositionFollowsPaths, CompositionClosesNoCycle, CompositionAnswers, CompositeSettles, CompositeLosesNothing],
+)
 def test_it_is_proved(suite):
     result = geeg.prove(suite, timeout=120)
     assert (result.verdict, result.undecidable) == ("proved", 0), result.message
+
+
+@pytest.mark.parametrize(
+    ("suite", "bug", "action"),
+    [
+        (CompositionAnswers, "Composition.on_ask: drop self.answer(source, note.turn)", "ask"),
+        (CompositeAlone, "Composite.outcome: drop self.wait_for(self, 'phase')", "outcome"),
+        (CompositeSettles, "Composite.attempt: drop self.timers.clear()", "configure"),
+        (CompositeLosesNothing, "Composite.returned: drop self.failed.append(", "bounce"),
+    ],
+)
+def test_a_part_that_does_too_little_is_not_proved(suite, bug, action):
+    model = model_of(suite)
+    [mutant] = (each for each in mutants_of(model, subjects_of(model).own) if each.name.startswith(bug))
+    with mutant.seeded():
+        assert action in unproved_steps(suite)
 
 
 class Unfiltered(Composite):
