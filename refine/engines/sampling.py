@@ -15,6 +15,9 @@ LISTED = 4096
 
 _SAMPLE = 512
 
+_MANY, _SIMPLEST = 32, 0.25
+"""In a sample, a field or a parameter with more values than the first takes its simplest this often."""
+
 
 class Sampled(Scope):
     def __init__(self, scope: Scope, literals: Iterable[int | str | bytes] = (), seed: int = 0) -> None:
@@ -57,7 +60,7 @@ class Sampled(Scope):
 
     def _one(self, kind: t.Type, parts: list[Sequence[Any]], random: Random) -> Any:
         if isinstance(kind, t.Record):
-            return record(kind, tuple(map(random.choice, parts)))
+            return record(kind, tuple(_often_simplest(part, random) for part in parts))
         if isinstance(kind, t.Seq):
             return kind.cls(random.choices(parts[0], k=random.choice(self.lengths(kind))))
         if isinstance(kind, t.Ring):
@@ -65,3 +68,8 @@ class Sampled(Scope):
         most = min(len(parts[0]), 64)
         keys = random.sample(parts[0], random.choice([most, random.randint(0, most), random.randint(0, min(most, 3))]))
         return kind.cls(keys if isinstance(kind, t.Set) else {key: random.choice(parts[1]) for key in keys})
+
+
+def _often_simplest(values: Sequence[Any], random: Random) -> Any:
+    """Code treats an empty container apart, and even odds would hardly ever pick it."""
+    return values[0] if len(values) > _MANY and random.random() < _SIMPLEST else random.choice(values)
