@@ -79,8 +79,8 @@ class ExchangesRouteByBindings(RoutesByBindings[Tapped]):
     """Every run of `Exchanges` is a run of `Routing`, with the same answers."""
 
     survivors = {
-        "Tapped.*": "It only records notes, and never runs.",
-        "Exchanges.relay: if queue in self.consumers -> False": "The proof fails, but no key can name a run's member.",
-        "Exchanges.declare_queue: drop require_free_name(*": "The proof fails, but no run's member has such a name.",
-        "Exchanges.require_bindable: drop require(exchange != DEFAULT)": "The next guard refuses it in other words.",
+        "Exchanges.relay: drop and isinstance(row, Rule)": "Only a rule is ever taken. The test is for mypy.",
+        "Exchanges.distributed: if message.sender in self.consumers -> True": (
+            "Only a queue is ever a recipient. The test spares any other sender a second routing."
+        ),
     }

@@ -149,8 +149,10 @@ class Exchanges(Extension[None]):
                 self.table.remove(rule)
 
     def require_bindable(self, exchange: str) -> None:
-        require(exchange != DEFAULT, "the default exchange has no bindings")
-        require(exchange in self.declared, f"no exchange has the name {exchange!r}")
+        require(
+            exchange in self.declared,
+            "the default exchange has no bindings" if exchange == DEFAULT else f"no exchange has the name {exchange!r}",
+        )
 
     def require_right(self, caller: Member, binding: Binding) -> None:
         require(

@@ -6,10 +6,15 @@ from typing import Any, Final
 from geeg.extensions import Headers, Id, Member, with_header
 from geeg.extensions.draws import Drawers, Draws
 from geeg.extensions.encryption.cipher import no_headers
-from geeg.extensions.exchanges.terms import DEFAULT, EXCHANGE, MANDATORY, MAX_BYTES, ROUTING_KEY, Kind
+from geeg.extensions.exchanges.terms import DEFAULT, EXCHANGE, MANDATORY, MAX_BYTES, ROUTING_KEY, Kind, queue_named
 
 _LONG: Final = "x" * (MAX_BYTES + 1)
 _NAMES: Final = ("a", "aa")
+
+
+def _members(part: Any) -> Draws:
+    """A search's own are numbers, which no key can name and no rule about names forbids."""
+    return ((member,) for member in (*Member, queue_named("a"), queue_named("amq.")))
 
 
 def _exchanges(part: Any) -> Draws:
@@ -42,7 +47,8 @@ def _exchange_bindings(part: Any) -> Draws:
 def _addresses() -> tuple[Headers, ...]:
     to_a = with_header(no_headers(), EXCHANGE, "a")
     keyed, lax = with_header(to_a, ROUTING_KEY, "a"), with_header(to_a, MANDATORY, "false")
-    return no_headers(), to_a, keyed, lax, with_header(keyed, EXCHANGE, "aa"), with_header(to_a, ROUTING_KEY, _LONG)
+    to_aa, long = with_header(keyed, EXCHANGE, "aa"), with_header(to_a, ROUTING_KEY, _LONG)
+    return no_headers(), with_header(no_headers(), ROUTING_KEY, "a"), to_a, keyed, lax, to_aa, long
 
 
 def _messages(part: Any) -> Draws:
@@ -50,6 +56,8 @@ def _messages(part: Any) -> Draws:
 
 
 DRAWS: Final[Drawers] = {
+    "joined": _members,
+    "declare_queue": _members,
     "declare_exchange": _exchanges,
     "delete_exchange": _deletions,
     "bind_queue": _queue_bindings,

@@ -42,7 +42,7 @@ class Routing(Extension[None]):
         if exchange == DEFAULT:
             return {queue for queue in self.consumers if queue == queue_named(key)}
         matched = {each for each in self.bound if matches(self.declared[each.source].kind, each.key, key)}
-        hops = {(each.source, each.destination) for each in matched if isinstance(each.destination, str)} | {
+        hops = {(each.source, each.destination) for each in matched} | {
             (name, each.alternate)
             for name, each in self.declared.items()
             if each.alternate is not None and all(binding.source != name for binding in matched)

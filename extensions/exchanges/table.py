@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
 from geeg.extensions import Member
-from geeg.extensions.exchanges.terms import Binding, Kind, matches, reaches
+from geeg.extensions.exchanges.terms import Binding, Hop, Kind, matches, reaches
 from geeg.extensions.exchanges.topics import Trie
 from geeg.spec.language import Index, indexed
 
@@ -112,13 +112,13 @@ class Router(Index):
         return found
 
 
-def accepts(row: Row, key: str) -> bool:
-    return isinstance(row, Rule) and matches(row.kind, row.binding.key, key)
+def accepts(rule: Rule, key: str) -> bool:
+    return matches(rule.kind, rule.binding.key, key)
 
 
-def hops_in(table: set[Row], key: str) -> frozenset[tuple[str, str]]:
+def hops_in(table: set[Row], key: str) -> frozenset[Hop]:
     taken = {row.binding for row in table if isinstance(row, Rule) and accepts(row, key)}
-    bound = {(each.source, each.destination) for each in taken if isinstance(each.destination, str)}
+    bound = {(each.source, each.destination) for each in taken}
     spilt = {
         (row.source, row.alternate)
         for row in table

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
-from typing import Final
+from typing import Final, TypeAlias
 
 from geeg.extensions import Headers, Member, Message, Reject, name_of
 from geeg.spec.language import opaque
@@ -104,13 +104,17 @@ def words_of(key: str) -> list[str]:
     return key.split(".") if key else []
 
 
+Hop: TypeAlias = tuple[str, Member | str]
+"""From an exchange. None leads on from a queue."""
+
+
 @opaque
-def reaches(hops: frozenset[tuple[str, str]], start: str, end: str) -> bool:
+def reaches(hops: frozenset[Hop], start: str, end: str) -> bool:
     """By any number of hops, or none."""
-    onward = defaultdict(set)
+    onward: dict[Member | str, set[Member | str]] = defaultdict(set)
     for source, destination in hops:
         onward[source].add(destination)
-    reached = new = {start}
+    reached = new = set[Member | str]([start])
     while new := {destination for source in new for destination in onward[source]} - reached:
         reached = reached | new
     return end in reached
