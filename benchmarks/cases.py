@@ -17,6 +17,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from processes import add_names, add_rounds
+
 from geeg import Gateway
 from geeg.core.runtime import Member
 from geeg.extensions import DAY, order, punctuality, tracking
@@ -119,16 +121,14 @@ async def compared(contender: Contender, folder: Path | None, options: argparse.
 def main() -> int:
     names = [contender.name for contender in CONTENDERS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(names)}")
+    add_names(parser, "contender", names)
     parser.add_argument("--cases", type=int, default=10_000)
     parser.add_argument("--messages", type=int, default=400)
-    parser.add_argument("--rounds", type=int, default=5)
+    add_rounds(parser, 5)
     options, worst = parser.parse_args(), 0.0
-    if unknown := set(options.names) - set(names):
-        parser.error(f"there is no contender {min(unknown)!r}")
 
     print(f"| Extension | Gateway | With {FEW} cases | With {options.cases:,} | Ratio |\n|---|---|---|---|---|")
-    for contender in (each for each in CONTENDERS if each.name in (options.names or names)):
+    for contender in (each for each in CONTENDERS if each.name in options.names):
         for kind in ("memory", "file"):
             with TemporaryDirectory() as folder:
                 few, many = asyncio.run(compared(contender, Path(folder) if kind == "file" else None, options))

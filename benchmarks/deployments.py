@@ -29,6 +29,7 @@ from deployment_cases import OUTSTANDING, ROLES, SUBSCRIBERS, Party, backlog
 from deployment_cases.gateway import gateway
 from deployment_cases.plain_pika import plain_pika
 from deployment_cases.plain_sqlite import plain_sqlite
+from processes import add_names, add_rounds
 
 BODY = struct.Struct("d248x")
 """It holds the time of its sending."""
@@ -172,16 +173,14 @@ PARTS = {"sqlite": sqlite, "rabbitmq": rabbitmq, "backlog": large_backlog}
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="all by default")
+    add_names(parser, "part", PARTS)
     parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--backlog", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    add_rounds(parser, 3)
     parser.add_argument("--folder", help="for the SQLite files, on the disk to measure; default: the temporary folder")
     options = parser.parse_args()
-    if unknown := set(options.parts) - PARTS.keys():
-        parser.error(f"there is no part {unknown.pop()}")
     met = []
-    for part in options.parts or PARTS:
+    for part in options.names:
         print(f"\n{part}", flush=True)
         met.append(PARTS[part](options))
     return 0 if all(met) else 1

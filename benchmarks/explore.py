@@ -18,13 +18,13 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from catalogue import CATALOGUE, MODELS, TWO_PHASE, Size
-from processes import parser_with_geeg, run
+from processes import add_names, add_rounds, parser_with_geeg, print_head, print_row, run
 
 LEAST_MEAN_SPEED_UP, LEAST_SPEED_UP = 3, 1
 MOST_BYTES, MOST_SLOWDOWN = 32, 2
@@ -108,15 +108,6 @@ def contest(geeg: list[str], name: str, size: Size, rounds: int) -> Figures:
     return Figures(*times, *speed_ups, spin.bytes_per_state, ours.bytes_per_state)
 
 
-def print_row(cells: Iterable[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def print_head(*titles: str) -> None:
-    print_row(titles)
-    print("|---" * len(titles) + "|")
-
-
 def beside_spin(geeg: list[str], names: Sequence[str], rounds: int, small: bool) -> bool:
     print_head(
         *("Model", "States", "Spin", "Its search alone", "geeg", "With `--jobs 1`"),
@@ -154,16 +145,12 @@ def scaling(geeg: list[str], rounds: int, small: bool) -> bool:
 
 def main() -> int:
     parser = parser_with_geeg(__doc__)
-    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"default: all of {', '.join(CATALOGUE)}")
-    parser.add_argument("--rounds", type=int, default=3, help="default: 3")
+    add_names(parser, "model", CATALOGUE)
+    add_rounds(parser, 3)
     parser.add_argument("--small", action="store_true", help="use sizes of a few thousand states")
     parser.add_argument("--scale", action="store_true", help="time geeg alone, on TwoPhase with 8 and 10 managers")
     options = parser.parse_args()
-    if unknown := [name for name in options.models if name not in CATALOGUE]:
-        parser.error(f"there is no model called {unknown[0]}; the models are {', '.join(CATALOGUE)}")
-    if options.rounds < 1:
-        parser.error("--rounds is 1 or more")
-    if options.scale and options.models:
+    if options.scale and options.names != list(CATALOGUE):
         parser.error("--scale takes no models")
     if not options.scale and not (shutil.which("spin") and shutil.which("gcc")):
         parser.error("spin and gcc must be installed")
@@ -171,7 +158,7 @@ def main() -> int:
     if options.scale:
         met = scaling(options.geeg, options.rounds, options.small)
     else:
-        met = beside_spin(options.geeg, options.models or list(CATALOGUE), options.rounds, options.small)
+        met = beside_spin(options.geeg, options.names, options.rounds, options.small)
     return 0 if met or options.small else 1
 
 

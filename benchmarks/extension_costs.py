@@ -15,6 +15,7 @@ from importlib import import_module
 
 import extension_cases
 from extension_cases import Case
+from processes import add_names, add_rounds
 from relay import BODY, SUBSCRIBERS, timed
 
 from geeg import Gateway
@@ -71,12 +72,12 @@ def bare(case: Case, calls: int) -> float:
 def main() -> int:
     names = [module.name for module in pkgutil.iter_modules(extension_cases.__path__)]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(names)}")
+    add_names(parser, "extension", names)
     parser.add_argument("--messages", type=int, default=5000)
-    parser.add_argument("--rounds", type=int, default=7)
+    add_rounds(parser, 7)
     options = parser.parse_args()
 
-    chosen = [case for name in options.names or names for case in import_module(f"extension_cases.{name}").cases()]
+    chosen = [case for name in options.names for case in import_module(f"extension_cases.{name}").cases()]
     cases = [PLAIN, IDLE, *chosen]
     rounds = [
         [(asyncio.run(relayed(case, options.messages)), bare(case, options.messages)) for case in cases]

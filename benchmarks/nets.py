@@ -28,8 +28,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from catalogue import Size
-from explore import by_spin, check_count, print_head, print_row
-from processes import run
+from explore import by_spin, check_count
+from processes import add_rounds, print_head, print_row, run
 
 from geeg.nets.behaviour import behaviour
 from geeg.refine.native import components, edges, kernels, tallies
@@ -156,7 +156,7 @@ def main() -> int:
     peer = parser.add_mutually_exclusive_group(required=True)
     for option in "--spin", "--pm4py":
         peer.add_argument(option, nargs="*", metavar="NET", help="the start of each net's name, if not the usual nets")
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
+    add_rounds(parser, 3)
     options = parser.parse_args()
     cases, has_spin = cases_in(options.table), options.spin is not None
     if names := tuple(options.spin or options.pm4py or ()):

@@ -22,8 +22,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from catalogue import CATALOGUE, MODELS, Size
-from explore import check_count, print_head, print_row
-from processes import Time, parser_with_geeg, run
+from explore import check_count
+from processes import Time, add_names, add_rounds, parser_with_geeg, print_head, print_row, run
 
 LEAST_SPEED_UP, LEAST_MODELS = 5, 3
 
@@ -88,20 +88,16 @@ def by_rumur(name: str, size: Size, *, exact: bool) -> tuple[Time, int]:
 
 def main() -> int:
     parser = parser_with_geeg(__doc__)
-    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"default: all of {', '.join(CASES)}")
-    parser.add_argument("--rounds", type=int, default=1, help="default: 1")
+    add_names(parser, "model", CASES)
+    add_rounds(parser, 1)
     parser.add_argument("--small", action="store_true", help="use small sizes, and compare the counts exactly")
     options = parser.parse_args()
-    if unknown := [name for name in options.models if name not in CASES]:
-        parser.error(f"there is no model called {unknown[0]}; the models are {', '.join(CASES)}")
-    if options.rounds < 1:
-        parser.error("--rounds is 1 or more")
     if not (shutil.which("rumur") and shutil.which("cc")):
         parser.error("rumur and cc must be installed")
 
     print_head("Model", "Sizes", "Classes", "Rumur's states", "Rumur", "geeg", "Speed-up", "In processor time")
     speed_ups = []
-    for name in options.models or CASES:
+    for name in options.names:
         size = CASES[name].small if options.small else CASES[name].large
         turns = [
             (by_rumur(name, size, exact=options.small), by_geeg(options.geeg, name, size))
