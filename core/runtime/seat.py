@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from geeg.core.protocol import MemberNode
 from geeg.core.protocol.member import Status
-from geeg.core.protocol.signals import Deliver, Membership, Reply, Signal
+from geeg.core.protocol.signals import Data, Deliver, Membership, Reply, Signal
 from geeg.core.runtime.errors import Ended
 from geeg.core.runtime.replies import Replies
 from geeg.core.runtime.store.durable import Durable
@@ -259,6 +259,8 @@ class Seat:
                 self.ready += 1
                 if self.for_item and self.ready == 1:
                     self.for_item.wake_first()
+            return
+        if type(signal) is Data:  # Relaying changes nothing here. Each delivery is a signal of its own.
             return
         self.replies.answer((type(signal), signal.channel), signal)
         self.for_room.wake_all()

@@ -49,13 +49,16 @@ def search(net: Net, late: Collection[str] = (), limit: int = MAX_MARKINGS) -> S
 
 def has_more_markings(net: Net, limit: int) -> bool:
     """In every order of firing."""
-    moves, waiting = _Moves(net, ()), [frozenset(net.initial.items())]
-    seen = set(waiting)
+    moves, first = _Moves(net, ()), frozenset(net.initial.items())
+    seen, waiting = {first}, [(first, set[str](), first)]
     while waiting and len(seen) <= limit:
-        marking = dict(source := waiting.pop())
-        new = {_after(source, marking, moves.effects[each]) for each in moves.enabled(marking)} - seen
-        seen |= new
-        waiting += new
+        source, before, change = waiting.pop()
+        marking, doubtful = dict(source), {each for place, _ in change for each in net.consumers[place]}
+        enabled = (before - doubtful).union(moves.enabled(marking, doubtful))
+        for effect in {moves.effects[each] for each in enabled}:
+            if (reached := _after(source, marking, effect)) not in seen:
+                seen.add(reached)
+                waiting.append((reached, enabled, effect))
     return len(seen) > limit
 
 
@@ -77,9 +80,8 @@ class _Moves:
         }
         """How many effects a token on each place is sure to choose among."""
 
-    def enabled(self, marking: dict[str, int]) -> list[str]:
-        near = {each for place in marking for each in self._net.consumers[place]}
-        return [each for each in near if not self._lacking(each, marking)]
+    def enabled(self, marking: dict[str, int], among: Iterable[str]) -> list[str]:
+        return [each for each in among if not self._lacking(each, marking)]
 
     def stubborn(self, marking: dict[str, int]) -> list[str]:
         """The enabled members of a stubborn set. Any would be right, and the rest of this is to keep the search narrow.
@@ -88,13 +90,14 @@ class _Moves:
         """
         places, consumers = sorted(marking, key=self._order.__getitem__), self._net.consumers
         for seed in (each for place in places if self._choices[place] < 2 for each in consumers[place]):
-            enabled = [each for each in self._rivals[seed] if not self._lacking(each, marking)]
+            enabled = self.enabled(marking, self._rivals[seed])
             if len({self.effects[each] for each in enabled}) == 1 and seed in enabled and self._is_alone(seed, marking):
                 return enabled
-        seeds = sorted(self.enabled(marking), key=lambda each: (each in self._late, self._order[each]))
+        near = {each for place in marking for each in consumers[place]}
+        seeds = sorted(self.enabled(marking, near), key=lambda each: (each in self._late, self._order[each]))
         for seed in seeds:
             if self._is_alone(seed, marking):
-                return [each for each in self._rivals[seed] if not self._lacking(each, marking)]
+                return self.enabled(marking, self._rivals[seed])
         sets = (list(self._around(seed, marking)) for seed in seeds)
         return min(sets, key=len, default=[])
 

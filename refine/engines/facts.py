@@ -1,7 +1,8 @@
 """A state as a flat table from paths to values, in which two states are easy to compare."""
 
+import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import Any
 
@@ -42,16 +43,26 @@ def glimpse(value: Any, path: str = "") -> Facts:
 def changes(before: Facts, after: Facts) -> Facts:
     """What is new or different, and `(removed)` for what is gone."""
     changed = {path: text for path, text in after.items() if before.get(path) != text}
-    gone = [path for path in before if path not in after]
-    replaced = [path for path in gone if any(nested(path, new) or nested(new, path) for new in changed)]
-    return changed | {path: REMOVED for path in gone if path not in replaced}
+    return changed | dict.fromkeys(_apart([path for path in before if path not in after], changed), REMOVED)
 
 
 def applied(before: Facts, changed: Facts) -> Facts:
     """The facts after some `changes`."""
-    new = [path for path in changed if path not in before]
-    kept = {p: text for p, text in before.items() if not any(nested(p, each) or nested(each, p) for each in new)}
+    kept = {path: before[path] for path in _apart(before, changed.keys() - before.keys())}
     return {path: text for path, text in (kept | changed).items() if text != REMOVED}
+
+
+def _apart(paths: Collection[str], others: Collection[str]) -> Collection[str]:
+    """Those that neither lie within one of the others nor hold one."""
+    if not (paths and others):
+        return paths
+    holders = {outer for other in others for outer in _around(other)}
+    return [path for path in paths if path not in holders and not any(outer in others for outer in _around(path))]
+
+
+def _around(path: str) -> list[str]:
+    """The paths in which it is nested."""
+    return [path[: found.start()] for found in re.finditer(r"[.\[]", path)]
 
 
 def notable(facts: Facts) -> Facts:

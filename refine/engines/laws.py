@@ -20,6 +20,8 @@ from geeg.spec.language.errors import span_of_function
 from geeg.spec.language.model import Claim, Model
 
 EXAMPLES = 200
+_FAVOURED = 20
+"""Hypothesis takes no longer text from the code. Such a one may be a secret that each process draws anew."""
 
 
 def unlawful(
@@ -73,7 +75,8 @@ def _fault(claim: Claim, scope: Scope, seed: int, cache: Cache | None) -> Fault 
 
 def _constants(claim: Claim, scope: Scope) -> list[str]:
     """Hypothesis favours those in the code, so new ones call for new examples."""
-    return sorted(map(repr, {*scope.values, *constants_in([claim.origin])}))
+    found = (each for each in constants_in([claim.origin]) if isinstance(each, int) or len(each) <= _FAVOURED)
+    return sorted(map(repr, {*scope.values, *found}))
 
 
 def _try_drawn(

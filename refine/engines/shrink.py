@@ -85,11 +85,12 @@ def _outcome(judge: Judge, run: Run, check: Callable[[Any], None], deadlock: boo
 
 
 def _without_stretches(judge: Judge, run: Run) -> Iterator[Run]:
-    calls, length = run.calls, len(run.calls)
+    calls, length, tried = run.calls, len(run.calls), run.calls
     while length:
         length = length // 2 if length > 8 else length - 1
         for first in range(0, len(calls) - length, length + 1 if length > 8 else 1):
-            yield Run(run.initial, calls[:first] + calls[first + length + 1 :])
+            if (rest := calls[:first] + calls[first + length + 1 :]) != tried:  # A long run often repeats one call.
+                yield Run(run.initial, tried := rest)
 
 
 def _without_pairs(judge: Judge, run: Run) -> Iterator[Run]:

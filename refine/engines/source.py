@@ -42,6 +42,8 @@ class Writer:
             yield f"from {module} import {', '.join(names)}"
 
     def value(self, value: Any) -> str:
+        if type(value) is int:  # Python limits the digits of a decimal.
+            return hex(value) if value.bit_length() > WIDEST else repr(value)
         cls = getattr(value, "_plain", type(value))
         if isinstance(value, Sort):
             return f"{self.name(cls)}({value.value!r})"
@@ -65,8 +67,6 @@ class Writer:
             return f"({self._each(value)}{',' * (len(value) == 1)})"
         if cls is list or cls is deque:
             return f"[{self._each(value)}]" if cls is list else f"{self.name(cls)}([{self._each(value)}])"
-        if cls is int and value.bit_length() > WIDEST:  # Python limits the digits of a decimal.
-            return hex(value)
         if cls is float and not isfinite(value):
             return f"float('{value}')"
         self.name(cls)

@@ -30,6 +30,7 @@ from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import ABSENT, State, model_of
 
 _DEEPEST_RECURSION = 12
+_STARRED = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 ledgers: list[set[tuple[FunctionType, Purpose]]] = []
 """Each gains every function that is inlined, with what for."""
@@ -93,7 +94,10 @@ def _inline(b: Builder, function: FunctionType, arguments: list[Value], keywords
         raise ModelError(f"`{name}` is async", span_of_function(function), "A step is atomic: use a plain `def`.")
     if is_standard(function.__globals__.get("__name__", "")):
         b.refuse(f"`{name}` is not in the language", "Wrap the call in an @opaque function, or write it out.")
-    values = bound(b, deferred.signature(function, follow_wrapped=False), arguments, keywords)
+    if keywords or len(arguments) != code.co_argcount or code.co_kwonlyargcount or code.co_flags & _STARRED:
+        values = bound(b, deferred.signature(function, follow_wrapped=False), arguments, keywords)
+    else:  # Most calls are such, and a signature is slow to make.
+        values = dict(zip(code.co_varnames, arguments, strict=False))
     if (code.co_code, code.co_consts) == (_nothing.__code__.co_code, (None,)):  # That spares reading its file.
         return e.NONE
     for ledger in ledgers:

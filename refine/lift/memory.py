@@ -35,18 +35,24 @@ def place_of(b: Builder, ref: Ref) -> Expr:
     place = ref.place
     if ref.borrowed:
         b.borrowed_reads.append(ref.born)
+    here = None
     for event in b.events:
         if event.when < ref.born:
             continue
-        line = f"line {event.span.line}" if event.span else "an earlier step"
         if ref.borrowed and event.path.root.born < ref.born:
-            b.refuse(f"this shallow copy may share a container that {line} changed", "Read it before that write.")
-        here = path(place)
-        if event.unseats and event.path.overlaps(here) and len(here.steps) >= len(event.path.steps) + event.inside:
+            problem = f"this shallow copy may share a container that {_line_of(event)} changed"
+            b.refuse(problem, "Read it before that write.")
+        here = here or path(place)
+        if event.unseats and len(here.steps) >= len(event.path.steps) + event.inside and event.path.overlaps(here):
             if event.new_home is None or not event.path.covers(here):
-                b.refuse(f"this names a container that {line} may have replaced or moved", "Look it up again.")
-            place = _moved(place, len(event.path.steps), event.new_home)
+                problem = f"this names a container that {_line_of(event)} may have replaced or moved"
+                b.refuse(problem, "Look it up again.")
+            place, here = _moved(place, len(event.path.steps), event.new_home), None
     return place
+
+
+def _line_of(event: Event) -> str:
+    return f"line {event.span.line}" if event.span else "an earlier step"
 
 
 def _moved(place: Expr, depth: int, home: Expr) -> Expr:

@@ -21,7 +21,7 @@ def definition_of(function: FunctionType) -> Definition:
     where = Span(code.co_filename, code.co_firstlineno)
     for _ in range(2):
         lines = linecache.getlines(code.co_filename, function.__globals__)
-        text, key = "".join(lines), (code.co_name, code.co_firstlineno)
+        text, key = _text_of(code.co_filename, lines), (code.co_name, code.co_firstlineno)
         for node, codes in _candidates(text, code.co_filename, code.co_name == "<lambda>").get(key, ()):
             if _is_among(code, codes) or _is_among(code, _under_pytest(function, text).get(key, ())):
                 return node
@@ -30,6 +30,16 @@ def definition_of(function: FunctionType) -> Definition:
         hint = "Define it in a file, or in a notebook cell that has no `%%time`."
         raise ModelError(f"the source of `{function.__name__}` cannot be found", where, hint)
     raise ModelError(f"`{function.__name__}` is not what its file now says", where, "Load the file again.")
+
+
+_texts: dict[str, tuple[list[str], str]] = {}
+
+
+def _text_of(file: str, lines: list[str]) -> str:
+    """Joined, and hashed, once for each time that `linecache` reads the file, and not for each call that is lifted."""
+    if file not in _texts or _texts[file][0] is not lines:
+        _texts[file] = lines, "".join(lines)
+    return _texts[file][1]
 
 
 def span_of(node: Any, file: str) -> Span:

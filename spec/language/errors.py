@@ -6,6 +6,7 @@ import linecache
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from geeg.spec.language.deferred import annotations_of
@@ -61,7 +62,7 @@ def span_of_class(cls: type, field: str | None = None) -> Span | None:
 
 def _span_in(definition: Any, field: str | None) -> Span | None:
     try:
-        file, lines, first, node = _in_cell(definition) if is_from_cell(definition) else _in_file(definition)
+        file, lines, first, node = _of_class(definition) or _in_file(definition)
     except (OSError, TypeError, SyntaxError):
         return None
     for child in getattr(node, "body", ()):
@@ -84,16 +85,27 @@ def is_from_cell(cls: Any) -> bool:
     return isinstance(cls, type) and cls.__module__ == "__main__" and not hasattr(sys.modules["__main__"], "__file__")
 
 
-def _in_cell(cls: type) -> tuple[str, list[str], int, ast.stmt]:
-    """A machine knows its cell and line. Any other class is taken to be from the last cell that has its name."""
+def _of_class(cls: Any) -> tuple[str, list[str], int, ast.stmt] | None:
+    """A machine knows its file and line. Another class from a cell is taken to be from the last that has its name."""
     file, line = vars(cls).get("_written_at", (None, None))
-    for cell in [file] if file else filter(_cell_name, reversed(list(linecache.cache))):
-        lines = linecache.getlines(cell)
-        with suppress(SyntaxError):
-            for node in ast.walk(ast.parse("".join(lines))):
-                if isinstance(node, ast.ClassDef) and node.name == cls.__name__ and line in (None, node.lineno):
-                    return cell, lines, 1, node
-    raise OSError(f"no cell defines {cls.__name__}")
+    cells = filter(_cell_name, reversed(list(linecache.cache))) if not file and is_from_cell(cls) else ()
+    for each in [file] if file else cells:
+        linecache.checkcache(each)
+        lines = linecache.getlines(each)
+        for node in _classes_in("".join(lines)):
+            if node.name == cls.__name__ and line in (None, node.lineno):
+                return each, lines, 1, node
+    if is_from_cell(cls):
+        raise OSError(f"no cell defines {cls.__name__}")
+    return None
+
+
+@lru_cache(maxsize=8)
+def _classes_in(text: str) -> list[ast.ClassDef]:
+    """`inspect` would parse a file again for each of its classes."""
+    with suppress(SyntaxError):
+        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.ClassDef)]
+    return []
 
 
 def _cell_name(file: str) -> str | None:

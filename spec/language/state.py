@@ -8,7 +8,7 @@ from enum import Enum
 from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from geeg.spec.language.errors import ModelError, is_from_cell, span_of_class
+from geeg.spec.language.errors import ModelError, span_of_class
 from geeg.spec.language.prelude import Cycle
 from geeg.spec.language.sorts import Sort
 
@@ -29,7 +29,7 @@ class StateMeta(type):
 
     def __init__(cls, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        if is_from_cell(cls) and (writer := sys._getframe(1)).f_globals.get("__name__") == cls.__module__:
+        if (writer := sys._getframe(1)).f_globals.get("__name__") == cls.__module__:
             cls._written_at = writer.f_code.co_filename, writer.f_lineno
 
     if not TYPE_CHECKING:  # Type checkers go by `__init__`.

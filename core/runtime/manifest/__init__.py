@@ -11,6 +11,7 @@ from geeg.spec.language import refuse
 from geeg.spec.user_files import Unreadable, json_text_of, read_bytes
 
 VERSION = 1
+_UNLISTED = "it is not in the manifest"
 
 
 class Entry(Struct):
@@ -72,9 +73,11 @@ class Vetting(Catalogue):
         if cls not in self._mismatches:
             entries = [entry for entry in self._manifest.extensions if entry.name == cls.__qualname__]
             entries.sort(key=lambda entry: entry.module != cls.__module__)
-            faults = [_difference(cls, entry) for entry in entries if sources.is_named(cls)]
-            is_listed = faults and cls.__module__ in (entries[0].module, "__main__")
-            fault = None if None in faults else faults[0] if is_listed else "it is not in the manifest"
+            faults = (_difference(cls, entry) for entry in entries if sources.is_named(cls))
+            if (fault := next(faults, _UNLISTED)) and None in faults:
+                fault = None
+            elif fault and entries and cls.__module__ not in (entries[0].module, "__main__"):
+                fault = _UNLISTED
             if fault is None and (edge := getattr(cls, "edge", None)) and (why := self.mismatch(edge)):
                 fault = f"its edge {edge.__name__} does not match: {why}"
             self._mismatches[cls] = fault

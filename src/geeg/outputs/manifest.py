@@ -73,7 +73,7 @@ def _entry(cls: type, proofs: list[str]) -> Entry:
         if (text := sources.text_of(name)) is None:
             raise ValueError(f"the source of {name} cannot be read")
         entry.sources[name], is_foreign = sources.hashed(text), _top(name) not in own and is_library(file)
-        imported = _imports(_parsed(text), name if file.endswith("__init__.py") else package, is_foreign)
+        imported = _imports(text, name if file.endswith("__init__.py") else package, is_foreign)
         due += [each for each in imported if _top(name) != "geeg" or _top(each) == "geeg"]
         if _top(name) != "geeg" and not is_foreign and (module := sys.modules.get(name)):
             if fault := sources.departure(name, text, {}):
@@ -104,12 +104,18 @@ def _parsed(text: str) -> ast.Module:
     return ast.parse(text)
 
 
-def _imports(tree: ast.Module, package: str, is_foreign: bool) -> Iterator[str]:
+@cache
+def _import_statements(text: str, is_foreign: bool) -> list[ast.Import | ast.ImportFrom]:
+    nodes = _parsed(text).body if is_foreign else _running(_parsed(text))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
+def _imports(text: str, package: str, is_foreign: bool) -> Iterator[str]:
     """What may be modules. Of a library, only those that it always imports, since the rest depend on the machine."""
-    for node in tree.body if is_foreign else _running(tree):
+    for node in _import_statements(text, is_foreign):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        else:
             with suppress(ImportError):
                 yield (module := resolve_name("." * node.level + (node.module or ""), package))
                 if hasattr(sys.modules.get(module), "__path__") or module not in sys.modules:
