@@ -76,7 +76,10 @@ class Broker(Server[Position]):
 
     @handler
     def on_offer(self, source: Channel, note: Offer) -> None:
-        if source in self.links and note.key not in self.sources:
+        if (source, note.key) in self.filters:  # The neighbour has begun the link anew, and forgotten the answer.
+            self.pending.add(note.key)
+            self.answer(note.key)
+        elif source in self.links and note.key not in self.sources:
             self.add(note.key, note.filter, source)
 
     @handler
@@ -163,7 +166,7 @@ class Broker(Server[Position]):
             else:
                 self.out.send(source, Subscribed(key, self.filters[source, key]))
 
-    # The tree. It grows by leaves, since only a broker that has joined takes children, so it never has a cycle.
+    # The tree. It grows by leaves, since only a broker that has joined takes children, so no cycle forms as it grows.
 
     def enabled(self) -> None:
         self.parent = self.config.parent

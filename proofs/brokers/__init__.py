@@ -30,6 +30,7 @@ class BrokerSettles(Duties[Alone[Broker]]):
 
     survivors = {
         "Alone.*": "It stands for the gateway, and never runs.",
+        "Broker.ask_parent: drop and self.parent is not None": "The root has always joined. The test is for mypy.",
         "Broker.place: min(confirmed) -> max(confirmed)": "Any confirmed coverer will do.",
         "Broker.place: min(coverers) -> max(coverers)": "It may wait for any coverer, since each gets an answer.",
     }

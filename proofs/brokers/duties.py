@@ -61,11 +61,12 @@ class Duties(Chores[AnyAlone]):
     # Filters and events
 
     def answers(self, key: Key) -> None:
-        now, was = self.now, self.was
-        if key in now.sources and key not in now.pending and (key in was.pending or key not in was.sources):
+        """A key that was asked for is pending until it is answered."""
+        now = self.now
+        if key in now.sources and key not in now.pending:
             source = now.sources[key]
             note = Confirm(key) if isinstance(source, Channel) else Subscribed(key, now.filters[source, key])
-            assert note in self.lane(source), "its source is told that it is in force"
+            assert self.sent(source) and note in self.lane(source), "its source is told that it is in force"
             assert not any(key in link.unsettled for link in now.links.values()), "and no sooner"
 
     def welcomes(self, to: Channel, was_joining: bool) -> None:
@@ -77,7 +78,8 @@ class Duties(Chores[AnyAlone]):
 
     def reports(self, to: Channel, key: Key) -> None:
         """What a step for one key has changed on a link, the neighbour is told."""
-        self.answers(key)
+        if key in self.was.pending:
+            self.answers(key)
         if to in self.was.links:
             now, was, lane = self.now.links[to], self.was.links[to], self.lane(to)
             assert all(Withdraw(other) in lane for other in was.offered if other not in now.offered)
@@ -105,7 +107,10 @@ class Duties(Chores[AnyAlone]):
         if source in self.was.links and key not in self.was.sources:
             self.abstract.add(source, key, filter)
             assert self.now.links[source].unsettled == self.was.links[source].unsettled, "it does not go back"
-        self.answers(key)
+        if (source, key) in self.now.filters:
+            self.answers(key)
+        else:
+            assert self.ignores(source) and self.now.pending == self.was.pending
 
     @step(Alone.on_withdraw)
     def on_withdraw(self, source: Channel, key: Key) -> None:

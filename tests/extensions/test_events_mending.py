@@ -104,6 +104,24 @@ def test_the_answer_to_an_offer_that_was_withdrawn_does_not_confirm_the_next():
     assert list(line.told(3)) == [Subscribed(Key(0), WIDE)]
 
 
+def test_a_key_is_answered_again_for_a_broker_that_took_the_welcome_of_the_one_before():
+    line = Line(3)
+    line.slow = {(0, 1)}
+    line.subscribe(2, 0, WIDE)
+    line.replace(1)
+    line.work(40)
+    line.replace(1)
+    line.deliver(0, 1)
+    line.deliver(0, 1)
+    assert line.brokers[Channel(1)].has_joined
+    line.work()
+    line.slow = set()
+    for _ in range(3):  # It is told to begin anew, and is answered before it offers the key again.
+        line.deliver(0, 1)
+    line.work()
+    assert list(line.told(2)) == [Subscribed(Key(0), WIDE)]
+
+
 @pytest.mark.parametrize("place", range(4))
 def test_after_a_replacement_under_traffic_every_subscription_is_in_force(place):
     for seed in range(25):
