@@ -22,6 +22,9 @@ from geeg.spec.gateway import Channel, Content, Id, Item, Member, Message, PostD
 from geeg.spec.gateway.hooks import forwarded, post_delivered, pre_delivered
 from geeg.spec.language import Fresh, action, handler, require
 
+NOT_SUBSCRIBED = "the member is not subscribed to the channel"
+"""The runtime gives this reason too, and a spoke looks for it."""
+
 
 class Status(Enum):
     OUT = auto()
@@ -72,7 +75,7 @@ class MemberNode(Owner):
 
     @action
     def unsubscribe(self, channel: Channel) -> None:
-        require(channel in self.joined, "the member is not subscribed to the channel")
+        require(channel in self.joined, NOT_SUBSCRIBED)
         self.leave(channel)
 
     def leave(self, channel: Channel) -> None:
@@ -83,7 +86,7 @@ class MemberNode(Owner):
 
     @action
     def send(self, channel: Channel, id: Fresh[Id], content: Content, pre_deliver: PreDeliver) -> None:
-        require(channel in self.joined, "the member is not subscribed to the channel")
+        require(channel in self.joined, NOT_SUBSCRIBED)
         self.out.send(self.joined[channel], Data(pre_delivered(Message(id, self.me, channel, content), pre_deliver)))
 
     @action

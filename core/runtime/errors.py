@@ -6,7 +6,6 @@ from typing import NamedTuple
 from geeg.spec.language import Refused
 
 # Reasons that are given in one place, and looked for in another.
-NOT_SUBSCRIBED = "the member is not subscribed to the channel"
 OVERFULL = "its own inbox is over max_inbox, and has no room for a bounce"
 UNWRITTEN = "the gateway's file could not be written"
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Self
 
-from geeg.core.protocol.member import Status
+from geeg.core.protocol.member import NOT_SUBSCRIBED, Status
 from geeg.core.protocol.owner import Phase
 from geeg.core.protocol.signals import ADMINISTRATOR, Membership, Ownership, Subscription
-from geeg.core.runtime.errors import NOT_SUBSCRIBED, Call, Gone
+from geeg.core.runtime.errors import Call, Gone
 from geeg.core.runtime.extend.catalogue import Kind, class_of, name_of
 from geeg.core.runtime.extend.handle import Handle, enabled, handle_on
 from geeg.core.runtime.extend.site import Site

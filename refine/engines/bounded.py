@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import count, islice
 from time import monotonic
 
@@ -10,7 +11,7 @@ from geeg.refine.engines.exhibits import large_sizes
 from geeg.refine.engines.ground import Ground
 from geeg.refine.engines.guard import Interrupted
 from geeg.refine.engines.hunt import Hunt
-from geeg.refine.engines.induction import false_law
+from geeg.refine.engines.induction import false_law, watch
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.literals import texts_of
 from geeg.refine.engines.scope import Scope, Sizes, parameters_in
@@ -99,20 +100,14 @@ class _Search:
         self._home: Unrolled | None = None
         self._listed = -1
         """The depth that the explorer completed."""
-        self._budget = limits
         self._notes: list[str] = []
-
-    def _watch(self) -> None:
-        self._budget.check()
-        if len(shared) > _MOST_TERMS:
-            raise LimitReached(f"its formulas grew past {_MOST_TERMS:,} terms")
 
     @contextmanager
     def _solver(self, budget: Limits) -> Iterator[Solvers]:
         shared.clear()
-        self._budget, shared["watch"] = budget, self._watch
+        shared["watch"] = look = partial(watch, budget, _MOST_TERMS)
         try:
-            with closing(Solvers(1, self._watch)) as solvers:
+            with closing(Solvers(1, look)) as solvers:
                 yield solvers
         finally:
             shared.clear()

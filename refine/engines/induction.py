@@ -1,6 +1,7 @@
 """One proof by induction: which queries are tried, in what order, and what their answers come to."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Self
 
 from geeg.refine.cache import Cache
@@ -69,7 +70,7 @@ class Proof:
             from geeg.refine.smt.cluster import Cluster
 
             self._solvers = Cluster(scheduler, self._tick)
-        shared["watch"] = self._watch
+        shared["watch"] = partial(watch, limits, _MOST_TERMS)
 
     def __enter__(self) -> Self:
         return self
@@ -85,11 +86,6 @@ class Proof:
         """False if a question that could make it `vacuous` got no answer, and so is worth asking again."""
         is_lost = self._answers is not None and self._answers.is_missing_one
         return not is_lost and all(doubt.answer in DEFINITE for doubt in self._doubts)
-
-    def _watch(self) -> None:
-        self.limits.check()
-        if len(shared) > _MOST_TERMS:
-            raise LimitReached(f"its formulas grew past {_MOST_TERMS:,} terms")
 
     def _tick(self) -> None:
         self._solvers.most = min(cores(self._jobs), _MOST_SOLVERS)
@@ -216,6 +212,13 @@ class Proof:
 
             never(result, self.model, unreachable, "")
         return result
+
+
+def watch(limits: Limits, most_terms: int) -> None:
+    """Raise `LimitReached` at the limits, or if the formulas that are being built have grown too large."""
+    limits.check()
+    if len(shared) > most_terms:
+        raise LimitReached(f"its formulas grew past {most_terms:,} terms")
 
 
 def lifted_sides(whole: Program) -> Iterator[tuple[str, Program]]:

@@ -5,7 +5,7 @@ from functools import cache
 from inspect import Signature, signature
 from typing import Any, NamedTuple, TypeVar
 
-from geeg.core.runtime.errors import NOT_SUBSCRIBED
+from geeg.core.protocol.member import NOT_SUBSCRIBED
 from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.running import Running
 from geeg.core.runtime.extend.site import Site

@@ -3,9 +3,9 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
+from geeg.core.protocol.member import NOT_SUBSCRIBED
 from geeg.core.protocol.signals import Address
 from geeg.core.runtime.codec import Misfit, Packed
-from geeg.core.runtime.errors import NOT_SUBSCRIBED
 from geeg.core.runtime.extend import commands
 from geeg.core.runtime.extend.catalogue import Kind
 from geeg.core.runtime.extend.channel import lacking

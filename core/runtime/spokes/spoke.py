@@ -7,8 +7,9 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from geeg.core.protocol.member import NOT_SUBSCRIBED
 from geeg.core.runtime import Bounce, Gone, Member, Message, Refusal
-from geeg.core.runtime.errors import NOT_SUBSCRIBED, OVERFULL, UNWRITTEN
+from geeg.core.runtime.errors import OVERFULL, UNWRITTEN
 from geeg.core.runtime.limits import Limits
 from geeg.core.runtime.serve import bounces, inboxes
 from geeg.core.runtime.serve.logs import facts, facts_of
