@@ -179,6 +179,8 @@ class Result:
     """Why it did not apply to each other sort."""
     complete: bool = False
     """Whether a search saw every state that the machine can have, at any size."""
+    exhausted_at: list[str] = field(default_factory=list)
+    """The sizes, as a scope writes them, of each search of `verify` that was exhausted."""
     runs: int | None = None
     seed: int | None = None
     firings: dict[str, int] = field(default_factory=dict)

@@ -208,6 +208,7 @@ class Hunt:
         if runs := sum(ground.runs for ground in self._grounds):
             result.runs, result.seed = runs, self.seed
         clear = dict.fromkeys(repr(g.scope) for g in self._grounds if g.search.exhausted and g.search.cleared >= 0)
+        result.exhausted_at = list(clear)
         if clear:
             result.notes.append("a search was exhausted" + " and".join(f" at {sizes}" for sizes in clear if sizes))
         return self.sightings.enter(result)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from geeg.refine.cache import Cache
 from geeg.refine.engines.exhibits import Search
@@ -10,6 +12,7 @@ from geeg.refine.engines.induction import Proof, false_law
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.record import Record
 from geeg.refine.engines.scope import Scope, Sizes
+from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
 from geeg.refine.lift.assembly import deep_stack
 from geeg.refine.results import Result, Verdict
@@ -33,53 +36,87 @@ def prove(
     cache: bool = True,
     cvc5: bool = False,
     depth: int | None = None,
-    find_dead: bool = False,
-    hasty: bool = False,
-    tested: set[object] | None = None,
-    search: Search | None = None,
 ) -> Result:
     """Prove that the claims hold at the start and after every step. `sizes` and `bound` never limit the proof.
 
     `scheduler` is the address of a Dask cluster that is to solve the obligations.
     With `cvc5`, that solver checks each goal that Z3 proves, and tries each on which Z3 gives up.
     With `depth`, nothing is proved: the solver searches the runs of up to that many steps.
+    """
+    if depth is None:
+        options: Any = {"timeout": timeout, "progress": progress, "jobs": jobs, "scheduler": scheduler, "cvc5": cvc5}
+        return _by_induction(cls, sizes=sizes, bound=bound, cache=cache, **options)
+    from geeg.refine.engines.bounded import search_to
 
-    The other keywords are for geeg's own engines, and may change.
-    With `find_dead`, the result also lists the actions that the invariants rule out.
+    if cvc5 or scheduler:
+        raise ModelError("--depth searches with Z3 on this machine", None, "Leave out --cvc5 and --scheduler.")
+    limits, store = Limits(timeout, progress), Cache() if cache else None
+    check_jobs(jobs)
+    return _lifted(cls, sizes, bound, partial(search_to, depth, fixed=sizes or {}, limits=limits, cache=store))
+
+
+def _by_induction(
+    cls: type[Machine],
+    /,
+    *,
+    sizes: Sizes | None = None,
+    bound: int | None = None,
+    timeout: float | None = None,
+    progress: Callable[[str], None] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+    cvc5: bool = False,
+    find_dead: bool = False,
+    hasty: bool = False,
+    tested: set[object] | None = None,
+    search: Search | None = None,
+) -> Result:
+    """With `find_dead`, the result also lists the actions that the invariants rule out.
+
     With `hasty`, it is `unknown` as soon as a goal resists the first queries, and no counterexample is sought.
     Proofs that share a set `tested` test each law once between them.
     `search` is called when the proof is in doubt, before each long effort, and any result of it is the verdict.
     """
-    limits = Limits(timeout, progress)
-    program = lift(cls)
-    scope = Scope.of(program.model, sizes, bound, program.sorts, program.literals)
+    limits, store = Limits(timeout, progress), Cache() if cache else None
     check_jobs(jobs)
-    if depth is not None and (cvc5 or scheduler):
-        raise ModelError("--depth searches with Z3 on this machine", None, "Leave out --cvc5 and --scheduler.")
-    if cvc5:
+
+    def with_z3(program: Program, scope: Scope) -> Result:
+        record = Record(store, program, scope, find_dead) if store else None
+        if record and (kept := record.result()):
+            return false_law(program, scope, store, tested) or kept
+        with Proof(program, scope, limits, jobs, store, scheduler, tested, search) as proof:
+            result = _attempted(proof, find_dead, hasty)
+        if record and proof.is_final:
+            record.keep(result, proof.start)
+        return result
+
+    def with_both(program: Program, scope: Scope) -> Result:
         from geeg.refine.engines.crosscheck import CrossChecked
+
+        with CrossChecked(program, scope, limits, jobs, store, scheduler, tested, search) as both:
+            return both.checked(_attempted(both, find_dead, hasty))
+
+    if cvc5:
         from geeg.refine.smt.second import require_cvc5
 
         require_cvc5()
+    return _lifted(cls, sizes, bound, with_both if cvc5 else with_z3)
+
+
+prove_for_engine = engine(_by_induction)
+"""`prove`, with the keywords that only geeg's own engines use."""
+
+
+def _lifted(
+    cls: type[Machine], sizes: Sizes | None, bound: int | None, solve: Callable[[Program, Scope], Result]
+) -> Result:
+    program = lift(cls)
+    scope = Scope.of(program.model, sizes, bound, program.sorts, program.literals)
     if vacuous := pointless(program.model, program.checks_something):
         return vacuous
-    store = Cache() if cache else None
     with deep_stack(program.model):
-        record = Record(store, program, scope, find_dead) if store and not cvc5 and depth is None else None
-        if depth is not None:
-            from geeg.refine.engines.bounded import search_to
-
-            result = search_to(depth, program, scope, sizes or {}, limits, store)
-        elif cvc5:
-            with CrossChecked(program, scope, limits, jobs, store, scheduler, tested, search) as both:
-                result = both.checked(_attempted(both, find_dead, hasty))
-        elif record and (kept := record.result()):
-            result = false_law(program, scope, store, tested) or kept
-        else:
-            with Proof(program, scope, limits, jobs, store, scheduler, tested, search) as proof:
-                result = _attempted(proof, find_dead, hasty)
-            if record and proof.is_final:
-                record.keep(result, proof.start)
+        result = solve(program, scope)
     result.laws = [law.name for law in program.laws]
     return result
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
+from typing import Any
 
 from geeg.refine.engines.findings import never
 from geeg.refine.engines.guard import engine, pointless
 from geeg.refine.engines.hunt import Hunt
 from geeg.refine.engines.limits import LimitReached, Limits
-from geeg.refine.engines.prove import prove
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.refine.engines.scope import Scope, Sizes
 from geeg.refine.engines.starts import widened
 from geeg.refine.engines.strengths import then_progress
@@ -55,9 +56,11 @@ def verify(
     if pointless(model, program.checks_something):  # Only deadlock is at stake, which `_passed` leaves to the search.
         proof = Result(model.name, Verdict.PROVED)
     else:
-        options = {"sizes": sizes, "bound": bound, "jobs": jobs, "scheduler": scheduler, "cache": cache}
+        options: Any = {"sizes": sizes, "bound": bound, "jobs": jobs, "scheduler": scheduler, "cache": cache}
         share = None if timeout is None else limits.remaining * 0.8
-        proof = prove(cls, timeout=share, progress=progress, find_dead=True, search=chase, cvc5=cvc5, **options)  # type: ignore[arg-type]
+        proof = prove_for_engine(
+            cls, timeout=share, progress=progress, find_dead=True, search=chase, cvc5=cvc5, **options
+        )
     if proof is chase.found or proof.disputed or proof.verdict in (Verdict.VACUOUS, Verdict.REFUSED):
         return proof
     if proof.verdict is Verdict.VIOLATED and not proof.steps:

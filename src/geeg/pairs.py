@@ -16,7 +16,7 @@ from typing import Any
 from geeg.core.runtime.extend import pairs as table
 from geeg.extensions import Extension, GatewayExtension, Headers, Id, Member, Received, Stack
 from geeg.refine.cache import digest
-from geeg.refine.engines.prove import prove
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.verify import verify
 from geeg.refine.ir.listing import listing
@@ -79,7 +79,7 @@ def row_of(pair: Pair, known: Row | None = None) -> Row:
     stack = stack_of(pair)
     machine = listing(lift(stack))
     if known is None or known[2] != _digest(machine, *known[:2]):
-        result = prove(stack, jobs=1, hasty=True, tested=_tested)
+        result = prove_for_engine(stack, jobs=1, hasty=True, tested=_tested)
         result = result if result.verdict is Verdict.PROVED else verify(stack, jobs=1, timeout=_PATIENCE)
         claim = result.counterexample.failure.claim if result.counterexample else ""
         if not (result.verdict is Verdict.PROVED or (result.verdict is Verdict.VIOLATED and _reason(pair, claim))):

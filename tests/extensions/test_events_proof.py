@@ -23,6 +23,7 @@ from geeg.proofs.brokers.networks import SPACE, Star
 from geeg.proofs.brokers.outline import OUTLINE
 from geeg.proofs.brokers.paths import Paths
 from geeg.proofs.brokers.trees import Brokers, Tree, reaches
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.spec.language import Refused, Violation, keys_matching, universe
 from geeg.spec.language.state import model_of
 
@@ -196,7 +197,7 @@ def test_a_covered_subscription_that_is_not_restored_fails_the_proof_and_comes_b
     class Proof(Paths[network_with(NeverRestores)]):
         outline, example_sizes = OUTLINE, BrokerTreeNotifies.example_sizes
 
-    result = geeg.prove(Proof, timeout=600, hasty=True)
+    result = prove_for_engine(Proof, timeout=600, hasty=True)
     assert result.verdict == "unknown" and "was not proved at the first attempt" in result.message
     result = geeg.test(Proof, runs=5000)
     assert result.verdict == "violated", result.message

@@ -44,6 +44,7 @@ from geeg.extensions.tracking import Tracking
 from geeg.extensions.tracking.events import Report, What
 from geeg.extensions.transformation import Transformation
 from geeg.extensions.validation import InputValidation, Validation
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.refine.engines.scope import Scope
 from geeg.spec.extension.combining import AtOwner
 from geeg.spec.language.state import model_of
@@ -205,7 +206,7 @@ BREACHES = {
 
 @pytest.mark.parametrize(("name", "stacked"), BREACHES.items(), ids=BREACHES)
 def test_the_proof_of_each_guarantee_can_fail(name, stacked):
-    result = geeg.prove(Stack[stacked], hasty=True, jobs=1)
+    result = prove_for_engine(Stack[stacked], hasty=True, jobs=1)
     assert result.verdict == "unknown" and f".{name}` was not proved" in result.message, geeg.as_text(result)
 
 
@@ -381,4 +382,4 @@ async def test_the_gateway_and_the_machine_combine_answers_with_the_same_code(de
         await tax.enable(Transformation, Transformation.examples()[0], on="filings")
         await firm.send("filings", b"1")
         assert await bodies(tax) == [b"1"]
-    assert "the_transform_is_received" in geeg.prove(Stack[Transformation], hasty=True).message
+    assert "the_transform_is_received" in prove_for_engine(Stack[Transformation], hasty=True).message

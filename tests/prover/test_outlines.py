@@ -4,6 +4,7 @@ import pytest
 
 import geeg
 from geeg import Machine, Sort, action, invariant, require
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.refine.smt.attempts import Attempts
 
 
@@ -64,7 +65,7 @@ def test_a_hasty_proof_stops_where_the_outline_fails():
     class Outlined(Hotel):
         outline = TOO_LITTLE
 
-    assert geeg.prove(Outlined, hasty=True).verdict == "unknown"
+    assert prove_for_engine(Outlined, hasty=True).verdict == "unknown"
 
 
 def test_a_premise_is_still_a_goal():
@@ -101,7 +102,7 @@ def test_the_empty_key_stands_for_every_goal_that_no_other_has():
     class Enough(Hotel):
         outline = ENOUGH | {(): (Hotel.payers_have_booked,)}
 
-    assert [geeg.prove(cls, hasty=True).verdict for cls in (Bare, Enough)] == ["unknown", "proved"]
+    assert [prove_for_engine(cls, hasty=True).verdict for cls in (Bare, Enough)] == ["unknown", "proved"]
 
 
 @pytest.mark.parametrize(("premises", "dead"), [((Hotel.payers_have_booked,), ["refund"]), ((), [])])
@@ -113,5 +114,5 @@ def test_a_dead_action_is_sought_with_the_empty_keys_premises(premises, dead):
         def refund(self, guest: Guest) -> None:
             require(guest in self.paid and guest not in self.booked)
 
-    assert geeg.prove(Refunding, find_dead=True).dead == dead
+    assert prove_for_engine(Refunding, find_dead=True).dead == dead
     assert geeg.verify(Refunding).verdict == "vacuous"

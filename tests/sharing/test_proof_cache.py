@@ -15,7 +15,9 @@ import geeg
 from geeg.checking import check
 from geeg.refine.cache import Cache, digest
 from geeg.refine.engines import induction, record
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.refine.smt import answers, attempts, solvers
+from geeg.targets import find
 
 FILES = {
     "limits.py": """\
@@ -259,7 +261,10 @@ def test_another_process_in_another_folder_finds_every_answer(tmp_path):
     again = report(process(*(str(tmp_path / name) for name in reversed(names)), PYTHONHASHSEED="2"))
     assert {result["verdict"] for result in first + again} == {"proved"}
     assert {path: path.read_bytes() for path in entries()} == before
-    written_again = list(check("prove", [str(tmp_path)], {"find_dead": True}))
+    written_again = []
+    for found in find([str(tmp_path)]):
+        with found.home.entered():
+            written_again.append(prove_for_engine(found.cls, find_dead=True))
     assert all(result.cached == result.obligations for result in written_again)
 
 
@@ -302,9 +307,9 @@ def test_a_vacuity_that_the_solver_missed_is_found_the_next_time(what, answer, m
     monkeypatch.setattr(induction, "_GLANCE", 1.0)
     with monkeypatch.context() as patch:
         patch.setattr(solvers.Solvers, "submit", missing)
-        assert (first := geeg.prove(cls, find_dead=True)).verdict == "proved" and not first.dead
+        assert (first := prove_for_engine(cls, find_dead=True)).verdict == "proved" and not first.dead
     monkeypatch.setattr(induction, "_GLANCE", 30.0)
-    assert geeg.prove(cls, find_dead=True).dead == ["two" if what == "reachable" else "fuse"]
+    assert prove_for_engine(cls, find_dead=True).dead == ["two" if what == "reachable" else "fuse"]
 
 
 OMITTING = """

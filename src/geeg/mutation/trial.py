@@ -18,7 +18,7 @@ from geeg.refine.engines.findings import Sightings
 from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.literals import literals_of
-from geeg.refine.engines.prove import prove
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.refine.engines.replay import replay_run, written
 from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.scope import Scope, parameters_in
@@ -160,7 +160,7 @@ class _Trial:
         court, doubt = self._court, Result("", Verdict.UNKNOWN)
         options: Any = {"timeout": court.patience, "cache": court.options["cache"], "search": lambda scope: doubt}
         with self._mutant.seeded():
-            return prove(court.cls, jobs=1, find_dead=True, **options)
+            return prove_for_engine(court.cls, jobs=1, find_dead=True, **options)
 
     def _may_yet_fail(self, proof: Result) -> bool:
         """Whether `verify` has more to say than a proof. To show an action dead, it must soon see every state."""
@@ -188,14 +188,13 @@ class _Trial:
     def _unnoticed(self, result: Result, comparisons: list["_Comparison"]) -> Finding:
         home, passes = self._court.home, result.verdict.exit_code == 0
         how = f"it is {result.verdict}" + ("" if passes else ", but no run that was tried fails")
-        searches = [note for note in result.notes if note.startswith("a search was exhausted")]
-        unseen = result.unwitnessed if not passes and any(repr(home.scope) in note for note in searches) else []
+        unseen = result.unwitnessed if not passes and repr(home.scope) in result.exhausted_at else []
         if lost := [name for name in unseen if name not in self._court.unwitnessed]:
             return self.found(Fate.VACUOUS, f"{how}; an exhausted search never reaches `{lost[0]}`")
         for comparison in (each for each in comparisons if each.differs):
             if told := comparison.difference():
                 run, words = told
-                passes = passes or any(repr(comparison.corpus.scope) in note for note in searches)
+                passes = passes or repr(comparison.corpus.scope) in result.exhausted_at
                 calls = written(self._court.model, run)
                 steps = f"after {len(calls) - 2} step{'s' * (len(calls) != 3)}, " if len(calls) > 2 else ""
                 return self.found(
