@@ -5,6 +5,7 @@ Both directions check the type: what is written can be read, and what is read is
 
 from collections import deque
 from collections.abc import Callable
+from enum import Enum
 from functools import cache, lru_cache
 from operator import call
 from types import MappingProxyType
@@ -159,6 +160,15 @@ def _union(kind: t.Union, parts: list[Codec]) -> Codec:
         return options[tag][1].unpack(value)
 
     return Codec(pack, unpack)
+
+
+def member_for(value: Any, cls: Any) -> Any:
+    """An enum's member, from itself, its name or, for a StrEnum, its text. None if it has no such member."""
+    if isinstance(value, cls):
+        return value
+    if isinstance(value, str) and not isinstance(value, Enum):
+        return cls.__members__.get(value, next((member for member in cls if member == value), None))
+    return None
 
 
 def tag_of(kind: t.Type) -> str:

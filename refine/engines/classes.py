@@ -107,7 +107,7 @@ class Classes:
         sets: list[tuple[Fact, ...]] = []
 
         def blanked(part: Any) -> Any:
-            if type(part) is tuple:
+            if isinstance(part, tuple):
                 return tuple(map(blanked, part))
             if type(part) in self._sizes:
                 values.append(self._numbers[part])

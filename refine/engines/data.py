@@ -1,6 +1,5 @@
 """A model's values as JSON data, and back. Data names no module: its classes come from the type that it is read as."""
 
-import dataclasses
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -40,8 +39,7 @@ def to_data(value: Any) -> Any:
         return {"enum": _name(cls), "value": value.name}
     if isinstance(value, State):
         return {"machine": _name(cls), "value": {name: to_data(item) for name, item in state_of(value).items()}}
-    if hasattr(cls, "__dataclass_fields__"):
-        names = (field.name for field in dataclasses.fields(cls) if field.init)
+    if (names := t.names_of(cls)) is not None:
         return {"record": _name(cls), "value": {name: to_data(getattr(value, name)) for name in names}}
     if cls not in _TAGS:
         raise Misfit(f"a {cls.__name__} cannot be stored as data")
@@ -97,7 +95,7 @@ def _read_named(tag: str, name: str, body: Any, kind: t.Type) -> Any:
         return cls(from_data(body, t.union_of([t.INT, t.STR, t.BYTES])))
     if tag == "enum" and issubclass(cls, Enum):
         return cls[body]
-    if is_open and tag == "record" and hasattr(cls, "__dataclass_fields__"):
+    if is_open and tag == "record" and t.names_of(cls) is not None:
         return cls(**{field: from_data(item, kind) for field, item in dict(body).items()})
     if not isinstance(kind, t.Record):
         raise TypeError
@@ -114,7 +112,7 @@ def _mentioned(annotation: Any, seen: set[type]) -> Iterator[Any]:
         seen.add(annotation)
         yield annotation
         with suppress(NameError):
-            parts += get_type_hints(annotation).values() if dataclasses.is_dataclass(annotation) else ()
+            parts += get_type_hints(annotation).values() if t.names_of(annotation) else ()
     for part in parts:
         yield from _mentioned(type(part) if isinstance(part, Enum) else part, seen)
 

@@ -64,7 +64,7 @@ def _shape(value: Any) -> object:
     """Which variant of each union a value takes."""
     if is_dataclass(value):
         return type(value), *(_shape(getattr(value, field.name)) for field in fields(value))
-    return tuple(map(_shape, value)) if type(value) is tuple else type(value)
+    return tuple(map(_shape, value)) if isinstance(value, tuple) else type(value)
 
 
 def _evened(groups: list[list[Arguments]]) -> list[Arguments]:

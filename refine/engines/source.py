@@ -1,6 +1,5 @@
 """Writes values and calls as the Python that makes them, in the user's own names."""
 
-import dataclasses
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
@@ -12,6 +11,7 @@ from geeg.spec import language
 from geeg.spec.language import Cycle, Sort
 from geeg.spec.language.model import Parameter
 from geeg.spec.language.state import State, state_of
+from geeg.spec.language.types import names_of
 
 
 class Writer:
@@ -54,8 +54,7 @@ class Writer:
         if isinstance(value, State):
             fields = ", ".join(f"{name}={self.value(item)}" for name, item in state_of(value).items())
             return f"{self.name(Fields)}({fields})"
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            members = (field.name for field in dataclasses.fields(value) if field.init)
+        if (members := names_of(cls)) is not None:
             return f"{self.name(cls)}({', '.join(f'{n}={self.value(getattr(value, n))}' for n in members)})"
         if cls is set or cls is frozenset:
             items = f"{{{', '.join(sorted(map(self.value, value)))}}}" if value else ""

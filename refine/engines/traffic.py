@@ -1,6 +1,5 @@
 """Listens to a network's links while a run is replayed, to say which step sent what and where it arrived."""
 
-import dataclasses
 import inspect
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from geeg.spec.language.links import Link
 from geeg.spec.language.model import Action
 from geeg.spec.language.node import address_of, is_node
 from geeg.spec.language.state import ABSENT, State, state_of
+from geeg.spec.language.types import names_of
 
 
 class _Packet(NamedTuple):
@@ -133,8 +133,8 @@ def brief(value: Any) -> str:
         return value.name
     if isinstance(value, Oracle):
         return brief(value.answer)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        parts = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if (names := names_of(type(value))) is not None:
+        parts = {name: getattr(value, name) for name in names}
         told = [f"{n}={part}" if type(part) is bool else brief(part) for n, part in parts.items() if _is_telling(part)]
         return type(value).__name__ + (f"({', '.join(told)})" if told else "")
     if isinstance(value, frozenset | set):

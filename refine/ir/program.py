@@ -94,7 +94,9 @@ class Program:
 
     @property
     def literals(self) -> set[str | bytes]:
-        return {e.value for e in self.expressions() if isinstance(e, Const) and e.type in (t.STR, t.BYTES)}
+        declared = t.within(t.tuple_of(kind for routine in self.routines() for kind in routine.domains))
+        listed = {text for kind in declared if isinstance(kind, t.Texts) for text in kind.values}
+        return listed | {e.value for e in self.expressions() if isinstance(e, Const) and e.type in (t.STR, t.BYTES)}
 
     @property
     def opaque(self) -> set[Any]:

@@ -11,7 +11,7 @@ from geeg.refine.ir.places import Read, read_by
 from geeg.refine.ir.program import Program, Routine
 from geeg.refine.ir.statements import Block, Check, Fold, Gather, Write, walk
 from geeg.refine.lift import calls, library, operators, streams
-from geeg.refine.lift.builder import Builder, Dead, Purpose, Widened
+from geeg.refine.lift.builder import Builder, Dead, Mixed, Purpose, Widened
 from geeg.refine.lift.conversions import converted, erased
 from geeg.refine.lift.independence import affects
 from geeg.refine.lift.memory import fresh, merged, read
@@ -121,6 +121,8 @@ class _Assembly:
                 result = b.pin(run(b, values))
             except Dead:
                 result = e.default(self.state.type) if purpose is Purpose.START else e.FALSE
+            except Mixed as error:
+                raise b.placed(error) from None
             except Widened:
                 continue
             break

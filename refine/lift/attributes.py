@@ -1,6 +1,8 @@
 """Reads and writes attributes: fields, methods, properties, and what a step was lent."""
 
+from collections.abc import Callable
 from enum import Enum
+from operator import attrgetter
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -49,7 +51,9 @@ def _attribute(b: Builder, value: Value, name: str) -> Value:
         model = model_of(kind.cls)
         return _lent(b, expr, name) if name in model.lent else _of_class(b, value, model.runs_as.__mro__, name)
     if isinstance(kind, t.Enumeration) and name in ("name", "value"):
-        return _of_member(b, expr, name)
+        return of_member(b, expr, attrgetter(name))
+    if t.is_tuple(kind) and name == "_replace":
+        return Callee(lambda given, changes: b.fail("TypeError") if given else library.replaced(b, value, changes))
     return _of_class(b, value, kind.cls.__mro__, name)
 
 
@@ -103,11 +107,11 @@ def _of_class(b: Builder, receiver: Value, bases: tuple[type, ...], name: str, s
     return constant(b, member)
 
 
-def _of_member(b: Builder, member: Expr, name: str) -> Value:
+def of_member(b: Builder, member: Expr, aspect: Callable[[Any], Any]) -> Value:
     *others, last = member.type.cls
-    result = constant(b, getattr(member.value if isinstance(member, Const) else last, name))
+    result = constant(b, aspect(member.value if isinstance(member, Const) else last))
     for other in () if isinstance(member, Const) else others:
-        result = merged(b, e.equal(member, Const(member.type, other)), constant(b, getattr(other, name)), result)
+        result = merged(b, e.equal(member, Const(member.type, other)), constant(b, aspect(other)), result)
     return result
 
 

@@ -26,6 +26,10 @@ class Widened(Exception):
     """A local needs a wider type than it began with, so its routine must be lifted again."""
 
 
+class Mixed(ModelError):
+    """Values of two classes meet, and may be equal. It has no place until the builder gives it one."""
+
+
 class Purpose(Enum):
     START = auto()
     ACTION = auto()
@@ -130,6 +134,8 @@ class Builder:
         self.frames.append(frame)
         try:
             yield
+        except Mixed as error:
+            raise self.placed(error) from None
         except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
             hint = "Write it in another way, and please report this with the model."
             raise ModelError(f"geeg itself failed here, with {error!r}", self.span() or self.origin(), hint) from error
@@ -142,6 +148,9 @@ class Builder:
             if frame.function and frame.node and not frame.is_library:
                 return span_of(frame.node, frame.function.__code__.co_filename)
         return None
+
+    def placed(self, error: Mixed) -> ModelError:
+        return ModelError(error.message, self.span() or self.origin(), error.hint)
 
     def refuse(self, problem: str, hint: str = "") -> NoReturn:
         """Code that the conditions before it rule out is never at fault."""

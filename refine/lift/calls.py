@@ -268,13 +268,13 @@ def _instance(b: Builder, cls: Any, arguments: list[Value], keywords: dict[str, 
             return recipe(b, "member_with_value", Static(cls), arguments[0])
     elif hasattr(cls, "__dataclass_fields__") and "__init__" not in vars(cls):
         b.refuse(f"a {cls.__name__} cannot be built in a model", "Declare it with @dataclass(frozen=True).")
-    if reason := flaw(cls) or (None if dataclasses.is_dataclass(cls) else "Name the member"):
+    if reason := flaw(cls) or ("Name the member" if t.names_of(cls) is None else None):
         b.refuse(f"a {cls.__name__} cannot be built in a model", f"{reason}.")
     values = bound(b, deferred.signature(cls), arguments, keywords)
-    for field in dataclasses.fields(cls):
+    for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
         if field.default_factory is not dataclasses.MISSING and isinstance(values[field.name], Static):
             values[field.name] = call(b, Static(field.default_factory), [], {})
-    return record(b, cls, {field.name: values[field.name] for field in dataclasses.fields(cls)})
+    return record(b, cls, {name: values[name] for name in t.names_of(cls) or ()})
 
 
 def _identities(known: Any) -> Iterator[int]:

@@ -6,7 +6,7 @@ from functools import cache
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Expr, Kind, Op
 from geeg.refine.ir.statements import Fold
-from geeg.refine.lift.builder import Builder
+from geeg.refine.lift.builder import Builder, Mixed
 from geeg.refine.lift.loops import loop
 from geeg.spec.language import types as t
 from geeg.spec.language.annotations import kind_of
@@ -15,6 +15,8 @@ from geeg.spec.language.annotations import kind_of
 @cache
 def erased(kind: t.Type) -> t.Type:
     """A type without its ranges and search limits."""
+    if isinstance(kind, t.Texts):
+        return t.Atom(kind.cls)
     return t.INT if isinstance(kind, t.Int) else rebuilt(kind, tuple(map(erased, kind.parts)))
 
 
@@ -32,9 +34,24 @@ def rebuilt(kind: t.Type, parts: tuple[t.Type, ...]) -> t.Type:
     return kind
 
 
+def _may_equal(a: t.Type, b: t.Type) -> bool:
+    kinds = kind_of(a), kind_of(b)
+    return bool(kinds[0] == kinds[1] or (tuple in kinds and (t.is_tuple(a) or t.is_tuple(b))))
+
+
+def are_confusable(a: t.Type, b: t.Type) -> bool:
+    """Whether one variant is a StrEnum or a NamedTuple, and can equal the other though that is of another class."""
+    return a.cls is not b.cls and _may_equal(a, b) and issubclass(a.cls, str | tuple)
+
+
 def _alike(a: t.Type, b: t.Type) -> bool:
-    """Whether a value of one variant can equal a value of the other."""
-    return bool(kind_of(a) == kind_of(b) or (a.cls is b.cls is tuple and tuple in (kind_of(a), kind_of(b))))
+    """Whether a value of one variant can equal a value of the other. No one type holds two that are confusable."""
+    if are_confusable(a, b):
+        own = (b if a.cls in (str, tuple) else a).cls.__name__
+        ways = f"`.value` or {own}(text)" if issubclass(a.cls, str) else f"tuple(...) or {own}(*items)"
+        hint = f"Use {own} throughout, or convert with {ways}."
+        raise Mixed(f"{a} and {b} are mixed here, and Python can take one for the other", None, hint)
+    return _may_equal(a, b)
 
 
 @cache

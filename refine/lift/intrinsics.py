@@ -64,7 +64,7 @@ def _named(b: Builder, names: tuple[Any, ...], arguments: tuple[Value, ...]) -> 
 
 def _every(b: Builder, kind: Static) -> Stream:
     if t.has_range(kind.known):
-        b.refuse(f"a range of integers cannot stand for {kind.known} here", "Use a Sort or an Enum.")
+        b.refuse(f"a range of integers or a Literal cannot stand for {kind.known} here", "Use a Sort or an Enum.")
     return streams.of(b, streams.every(b, kind.known))
 
 
@@ -102,6 +102,8 @@ def _conforms(b: Builder, value: Value, kind: t.Type) -> Expr:
         n = b.bind(operators.number(b, expr))
         too_low = e.FALSE if kind.low is None else e.less(n, e.integer(kind.low))
         return e.negation(e.disjunction(too_low, e.FALSE if kind.high is None else e.less(e.integer(kind.high), n)))
+    if isinstance(kind, t.Texts):
+        return e.disjunction(*(operators.equals(b, expr, e.Const(erased(kind), text)) for text in kind.values))
     if isinstance(kind, t.Record):
         if not isinstance(actual, t.Record):
             b.refuse(f"a {actual} of unknown length is used as a {kind}", "Build it from its items.")

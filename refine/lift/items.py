@@ -23,7 +23,7 @@ def item(b: Builder, whole: Value, key: Value) -> Value:
 
 def _item(b: Builder, whole: Value, key: Value) -> Value:
     kind = operators.type_of(b, whole)
-    if isinstance(whole, tuple) or (isinstance(kind, t.Record) and kind.cls is tuple):
+    if isinstance(whole, tuple) or t.is_tuple(kind):
         values, index = streams.of(b, whole).items or (), operators.number(b, key)
         if isinstance(index, Const):
             at: int = index.value
@@ -80,7 +80,7 @@ def _sliced(b: Builder, whole: Value, start: Value, stop: Value, step: Value) ->
     bounds = [None if bound is e.NONE else b.bind(operators.number(b, bound)) for bound in (start, stop, step)]
     known: list[Any] = [bound.value if isinstance(bound, Const) else bound for bound in bounds]
     kind = operators.type_of(b, whole)
-    if isinstance(whole, tuple) or (isinstance(kind, t.Record) and kind.cls is tuple):
+    if isinstance(whole, tuple) or t.is_tuple(kind):
         values = streams.of(b, whole).items or ()
         if not any(isinstance(bound, Expr) for bound in known) and known[2] != 0:
             return values[slice(*known)]

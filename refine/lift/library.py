@@ -6,7 +6,7 @@ import dataclasses
 import inspect
 import sys
 import typing
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib import import_module
@@ -22,6 +22,7 @@ from geeg.refine.lift.memory import LONGEST_UNROLLED, path, read, record, shallo
 from geeg.refine.lift.values import Either, Ref, Static, Stream, Value, holds_mutable, refs_in
 from geeg.spec.language import prelude
 from geeg.spec.language import types as t
+from geeg.spec.language.annotations import NO_DEFAULTDICT
 from geeg.spec.language.declarations import is_standard
 from geeg.spec.language.state import model_of
 
@@ -50,6 +51,8 @@ def model_for(function: Any) -> Model | None:
     if not isinstance(function, typing.Hashable):
         return None
     name = getattr(function, "__name__", "")
+    if function is defaultdict:
+        return partial(_outside, name, NO_DEFAULTDICT)
     if isinstance(function, typing.NewType):
         return _new_type
     if (module := _module_of(function)) in _INSTEAD and name:
@@ -103,7 +106,7 @@ def _len(b: Builder, value: Value, /) -> Expr:
         return b.pin(operators.length(b, read(b, value)))
     if kind is not None and operators.is_link(kind):
         return read(b, calls.call(b, Static(kind.cls.__len__), [value], {}))
-    if (isinstance(value, Stream) and not value.view) or (kind is not None and kind.cls not in (tuple, type(None))):
+    if (isinstance(value, Stream) and not value.view) or (kind not in (None, t.NONE) and not t.is_tuple(kind)):
         b.refuse("len needs a container here", "Count with sum(1 for ...).")
     stream = streams.of(b, value)
     if stream.view == "range" and isinstance(stream.source, tuple):
@@ -189,14 +192,20 @@ def _majority(b: Builder, source: Value, /) -> Expr:
 
 def _replace(b: Builder, original: Value, /, **changes: Value) -> Value:
     def replace(one: Value) -> Value:
-        expr = b.bind(read(b, one))
-        kind = expr.type
-        if type(kind) is not t.Record or kind.cls is tuple or set(changes) - set(kind.names):
-            b.fail(f"TypeError: a {kind} has no such fields to replace")
-        return record(b, kind.cls, {name: changes.get(name, e.get(expr, at)) for at, name in enumerate(kind.names)})
+        if t.is_tuple(kind := read(b, one).type) and kind.cls is not tuple:
+            b.refuse(f"a {kind} is not a dataclass", "Call its method `_replace`.")
+        return replaced(b, one, changes)
 
     result: Value = operators.split(b, original, replace)
     return result
+
+
+def replaced(b: Builder, original: Value, changes: dict[str, Value]) -> Value:
+    expr = b.bind(read(b, original))
+    kind = expr.type
+    if type(kind) is not t.Record or kind.cls is tuple or set(changes) - set(kind.names):
+        b.fail(f"TypeError: a {kind} has no such fields to replace")
+    return record(b, kind.cls, {name: changes.get(name, e.get(expr, at)) for at, name in enumerate(kind.names)})
 
 
 def _deep_copy(b: Builder, value: Value, /) -> Value:

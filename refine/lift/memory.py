@@ -1,7 +1,7 @@
 """Python's references, on the IR's values: what a name for a container means now, and who may write through it."""
 
 import dataclasses
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from enum import Enum
 from typing import Any
 
@@ -13,7 +13,7 @@ from geeg.refine.lift.builder import Builder, Event, Purpose, Widened
 from geeg.refine.lift.conversions import coerced, common, is_storable, joined, joined_all, rebuilt, widened
 from geeg.refine.lift.values import Either, Ref, Static, Stream, Text, Unusable, Value, holds_mutable, refs_in
 from geeg.spec.language import types as t
-from geeg.spec.language.annotations import flaw
+from geeg.spec.language.annotations import NO_DEFAULTDICT, flaw
 from geeg.spec.language.sorts import Sort
 from geeg.spec.language.state import model_of
 
@@ -319,6 +319,10 @@ def constant(b: Builder, known: Any) -> Value:
         )
     if hasattr(cls, "__dataclass_fields__") and not isinstance(known, t.Type) and not flaw(cls):
         return record(b, cls, {f.name: constant(b, getattr(known, f.name)) for f in dataclasses.fields(cls)})
+    if t.is_named_tuple(cls) and not cls.__module__.startswith("geeg.spec") and not flaw(cls):
+        return record(b, cls, {name: constant(b, item) for name, item in known._asdict().items()})
+    if cls is defaultdict:
+        return Unusable("a defaultdict is not in the language", f"{NO_DEFAULTDICT}.")
     if cls in (*t.MUTABLE, frozenset) and getattr(known, "maxlen", None) is None:
         value = fresh(b, _container(b, known), frozen="it belongs to a module or a class")
         if isinstance(value, Ref) and cls is list and len(known) <= LONGEST_UNROLLED:
@@ -349,7 +353,7 @@ def literal(b: Builder, cls: type, items: list[Expr]) -> Expr:
 
 
 def record(b: Builder, cls: type, fields: dict[str, Value]) -> Expr:
-    """A frozen dataclass. It has the types of its arguments until it is stored where others are declared."""
+    """A dataclass or a NamedTuple. It has its arguments' types until it is stored where others are declared."""
     items = [contained(b, value) for value in fields.values()]
     if any(holds_mutable(item.type) for item in items):
         b.refuse(f"a {cls.__name__} cannot hold a mutable container", "Use a frozenset or a tuple.")

@@ -4,20 +4,22 @@ import ast
 import inspect
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr, Kind, Op
 from geeg.refine.ir.statements import Fold, can_raise, can_refuse
-from geeg.refine.lift import calls, streams
+from geeg.refine.lift import attributes, calls, streams
 from geeg.refine.lift.builder import Builder
-from geeg.refine.lift.conversions import converted, joined, widened
+from geeg.refine.lift.conversions import are_confusable, converted, joined, widened
 from geeg.refine.lift.loops import loop
 from geeg.refine.lift.memory import contained, fresh, part, read, shallow
 from geeg.refine.lift.values import Callee, Either, Ref, Static, Stream, Unusable, Value, holds_mutable
 from geeg.spec.language import types as t
+from geeg.spec.language.declarations import is_standard
 
-_STANDARD = ("builtins", "collections", "enum", "geeg.spec.language")
+_STANDARD = ("builtins", "collections", "enum")
 
 
 def type_of(b: Builder, value: Value) -> t.Type | None:
@@ -73,7 +75,7 @@ def _truth(b: Builder, value: Value) -> Expr:
         return read(b, calls.call(b, Static(kind.cls.__bool__), [value], {}))
     if isinstance(kind, t.Object) and (hasattr(kind.cls, "__bool__") or "__len__" in dir(kind.cls)):
         b.refuse(f"{kind} has a truth value of its own", "Call a method that says what is being tested.")
-    return e.boolean(kind is not t.NONE and kind is not t.tuple_of(()))
+    return e.boolean(kind is not t.NONE and not (t.is_tuple(kind) and not kind.parts))
 
 
 def is_link(kind: t.Type | None) -> bool:
@@ -113,6 +115,36 @@ def equals(b: Builder, left: Value, right: Value) -> Expr:
         for inner in t.within(kind) if holds_mutable(kind) else ():
             if isinstance(inner, t.Object) and _own_method(inner.cls, "__eq__", "__ne__"):
                 b.refuse(f"{inner} has an == of its own", "Compare its fields.")
+    if _mix(x.type, y.type):
+        return read(b, split(b, x, lambda one: split(b, y, lambda other: _equals_plainly(b, one, other))))
+    return _same(b, x, y)
+
+
+def _mix(a: t.Type, b: t.Type) -> bool:
+    """Whether `==` may meet a StrEnum or a NamedTuple and a value of another class that can equal it."""
+    return any(
+        are_confusable(x, y) or (t.is_tuple(x) and t.is_tuple(y) and any(map(_mix, x.parts, y.parts)))
+        for x in t.variants(a)
+        for y in t.variants(b)
+    )
+
+
+def _equals_plainly(b: Builder, left: Value, right: Value) -> Expr:
+    x, y = _plain(b, left), _plain(b, right)
+    if isinstance(x, tuple) and isinstance(y, tuple):
+        return e.conjunction(*map(partial(equals, b), x, y)) if len(x) == len(y) else e.FALSE
+    return equals(b, x, y)
+
+
+def _plain(b: Builder, value: Value) -> Value:
+    """What a member of a StrEnum, or a NamedTuple, is compared as."""
+    kind = type_of(b, value)
+    if isinstance(kind, t.Enumeration) and issubclass(kind.cls, str):
+        return attributes.of_member(b, b.bind(read(b, value)), str.__str__)
+    return streams.of(b, value).items or () if t.is_tuple(kind) else value
+
+
+def _same(b: Builder, x: Expr, y: Expr) -> Expr:
     if not isinstance(x.type, t.Union) and isinstance(y.type, t.Union):
         x, y = y, x
     if y.type is t.NONE:
@@ -125,12 +157,20 @@ def equals(b: Builder, left: Value, right: Value) -> Expr:
 
 def _own_method(cls: type, *names: str) -> str | None:
     """The first of these methods that a user has written for a class."""
-    for base in (base for base in cls.__mro__ if not base.__module__.startswith(_STANDARD)):
+    for base in (base for base in cls.__mro__ if not _is_given(base)):
         for name in (name for name in names if name in vars(base)):
-            code = getattr(inspect.unwrap(vars(base)[name]), "__code__", None)
-            if code is None or code.co_filename != "<string>":  # That is where dataclasses put what they generate.
+            method = inspect.unwrap(vars(base)[name])
+            code = getattr(method, "__code__", None)
+            is_generated = code is not None and code.co_filename == "<string>"  # As by a dataclass.
+            if not (is_generated or _is_given(getattr(method, "__objclass__", method))):
                 return name
     return None
+
+
+def _is_given(definition: Any) -> bool:
+    """Whether a class or a function is Python's own, or the language's."""
+    module = getattr(definition, "__module__", None) or ""
+    return module.startswith("geeg.spec.language") or (module in _STANDARD and is_standard(module))
 
 
 def show(b: Builder, value: Value) -> None:
@@ -158,7 +198,12 @@ def identical(b: Builder, left: Value, right: Value) -> Expr:
     singletons = [all(v in (t.NONE, t.BOOL) or isinstance(v, t.Enumeration) for v in side) for side in sides]
     if not any(singletons) or any(t.BOOL in x and t.INT in y for x, y in (sides, sides[::-1])):
         b.refuse("`is` compares only None, booleans and enum members", "Use == or !=.")
-    return equals(b, left, right)
+    return _same(b, read(b, left), read(b, right)) if _are_texts(*sides) else equals(b, left, right)
+
+
+def _are_texts(*sides: set[t.Type]) -> bool:
+    """A member of a StrEnum equals its text, and yet is not it."""
+    return all(any(issubclass(variant.cls, str) for variant in side) for side in sides)
 
 
 def contains(b: Builder, container: Value, value: Value) -> Expr:
@@ -180,7 +225,7 @@ def contains(b: Builder, container: Value, value: Value) -> Expr:
         fits, key = key_for(b, expr, value)
         return e.FALSE if fits is e.FALSE else b.pin(e.conjunction(fits, e.has(expr, key)))
     if isinstance(container, Static) or (
-        kind and "__contains__" in dir(kind.cls) and isinstance(kind, t.Record) and kind.cls is not tuple
+        kind and "__contains__" in dir(kind.cls) and isinstance(kind, t.Record) and not t.is_tuple(kind)
     ):
         b.refuse("`in` needs a container here", "Use isinstance, or call a method.")
     stream = streams.of(b, container)
@@ -238,15 +283,18 @@ def _precedes(b: Builder, left: Value, right: Value, strictly: bool) -> Expr:
     if x.type.cls is y.type.cls is Counter:
         within = read(b, _on_counts(b, "counts_are_within", left, right))
         return e.conjunction(within, e.negation(equals(b, left, right))) if strictly else within
-    if isinstance(x.type, t.Record) and x.type.cls is y.type.cls and isinstance(y.type, t.Record):
-        if x.type.cls is tuple or getattr(getattr(x.type.cls, "__dataclass_params__", None), "order", False):
-            return _lexicographic(b, b.bind(x), b.bind(y), 0, strictly)
-    elif {x.type, y.type} <= {t.INT, t.BOOL}:
+    if (t.is_tuple(x.type) and t.is_tuple(y.type)) or (x.type.cls is y.type.cls and is_ordered_dataclass(x.type)):
+        return _lexicographic(b, b.bind(x), b.bind(y), 0, strictly)
+    if {x.type, y.type} <= {t.INT, t.BOOL}:
         x, y = number(b, x), number(b, y)
     if x.type is not y.type or not (x.type is t.INT or (isinstance(x.type, t.Identifier) and x.type.cls.ordered)):
         hint = "Only integers, sorts with ordered=True, tuples of them and sets have an order."
         b.refuse(f"{x.type} and {y.type} cannot be ordered", hint)
     return e.less(x, y) if strictly else e.negation(e.less(y, x))
+
+
+def is_ordered_dataclass(kind: t.Type) -> bool:
+    return type(kind) is t.Record and getattr(getattr(kind.cls, "__dataclass_params__", None), "order", False)
 
 
 def _on_counts(b: Builder, recipe: str, *arguments: Value) -> Value:

@@ -67,7 +67,7 @@ def _candidates(b: Builder, stream: Stream, key: Value) -> Value:
 
 
 def _ordered(b: Builder, kind: t.Type) -> t.Type:
-    is_record = type(kind) is t.Record and (kind.cls is tuple or kind.cls.__dataclass_params__.order)
+    is_record = t.is_tuple(kind) or operators.is_ordered_dataclass(kind)
     if not (is_record or kind in (t.INT, t.BOOL, t.NEVER) or (isinstance(kind, t.Identifier) and kind.cls.ordered)):
         hint = "Only integers, sorts with ordered=True and tuples of them do."
         b.refuse(f"values of type {kind} have no order", hint)

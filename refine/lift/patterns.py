@@ -84,7 +84,7 @@ def _fields(b: Builder, pattern: ast.MatchClass, cls: Value, value: Value) -> li
 
 def _has_length(b: Builder, value: Value, count: int, *, is_open: bool) -> Expr:
     kind = read(b, value).type
-    if not isinstance(kind, t.Seq) and kind.cls is not tuple:
+    if not isinstance(kind, t.Seq) and not t.is_tuple(kind):
         return e.FALSE
     size = streams.size(b, value) if isinstance(kind, t.Seq) else e.integer(len(kind.parts))
     return e.less(e.integer(count - 2), size) if is_open else e.equal(size, e.integer(count))

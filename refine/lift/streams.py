@@ -137,7 +137,7 @@ def _of(b: Builder, value: Value) -> Stream:
     if isinstance(kind, t.Set | t.Seq | t.Map):
         return view(b, value, "keys" if isinstance(kind, t.Map) else "")
     expr = b.bind(read(b, value)) if not isinstance(value, Ref) else read(b, value)
-    if expr.type.cls is tuple:
+    if t.is_tuple(expr.type):
         return fixed(tuple(part(b, value, e.get(expr, index)) for index in range(len(expr.type.parts))))
     if isinstance(expr.type, t.Record) and "__iter__" in dir(expr.type.cls):
         return of(b, calls.call(b, attributes.attribute(b, value, "__iter__"), [], {}))

@@ -34,7 +34,7 @@ class Domain:
                 low, high = (self._codec.number(t.INT, end) for end in scope.window(kind))
                 shape: Shape = Scalar(low, high)
             else:
-                shape = least if t.is_finite(kind) else self._codec.measure(kind, scope.domain(kind))
+                shape = least if t.is_finite(kind) else self._codec.measure(erased(kind), scope.domain(kind))
             return shape if shape.count == scope.count(kind) else None
         parts = tuple(filter(None, map(self._exact, declared_parts(kind))))
         if len(parts) < len(least.parts) or kind.cls is Counter:

@@ -99,12 +99,14 @@ def applied(function: Any, result: t.Type, args: Sequence[Value]) -> Value:
 
 
 def in_range(value: Value, declared: t.Type) -> Term:
-    """That every integer in a value is within its declared range."""
+    """That every integer and text in a value is within its declared range."""
     if not t.has_range(declared):
         return TRUE
     if isinstance(declared, t.Int):
         low = TRUE if declared.low is None else m.at_most(m.integer(declared.low), value.term)
         return conj(low, TRUE if declared.high is None else m.at_most(value.term, m.integer(declared.high)))
+    if isinstance(declared, t.Texts):
+        return m.disj(*(m.eq(value.term, m.literal(sort_of(value.type), text)) for text in declared.values))
     if isinstance(declared, t.Record):
         return conj(*(in_range(value.part(index), part) for index, part in enumerate(declared.parts)))
     if isinstance(declared, t.Union):

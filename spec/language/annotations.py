@@ -6,7 +6,7 @@ import sys
 import typing
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from enum import Enum, Flag
+from enum import Enum, Flag, StrEnum
 from functools import cache
 from types import NoneType, UnionType, new_class
 from typing import Annotated, Any, Final, Literal, TypeVar, get_args, get_origin
@@ -28,15 +28,20 @@ _EXPLORED = (
     "Explore limits an int, a queue's length, a Counter's counts, or a link other than Duplicating. "
     "Put it on one of those, as in dict[Key, Annotated[int, Explore(0, 2)]]"
 )
+NO_DEFAULTDICT = (
+    "Reading a defaultdict adds a key, so even a guard or a claim would write. Use a Counter for counts, or else a "
+    "dict: `d.setdefault(key, set()).add(item)` to write, and `d.get(key, set())` to read"
+)
 _INSTEAD = (
-    (defaultdict, "Use a Counter for counts, or a dict with `setdefault` and `get`"),
+    (defaultdict, NO_DEFAULTDICT),
     (OrderedDict, "Use a dict, and a deque of its keys for their order"),
-    (tuple, "Use a @dataclass(frozen=True)"),
+    (tuple, "Derive it from typing.NamedTuple alone and annotate each field, or use a @dataclass(frozen=True)"),
     (float, "Use integers, in a smaller unit if need be"),
     (Mapping, "Use a dict, or a @dataclass(frozen=True) if its keys are fixed"),
     (Set, "Use a set or a frozenset"),
     (Sequence, "Use a list, a deque or a tuple"),
 )
+_GIVEN = (Sort, Enum, StrEnum, str, tuple, object)
 _DEEPEST_ALIAS = 20
 """A generic alias may nest in itself with other arguments, but not for ever."""
 _reading: list[Any] = []
@@ -86,7 +91,7 @@ def _class(annotation: Any, cls: Any, arguments: tuple[Any, ...]) -> t.Type:
     if issubclass(cls, Enum):
         return t.Enumeration(cls)
     hints = {name: hint for _, name, hint in class_annotations(cls, arguments)}
-    names = tuple(field.name for field in dataclasses.fields(cls))
+    names = t.names_of(cls) or ()
     return _immutable(annotation, t.Record(cls, names, tuple(type_of(hints[name]) for name in names)))
 
 
@@ -97,10 +102,14 @@ def flaw(cls: Any) -> str | None:
     special |= {"__lt__", "__le__", "__gt__", "__ge__", "__new__", "__init__", "__post_init__"}
     if issubclass(cls, Enum):
         special -= {"__new__", "__init__"}
-        if cls._member_type_ is not object or issubclass(cls, Flag):
-            return "Derive it from Enum alone. Its members can keep their values"
+        if cls._member_type_ not in (object, str) or issubclass(cls, Flag):
+            return "Derive it from Enum alone, or from StrEnum. Its members can keep their values"
         if not len(cls):
             return "Give the Enum at least one member"
+        if issubclass(cls, str) and len({"", *map(str.__str__, cls)}) <= len(cls):
+            return "Give each member a text of its own that is not empty"
+    elif tuple in cls.__bases__ and t.is_named_tuple(cls) and tuple(annotations_of(cls)) == cls._fields:
+        special |= {"__iter__", "__getitem__", "__contains__"}
     elif dataclasses.is_dataclass(cls):
         options = vars(cls).get("__dataclass_params__")
         if options is None or not (options.frozen and options.eq):
@@ -110,9 +119,9 @@ def flaw(cls: Any) -> str | None:
     elif not issubclass(cls, Sort) or cls is Sort:
         return next((hint for kind, hint in _INSTEAD if issubclass(cls, kind)), _SUPPORTED)
     for base in cls.__mro__:
-        for name in sorted(special & vars(base).keys()) if base not in (Sort, Enum, object) else ():
+        for name in sorted(special & vars(base).keys()) if base not in _GIVEN else ():
             code = getattr(inspect.unwrap(getattr(base, name)), "__code__", None)
-            if code is None or code.co_filename != "<string>":  # That is where dataclasses put what they generate.
+            if code is None or code.co_filename != "<string>":  # That is where Python puts what it generates.
                 return f"Remove {base.__name__}.{name}: values are built, compared and tested in the standard way"
     return None
 
@@ -143,25 +152,36 @@ def _immutable(annotation: Any, record: t.Record) -> t.Type:
 
 
 def _union(annotation: Any, options: list[t.Type]) -> t.Type:
-    union = t.union_of(options)
+    texts: dict[type, list[Any]] = {}
+    flat = [variant for option in options for variant in t.variants(option)]
+    for listed in (variant for variant in flat if isinstance(variant, t.Texts)):
+        texts.setdefault(listed.cls, []).extend(listed.values)
+    merged = [t.Texts(cls, tuple(dict.fromkeys(values))) for cls, values in texts.items()]
+    union = t.union_of([*(variant for variant in flat if not isinstance(variant, t.Texts)), *merged])
     kinds = [kind_of(variant) for variant in t.variants(union)]
     has_tuples = any(isinstance(kind, tuple) for kind in kinds)
     if len(set(kinds)) < len(kinds) or (has_tuples and tuple in kinds):
-        return t.Foreign(annotation, "Python can mistake one of these variants for another. Wrap them in dataclasses")
+        is_named = any(t.is_tuple(variant) and variant.cls is not tuple for variant in flat)
+        instead = "Make each NamedTuple a @dataclass(frozen=True)" if is_named else "Wrap them in dataclasses"
+        return t.Foreign(annotation, f"Python can mistake one of these variants for another. {instead}")
     return union
 
 
 def kind_of(variant: t.Type) -> Any:
     """What tells one variant of a union from the others: values of different kinds are never equal."""
-    if isinstance(variant, t.Record) and variant.cls is tuple:
-        return tuple, len(variant.types)
+    if t.is_tuple(variant):
+        return tuple, len(variant.parts)
+    if isinstance(variant, t.Enumeration) and issubclass(variant.cls, str):
+        return str
     return {bool: int, frozenset: set, Counter: dict}.get(variant.cls, variant.cls)
 
 
 def _literal(annotation: Any, values: tuple[Any, ...]) -> t.Type:
     if all(type(value) is int for value in values) and max(values) - min(values) == len(set(values)) - 1:
         return t.Int(int, min(values), max(values), None)
-    return t.Foreign(annotation, "Use an Enum")
+    if {*map(type, values)} <= {str, bytes, NoneType}:
+        return _union(annotation, [t.NONE if value is None else t.Texts(type(value), (value,)) for value in values])
+    return t.Foreign(annotation, "A Literal lists texts, or integers with no gap. Use an Enum")
 
 
 def _annotated(annotation: Any, kind: t.Type, notes: tuple[Any, ...]) -> t.Type:

@@ -103,6 +103,8 @@ def every(kind: t.Type) -> Iterator[Any]:
     if isinstance(kind, t.Int):
         assert kind.low is not None and kind.high is not None
         return iter(range(kind.low, kind.high + 1))
+    if isinstance(kind, t.Texts):
+        return iter(kind.values)
     if isinstance(kind, t.Union):
         return (value for variant in kind.variants for value in every(variant))
     if isinstance(kind, t.Record):
@@ -137,6 +139,8 @@ def _test(kind: t.Type) -> Callable[[Any], bool]:
             return lambda value: True
         case t.Int(low=low, high=high):
             return lambda n: isinstance(n, int) and (low is None or low <= n) and (high is None or n <= high)
+        case t.Texts(values=values):
+            return lambda text: text in values
         case t.Union():
             likely = {variant.cls: test for variant, test in zip(kind.parts, inner, strict=True)}.get
             return lambda value: likely(type(value), _never)(value) or any(test(value) for test in inner)

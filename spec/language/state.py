@@ -141,7 +141,7 @@ def is_frozen(value: object) -> bool:
     """Whether nothing in a value can change."""
     if isinstance(value, _ATOMS):
         return True
-    if type(value) is tuple:
+    if isinstance(value, tuple) and not hasattr(value, "__dict__"):
         return all(map(is_frozen, value))
     if getattr(getattr(value, "__dataclass_params__", None), "frozen", False):
         parts = [getattr(value, name) for name in value.__dataclass_fields__]  # type: ignore[attr-defined]

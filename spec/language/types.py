@@ -3,7 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from types import NoneType
 from typing import Any
 
@@ -41,6 +41,13 @@ class Atom(Type):
         return "None" if self.cls is NoneType else super().__repr__()
 
 
+@dataclass(eq=False, repr=False)
+class Texts(Atom):
+    """A `Literal` of `str` or of `bytes`. Its `values` are its declared range."""
+
+    values: tuple[Any, ...]
+
+
 class Enumeration(Type):
     """An `Enum`."""
 
@@ -60,7 +67,7 @@ class Int(Type):
 
 @dataclass(eq=False, repr=False)
 class Record(Type):
-    """A frozen dataclass, a tuple (whose names are "0", "1", ...) or a machine."""
+    """A frozen dataclass, a NamedTuple, a plain tuple (whose names are "0", "1", ...) or a machine."""
 
     names: tuple[str, ...]
     types: tuple[Type, ...]
@@ -163,6 +170,22 @@ def tuple_of(items: Iterable[Type]) -> Record:
     return Record(tuple, tuple(map(str, range(len(types)))), types)
 
 
+def is_tuple(kind: Type | None) -> bool:
+    """Whether it is a tuple of a fixed length, plain or named."""
+    return isinstance(kind, Record) and issubclass(kind.cls, tuple)
+
+
+def is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def names_of(cls: Any) -> tuple[str, ...] | None:
+    """The fields that the constructor of a dataclass or a NamedTuple takes. None for any other class."""
+    if is_dataclass(cls):
+        return tuple(field.name for field in fields(cls) if field.init)
+    return cls._fields if is_named_tuple(cls) else None
+
+
 def variants(kind: Type) -> tuple[Type, ...]:
     return kind.variants if isinstance(kind, Union) else (kind,)
 
@@ -187,6 +210,8 @@ def covers(wide: Type, narrow: Type) -> bool:
     if isinstance(wide, Int) and isinstance(narrow, Int):
         above = wide.low is None or (narrow.low is not None and wide.low <= narrow.low)
         return above and (wide.high is None or (narrow.high is not None and narrow.high <= wide.high))
+    if isinstance(narrow, Texts):
+        return wide is Atom(narrow.cls) or set(narrow.values) <= set(getattr(wide, "values", ()))
     alike = (type(wide), wide.cls, len(wide.parts)) == (type(narrow), narrow.cls, len(narrow.parts))
     return alike and all(map(covers, wide.parts, narrow.parts))
 
@@ -197,7 +222,10 @@ def is_mutable(kind: Type) -> bool:
 
 
 def has_range(kind: Type) -> bool:
-    return any(isinstance(part, Int) and (part.low, part.high) != (None, None) for part in within(kind))
+    return any(
+        isinstance(part, Texts) or (isinstance(part, Int) and (part.low, part.high) != (None, None))
+        for part in within(kind)
+    )
 
 
 def is_finite(kind: Type) -> bool:

@@ -49,6 +49,8 @@ def sample(kind, rng):
             return sample(rng.choice(kind.parts), rng)
         case t.Int():
             return rng.randint(-3 if kind.low is None else kind.low, 3 if kind.high is None else kind.high)
+        case t.Texts():
+            return rng.choice(kind.values)
         case t.Set() | t.Seq():
             return kind.cls(sample(kind.item, rng) for _ in range(rng.choice([0, 1, 2, 3, 4])))
         case t.Map():
@@ -67,6 +69,8 @@ def exact(value):
         return {name: exact(field) for name, field in state_of(value).items()}
     if isinstance(value, dict):
         return isinstance(value, Counter), {key: exact(item) for key, item in value.items()}
+    if isinstance(value, str):
+        return type(value), value
     return (type(value), list(map(exact, value))) if isinstance(value, list | deque | tuple) else value
 
 

@@ -11,11 +11,11 @@ import copy
 import dataclasses
 import functools
 import itertools
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field, replace
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, StrEnum, auto
 from itertools import chain, combinations, pairwise, permutations, product
-from typing import Annotated, ClassVar, Final, Generic, NamedTuple, TypeVar, assert_never, cast
+from typing import Annotated, ClassVar, Final, Generic, Literal, NamedTuple, TypeVar, assert_never, cast
 
 from annotated_types import Interval
 
@@ -47,6 +47,19 @@ class Note:
     about: Id | None = None
     seen: frozenset[Id] = field(default_factory=frozenset)
 
+class Mode(StrEnum):
+    A = auto()
+    B = "c"
+    C = "b"
+
+class Point(NamedTuple):
+    who: Id | None
+    at: int = 0
+
+    def moved(self, by):
+        return self._replace(at=self.at + by)
+
+Word = Literal["a", "b", "z"]
 Small = Annotated[int, Interval(ge=-2, le=3)]
 LIMIT = 2
 TABLE = {Phase.A: 1, Phase.B: 5}
@@ -99,9 +112,18 @@ mail: deque[Vote | Note]
 rows: list[set[Id]]
 part: Part
 parts: dict[Id, Part]
+mode: Mode = Mode.A
+later: Mode | None = None
+modes: dict[Mode, int]
+point: Point = Point(None)
+spot: Point | Vote | None = None
+points: set[Point]
+word: Word = "a"
+words: set[Word]
 spare: set[Id] | None = None
 """
 PARAMETERS = {"i": "Id", "j": "Id", "k": "Key", "n": "int", "m": "int", "b": "bool", "p": "Phase", "ring": "Cycle[Id]"}
+PARAMETERS |= {"md": "Mode", "pt": "Point", "wd": "Word"}
 
 
 def snippets(name):

@@ -35,7 +35,7 @@ def unshared(value):
         return type(value)({key: unshared(item) for key, item in value.items()})
     if isinstance(value, set):
         return set(value)
-    return type(value)(map(unshared, value)) if isinstance(value, (*t.MUTABLE, tuple)) else value
+    return type(value)(map(unshared, value)) if isinstance(value, t.MUTABLE) or type(value) is tuple else value
 
 
 def arbitrary(kind):

@@ -1,11 +1,11 @@
 """Between an application's plain values, in which a member is its name, and an extension's."""
 
-import dataclasses
 from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from geeg.core.runtime.codec import member_for
 from geeg.core.runtime.limits import Limits
 from geeg.spec.extension.values import Headers, headers_from, headers_in
 from geeg.spec.language import Sort, refuse
@@ -28,19 +28,21 @@ def imported(value: Any, kind: t.Type, what: str, limits: Limits) -> Any:
         return headers_from(limits.payload(b"", value).headers)
     elif isinstance(kind, t.Identifier) and isinstance(value, str) and kind.cls is not Headers:
         return kind.cls(limits.name(value))
-    elif isinstance(kind, t.Enumeration) and isinstance(value, str) and value in kind.cls.__members__:
-        return kind.cls[value]
+    elif isinstance(kind, t.Enumeration) and (member := member_for(value, kind.cls)) is not None:
+        return member
     elif kind is t.BYTES and isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     elif isinstance(kind, t.Record) and kind.cls is not tuple:
         if type(value) is kind.cls or isinstance(value, Mapping):
             return _record(value, kind, what, limits)
+        if t.is_tuple(kind) and type(value) in (list, tuple):
+            return kind.cls(*_container(value, kind, what, limits))
     elif kind.parts:
         if isinstance(value, Mapping if isinstance(kind, t.Map) else Iterable) and not isinstance(value, str | bytes):
             return _container(value, kind, what, limits)
     elif isinstance(value, kind.cls) and (kind is t.BOOL or type(value) is not bool):
         if not conforms(value, kind):
-            refuse(f"{what} cannot be {value}: it is {_range(kind)}")
+            refuse(f"{what} cannot be {value!r:.80}: it is {_range(kind)}")
         return value
     hint = "; call .encode() on it" if kind is t.BYTES and isinstance(value, str) else ""
     if isinstance(getattr(value, "name", None), str) and any(isinstance(k, t.Identifier) for k in t.variants(kind)):
@@ -49,6 +51,8 @@ def imported(value: Any, kind: t.Type, what: str, limits: Limits) -> Any:
 
 
 def _range(kind: Any) -> str:
+    if isinstance(kind, t.Texts):
+        return " or ".join(map(repr, kind.values))
     ends = [f"{word} {end}" for word, end in (("at least", kind.low), ("at most", kind.high)) if end is not None]
     return " and ".join(ends)
 
@@ -84,8 +88,8 @@ def exported(value: Any) -> Any:
         return _Headers(headers_in(value)) if isinstance(value, Headers) else value.value
     if isinstance(value, State):
         return exported(state_of(value))
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return type(value)(**{field.name: exported(getattr(value, field.name)) for field in dataclasses.fields(value)})
+    if (names := t.names_of(type(value))) is not None:
+        return type(value)(**{name: exported(getattr(value, name)) for name in names})
     cls = getattr(value, "_plain", type(value))
     if isinstance(value, dict):
         return cls({exported(key): exported(item) for key, item in value.items()})

@@ -15,7 +15,7 @@ from geeg.spec.extension.values import Request
 from geeg.spec.gateway import Channel, Member, Reject
 from geeg.spec.language import Refused, refuse, require
 from geeg.spec.language.state import model_of
-from geeg.spec.language.types import Type
+from geeg.spec.language.types import Type, names_of
 
 if TYPE_CHECKING:
     from geeg.core.runtime.host import Host
@@ -68,7 +68,7 @@ class Site:
 
     def checked(self, cls: Kind, config: Any) -> Any:
         kind = config_type(cls)
-        if config is None and hasattr(kind.cls, "__dataclass_fields__"):
+        if config is None and isinstance(kind.cls, type) and names_of(kind.cls) is not None:
             config = {}
         config = cls.fresh(self._valid(cls, imported(config, kind, "config", self.host.limits)))
         self.packed(cls, config)

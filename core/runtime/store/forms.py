@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from geeg.core.runtime.codec import SPECIAL, Misfit, codec_of, hashable, tag_of
+from geeg.core.runtime.codec import SPECIAL, Misfit, codec_of, hashable, member_for, tag_of
 from geeg.core.runtime.store.cells import Rows
 from geeg.core.runtime.store.holders import built, shape_of
 from geeg.spec.language import Sort
@@ -26,7 +26,7 @@ _CONTAINERS = {cls.__name__: cls for cls in (set, frozenset, list, deque, tuple,
 def form_of(kind: t.Type) -> Form:
     name, parts = getattr(kind.cls, "__name__", ""), [form_of(part) for part in kind.parts]
     if kind.cls in SPECIAL:
-        return ["given", name]
+        return ["given", name, *(sorted(map(ascii, kind.values)) if isinstance(kind, t.Texts) else ())]
     match kind:
         case t.Int():
             return ["int", *(None if end is None else str(end) for end in (kind.low, kind.high))]
@@ -67,7 +67,7 @@ def loose(stored: Any, form: Form) -> Any:
     """From a holder's rows, or from what MessagePack holds."""
     is_rows = type(stored) is Rows
     match form:
-        case ["given", name]:
+        case ["given", name, *_]:
             return _GIVEN[name].read(stored)
         case ["int", *_]:
             return codec_of(t.INT).read(stored)
@@ -111,10 +111,10 @@ def typed(value: Any, kind: t.Type, what: str) -> Any:
             items = getattr(value, "order", value)
             if isinstance(items, Iterable):
                 return _container(list(items.items() if isinstance(items, Mapping) else items), kind, what)
-    elif isinstance(kind, t.Enumeration) and isinstance(value, str) and value in cls.__members__:
-        return cls[value]
+    elif isinstance(kind, t.Enumeration) and (member := member_for(value, cls)) is not None:
+        return member
     elif isinstance(value, cls) and (cls is bool or type(value) is not bool):
-        return str(value) if type(value) is _Name else _in_range(value, kind, what)
+        return _in_range(str(value) if type(value) is _Name else value, kind, what)
     elif isinstance(kind, t.Identifier) and value is not None and not isinstance(value, Sort):
         with suppress(Misfit, TypeError):
             codec_of(kind).dumps(wrapped := cls(str(value) if type(value) is _Name else value))
@@ -158,10 +158,17 @@ def _record(value: Mapping[str, Any], kind: t.Record, what: str) -> Any:
     fields = {name: typed(item, kind.type_of(name), prefix + name) for name, item in value.items()}
     if isinstance(kind, t.Object):
         return built(shape_of(kind), fields)
-    for field in dataclasses.fields(kind.cls):
-        if field.name not in fields and field.default is field.default_factory is dataclasses.MISSING:
-            raise Misfit(f"{prefix}{field.name} is missing, and has no default")
+    for name in kind.names:
+        if name not in fields and not _has_default(kind.cls, name):
+            raise Misfit(f"{prefix}{name} is missing, and has no default")
     return kind.cls(**fields)
+
+
+def _has_default(cls: Any, name: str) -> bool:
+    if t.is_named_tuple(cls):
+        return name in cls._field_defaults
+    field = cls.__dataclass_fields__[name]
+    return not (field.default is field.default_factory is dataclasses.MISSING)
 
 
 def _container(items: list[Any], kind: t.Type, what: str) -> Any:
