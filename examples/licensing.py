@@ -12,14 +12,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from geeg import Bounce, Gateway, ManualClock, Refusal
+from geeg import Bounce, Gateway, ManualClock, Net, Refusal
 from geeg.core.runtime import Member, Message
 from geeg.extensions import DAY, order, punctuality, tracking
 from geeg.extensions.audit import Audit
 from geeg.extensions.encryption import Encryption, Keyring, PrivateKey
 from geeg.extensions.punctuality import Messages, Reply
 from geeg.extensions.validation import Validation
-from geeg.nets import Net
 
 CASE = "bakery"
 INSPECTORS = ("fire", "health")

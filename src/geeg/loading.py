@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -31,9 +32,15 @@ class _SourceLoader(SourceFileLoader):
             reason = f"the file {error.reason.removeprefix('it ')}"
             raise ModelError(reason, Span(self.path, error.line), _SAVE) from None
         try:
-            return self.source_to_code(source, self.path)
+            return _compiled(source, self.path)
         except SyntaxError as error:
             raise _placed(error, source) from None
+
+
+@lru_cache(maxsize=16)
+def _compiled(source: str, path: str) -> CodeType:
+    """pytest loads a file again for each of its machines."""
+    return compile(source, path, "exec", dont_inherit=True)
 
 
 def _placed(error: SyntaxError, source: str) -> SyntaxError:
@@ -68,6 +75,7 @@ class _SourceFinder:
         return spec
 
 
+@cache
 def is_library(path: str) -> bool:
     return path.startswith(_STANDARD) or not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
 

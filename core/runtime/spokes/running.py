@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from pkgutil import resolve_name
 from time import monotonic
@@ -22,12 +23,12 @@ FIRST_WAIT, LAST_WAIT = 0.1, 4.0
 
 
 def built(settings: Settings) -> Iterator[tuple[str, Spoke[Any]]]:
-    folder, shared = settings.path.absolute().parent, dict[Any, Any]()
+    folder, shared, points = settings.path.absolute().parent, dict[Any, Any](), None
     for name, member in settings.members.items():
         if member.spoke is not None:
             try:
-                table = dict(member.spoke)
-                cls = _class_of(table.pop("kind", None))
+                table, points = dict(member.spoke), points or entry_points(group=GROUP)
+                cls = _class_of(table.pop("kind", None), points)
                 spoke = cls(name, _config(cls, table, folder), folder, shared)
                 spoke.check()
             except OSError as error:
@@ -37,10 +38,7 @@ def built(settings: Settings) -> Iterator[tuple[str, Spoke[Any]]]:
             yield name, spoke
 
 
-def _class_of(kind: object) -> type[Spoke[Any]]:
-    from importlib.metadata import entry_points
-
-    points = entry_points(group=GROUP)
+def _class_of(kind: object, points: EntryPoints) -> type[Spoke[Any]]:
     if not isinstance(kind, str) or (":" not in kind and kind not in points.names):
         raise ValueError(f"`kind` must be module:Class, or one of: {', '.join(sorted(points.names))}")
     cls = resolve_name(kind) if ":" in kind else points[kind].load()

@@ -1,5 +1,6 @@
 """Hides what pytest has imported, so that a model is loaded just as the command line would load it."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,7 +55,8 @@ def source_of(module: object) -> str | None:
 def _take_out(folder: str) -> dict[str, ModuleType]:
     """Removes the user's packages from `sys.modules`, and any installed copy of one that the folder has."""
     tops = {name.partition(".")[0] for name, module in list(sys.modules.items()) if source_of(module)}
-    for top in [name for name in sys.modules if "." not in name and name not in tops and name not in _KEPT]:
+    beside = {name.partition(".")[0] for name in os.listdir(folder)} if os.path.isdir(folder) else set()
+    for top in (beside & sys.modules.keys()) - tops - _KEPT:
         spec = PathFinder.find_spec(top, [folder])
         if spec is not None and spec.origin is not None and not is_library(spec.origin):
             tops.add(top)
