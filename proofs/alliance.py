@@ -41,7 +41,4 @@ class AllianceRepresents(Represents[Allied]):
 
     example_sizes = {Channel: 2, Member: 3, Id: 1}
 
-    survivors = {
-        "Allied.*": "It stands for the core, and never runs.",
-        "Circle.outward: drop or channel_named(to) == self.channel": "The proof fails, but no run names its channel.",
-    }
+    survivors = {"Allied.*": "It stands for the core, and never runs."}

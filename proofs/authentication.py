@@ -307,7 +307,7 @@ class _Admitting(Refinement[Spec, Guarded]):
     survivors = {
         "Door.*": "It stands for the gateway and the attacker, and never runs.",
         "Guarded*": "The same.",
-        "Signer.*: 1 -> 2": "A serial number need only be above the last.",
+        "Signer.pre_request: 1 -> 2": "A serial number need only be above the last.",
     }
 
     @view
@@ -356,6 +356,8 @@ class AuthenticationGuardsTheGateway(_Admitting[Admission, GuardedGateway]):
 
 
 class AuthenticationGuardsAChannel(_Admitting[AuthorisedChannel, GuardedChannel]):
+    survivors = _Admitting.survivors | {"Signer.pre_deliver: 1 -> 2": "A serial number need only be above the last."}
+
     @step(GuardedChannel.configure)
     def configure(self) -> None:
         self.configured()

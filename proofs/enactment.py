@@ -8,13 +8,13 @@ from typing import Annotated, Generic, TypeVar
 from geeg.extensions import Member
 from geeg.extensions.workflows.site import Move, Site
 from geeg.extensions.workflows.spec import Arc, Binding, FiringRule, Mark, Transition
-from geeg.spec.language import Explore, Network, Packet, Refinement, Sort, Unordered, invariant, step
+from geeg.spec.language import Explore, Network, Packet, Refinement, Sort, Unordered, action, invariant, step
 
 
 class Data(Sort, size=1): ...
 
 
-S = TypeVar("S", bound=Site[Data])
+S = TypeVar("S", bound=Site[Data], covariant=True)
 
 
 class Sites(Network, Generic[S]):
@@ -79,8 +79,17 @@ class Reasons(Enacts[N]):
         return all(number < self.concrete.sites[by].fired for by, number, _ in self.abstract.marking)
 
 
-class SitesKeepTheFiringRule(Reasons[Sites[Site[Data]]]):
+class Willing(Site[Data]):
+    """The same site, except that it is a violation to refuse a firing that its tokens allow."""
+
+    @action
+    def fire(self, transition: Transition, taken: Binding, made: dict[Arc, Data]) -> None:
+        if transition in self.transitions and all(mark in self.tokens for mark in taken):
+            assert self.allows(transition, taken)
+        super().fire(transition, taken, made)
+
+
+class SitesKeepTheFiringRule(Reasons[Sites[Willing]]):
     survivors = {
         "Site.fire: 1 -> 2": "A firing's number need only be new.",
-        "Site.fire: * -> taken.keys() < self.tokens.keys()": "It only refuses more, and no rule says when to fire.",
     }

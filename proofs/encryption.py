@@ -241,7 +241,8 @@ class EncryptedChannel(Machine):
 class EncryptionIsPrivate(Refinement[PrivateChannel, EncryptedChannel]):
     survivors = {
         "EncryptedChannel.*": "It stands for the gateway, and never runs.",
-        "Encryption.*: 1 -> 2": "A generation need only be above the last.",
+        "Encryption.left: 1 -> 2": "A generation need only be above the last.",
+        "Encryption.rotate: 1 -> 2": "The same.",
     }
 
     @view

@@ -5,9 +5,10 @@ from typing import Annotated, Generic, TypeVar
 from geeg.extensions import Member
 from geeg.extensions.spaces.keeper import Ask, Claim, Close, Keeper, Offer
 from geeg.extensions.spaces.spec import Number, Numbered, TupleSpaces
-from geeg.spec.language import Explore, Fifo, Network, Refinement, invariant, step
+from geeg.spec.language import Explore, Fifo, Network, Refinement, action, invariant, step
+from geeg.spec.language.primitives import obliged
 
-K = TypeVar("K", bound=Keeper)
+K = TypeVar("K", bound=Keeper, covariant=True)
 
 
 class Keepers(Network, Generic[K]):
@@ -143,8 +144,20 @@ class Reasons(Keeps[N]):
         return claim in keeper.loans and offered == {(each, keeper.tuples[each]) for each in keeper.loans[claim]}
 
 
-class SpacesLoseNothing(Reasons[Keepers[Keeper]]):
+class Willing(Keeper):
+    """The same keeper, except that it is a violation to refuse a waiting take the tuples that are free."""
+
+    @action
+    def lend(self, claim: Claim, numbers: frozenset[Number]) -> None:
+        if claim in self.waiting and numbers <= self.tuples.keys() - self.lent.keys():
+            with obliged("a loan of free tuples"):
+                super().lend(claim, numbers)
+        else:
+            super().lend(claim, numbers)
+
+
+class SpacesLoseNothing(Reasons[Keepers[Willing]]):
     survivors = {
         "Keeper.write: 1 -> 2": "A tuple's number need only be new.",
-        "Keeper.lend: each not in self.lent -> each in self.lent": "The proof fails, but no run does: it never lends.",
+        "Willing.*": "It is part of the claim, and never runs.",
     }

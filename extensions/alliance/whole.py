@@ -2,7 +2,7 @@
 
 from geeg.extensions import Channel, Flag, Headers, Id, Member, Message, Reject, Request, Rewrite, Send
 from geeg.extensions.alliance.parts import Alliance, Charter, Circle, Secret
-from geeg.extensions.alliance.routing import Inbound, Outbound, Rebound, Vouched, route_of, routed
+from geeg.extensions.alliance.routing import TO, Inbound, Outbound, Rebound, Vouched, channel_named, route_of, routed
 from geeg.extensions.alliance.spec import Heard, Kept, Returned, Spoken, content
 from geeg.spec.language import Fresh, Machine, action, invariant, require
 
@@ -90,6 +90,16 @@ class Allied(Machine):
         route, is_inner = route_of(message.headers), message.channel == self.circle.channel
         assert isinstance(self.agent.received(message), Flag) == (is_inner and not isinstance(route, Vouched))
         assert isinstance(self.agent.returned(message, ""), Flag) == (is_inner or not isinstance(route, Outbound))
+
+    @action
+    def loop(self, message: Message) -> None:
+        """No ally can name the circle as its outer channel. No text names a search's channels, so here is another."""
+        to = message.header(TO)
+        require(to is not None and message.sender != self.agent.me)
+        assert to is not None
+        circle = Circle(self.circle.config, self.agent.me, channel_named(to), 0)
+        circle.invited.add(message.sender)
+        assert isinstance(circle.relay(message), Reject)
 
     def inward(self, id: Id, send: Send | Flag) -> tuple[frozenset[Member], Message] | None:
         """Whom the agent's answer reaches, and as what. None if it comes back, and the agent sets it aside."""

@@ -26,13 +26,15 @@ class Site(Node[Member], Generic[Colour]):
 
     @action
     def fire(self, transition: Transition, taken: Binding, made: dict[Arc, Colour]) -> None:
-        require(transition in self.transitions and is_occurrence(transition, taken, made))
-        require(taken.keys() <= self.tokens.keys())
+        require(is_occurrence(transition, taken, made) and self.allows(transition, taken))
         for mark in taken:
             del self.tokens[mark]
         for arc, colour in made.items():
             self.tokens[self.me, self.fired, arc] = colour
         self.fired += 1
+
+    def allows(self, transition: Transition, taken: Binding) -> bool:
+        return transition in self.transitions and taken.keys() <= self.tokens.keys()
 
     @action
     def send(self, mark: Mark, to: Member) -> None:

@@ -25,7 +25,7 @@ class CoreCannotDeadlock(Waits, Arrivals, Dismissals, Safety, Core):
     _issued: ClassVar[set[Id]]
     outline = OUTLINE
     example_sizes = {Content: 1}
-    also_checked_by = ("geeg.proofs.protocol::CoreRefinesChannels",)
+    also_checked_by = ("geeg.proofs.protocol::CoreRefinesChannels", "geeg.proofs.hooks::HooksAreHeeded")
     survivors = SURVIVORS
 
     def __init__(self, head_start: Message | None = None) -> None:

@@ -3,8 +3,4 @@
 SURVIVORS = {
     "CoreCannotDeadlock.__init__: *": "The head start only shortens a search.",
     **dict.fromkeys(["Arrivals.*", "prompt.*", "Nodes.*"], "It is part of the claim, which has to wrap each handler."),
-    **dict.fromkeys(
-        ["pre_delivered: *", "post_delivered: *", "forwarded: *"],
-        "It is part of the spec: it says what a hook's answer means, at every level.",
-    ),
 }
