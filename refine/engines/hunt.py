@@ -63,12 +63,13 @@ class Hunt:
         symmetry: bool | None = False,
         proved: bool = False,
     ) -> None:
-        self.symmetry, self.proved = symmetry, proved
+        self.scope, self.symmetry, self.proved = scope, symmetry, proved
         self.program, self.model, self.deadlock, self.seed = program, program.model, deadlock, seed
         self.jobs, self.sightings = jobs, Sightings(self.model)
         self._home = Ground(self, scope, bounded=True)
         self._grounds = [self._home]
         self._unbounded: dict[object, Ground] = {}
+        self._checks: list[Result | None] = []
 
     @cached_property
     def _is_heavy(self) -> bool:
@@ -106,11 +107,14 @@ class Hunt:
         """The actions and `@reachable`s that an exhausted search shows to be unreachable."""
         return self.sightings.unwitnessed if self.complete or (self.looked and self._home.search.uncut) else []
 
-    def survey(self, limits: Limits, dead: Collection[str]) -> Result | None:
-        """Cross-check a proof, and look for witnesses unless some are known to be `dead`. Gives any violation."""
+    def cross_check(self, limits: Limits) -> Result | None:
+        """Search a machine that is proved, unless that has been done. Gives any violation."""
+        if not self._checks:
+            self._checks.append(self._cross_checked(limits if self.deadlock else limits.within(_CROSS_CHECK)))
+        return self._checks[0]
+
+    def _cross_checked(self, first: Limits) -> Result | None:
         home, search = self._home, self._home.search
-        first = limits if self.deadlock else limits.within(_CROSS_CHECK)
-        rest = limits.within(0 if dead else _WITNESSING)
         found = home.explore(first.within(first.remaining * 0.6))
         if not found and not search.exhausted:
             found = home.walk(
@@ -118,6 +122,13 @@ class Hunt:
             )
         while not found and self.deadlock and not search.exhausted and not first.reached:
             found = home.dash(first.within(1)) or home.walk(first.within(_TURN))
+        return found
+
+    def survey(self, limits: Limits, dead: Collection[str]) -> Result | None:
+        """Cross-check a proof, and look for witnesses unless some are known to be `dead`. Gives any violation."""
+        home, search = self._home, self._home.search
+        rest = limits.within(0 if dead else _WITNESSING)
+        found = self.cross_check(limits)
         seen_at: dict[int, float] = {}
         while not found and (missing := self.sightings.unwitnessed) and not search.uncut and not rest.reached:
             if search.is_cut and process_time() - seen_at.setdefault(len(missing), process_time()) > _PATIENCE:

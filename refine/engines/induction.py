@@ -1,8 +1,8 @@
 """One proof by induction: which queries are tried, in what order, and what their answers come to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from typing import Self
+from typing import Self, TypeAlias
 
 from geeg.refine.cache import Cache
 from geeg.refine.engines.exhibits import (
@@ -39,6 +39,9 @@ _MOST_TERMS = 3_000_000
 
 _MOST_SOLVERS = 8
 
+Taken: TypeAlias = Callable[[Limits], Collection[str]]
+"""Gives actions that it has seen a run take. It is called once the claims are proved."""
+
 
 class Proof:
     """Owns the solvers, so use it in a `with` block."""
@@ -53,8 +56,9 @@ class Proof:
         scheduler: str | None = None,
         tested: set[object] | None = None,
         search: Search | None = None,
+        taken: Taken | None = None,
     ) -> None:
-        self._tested, self.search = tested, search or (lambda scope: None)
+        self._tested, self.search, self._taken = tested, search or (lambda scope: None), taken
         self.program, self.model, self.scope, self.limits = program, program.model, scope, limits
         self._settled: list[Obligation] = []
         """The obligations of the lemmas."""
@@ -107,7 +111,9 @@ class Proof:
         is_hard = any(each.answer not in DEFINITE or self.program.laws for each in attempts.open)
         if failure := (is_hard and self.search(None)) or self._broken_law(attempts) or self._failure(attempts):
             return failure
-        impossible = obligations_of(attempts.induction.impossibilities(find_dead))
+        alive = self._taken(self.limits) if self._taken else ()
+        suspects = {action.name for action in self.program.actions if find_dead and action.name not in alive}
+        impossible = obligations_of(attempts.induction.impossibilities(suspects))
         self._doubts = [o for o in impossible if any(o.goal.origin is claim for claim in self.program.reachables)]
         attempts.submit(self._doubts, Effort.NEAR, _GLANCE)
         actions = [o for o in impossible if o not in self._doubts]

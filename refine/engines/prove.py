@@ -8,7 +8,7 @@ from typing import Any
 from geeg.refine.cache import Cache
 from geeg.refine.engines.exhibits import Search
 from geeg.refine.engines.guard import check_jobs, engine, pointless
-from geeg.refine.engines.induction import Proof, false_law
+from geeg.refine.engines.induction import Proof, Taken, false_law
 from geeg.refine.engines.limits import LimitReached, Limits
 from geeg.refine.engines.record import Record
 from geeg.refine.engines.scope import Scope, Sizes
@@ -52,7 +52,7 @@ def prove(
         raise ModelError("--depth searches with Z3 on this machine", None, "Leave out --cvc5 and --scheduler.")
     limits, store = Limits(timeout, progress), Cache() if cache else None
     check_jobs(jobs)
-    return _lifted(cls, sizes, bound, partial(search_to, depth, fixed=sizes or {}, limits=limits, cache=store))
+    return _solved(lift(cls), sizes, bound, partial(search_to, depth, fixed=sizes or {}, limits=limits, cache=store))
 
 
 def _by_induction(
@@ -71,12 +71,15 @@ def _by_induction(
     hasty: bool = False,
     tested: set[object] | None = None,
     search: Search | None = None,
+    taken: Taken | None = None,
+    lifted: Program | None = None,
 ) -> Result:
-    """With `find_dead`, the result also lists the actions that the invariants rule out.
+    """With `find_dead`, the result also lists the actions that the invariants rule out. None that is `taken` can be.
 
     With `hasty`, it is `unknown` as soon as a goal resists the first queries, and no counterexample is sought.
     Proofs that share a set `tested` test each law once between them.
     `search` is called when the proof is in doubt, before each long effort, and any result of it is the verdict.
+    `lifted` is the class's program, from a caller that has just made it.
     """
     limits, store = Limits(timeout, progress), Cache() if cache else None
     check_jobs(jobs)
@@ -85,7 +88,7 @@ def _by_induction(
         record = Record(store, program, scope, find_dead) if store else None
         if record and (kept := record.result()):
             return false_law(program, scope, store, tested) or kept
-        with Proof(program, scope, limits, jobs, store, scheduler, tested, search) as proof:
+        with Proof(program, scope, limits, jobs, store, scheduler, tested, search, taken) as proof:
             result = _attempted(proof, find_dead, hasty)
         if record and proof.is_final:
             record.keep(result, proof.start)
@@ -94,24 +97,23 @@ def _by_induction(
     def with_both(program: Program, scope: Scope) -> Result:
         from geeg.refine.engines.crosscheck import CrossChecked
 
-        with CrossChecked(program, scope, limits, jobs, store, scheduler, tested, search) as both:
+        with CrossChecked(program, scope, limits, jobs, store, scheduler, tested, search, taken) as both:
             return both.checked(_attempted(both, find_dead, hasty))
 
     if cvc5:
         from geeg.refine.smt.second import require_cvc5
 
         require_cvc5()
-    return _lifted(cls, sizes, bound, with_both if cvc5 else with_z3)
+    return _solved(lifted or lift(cls), sizes, bound, with_both if cvc5 else with_z3)
 
 
 prove_for_engine = engine(_by_induction)
 """`prove`, with the keywords that only geeg's own engines use."""
 
 
-def _lifted(
-    cls: type[Machine], sizes: Sizes | None, bound: int | None, solve: Callable[[Program, Scope], Result]
+def _solved(
+    program: Program, sizes: Sizes | None, bound: int | None, solve: Callable[[Program, Scope], Result]
 ) -> Result:
-    program = lift(cls)
     scope = Scope.of(program.model, sizes, bound, program.sorts, program.literals)
     if vacuous := pointless(program.model, program.checks_something):
         return vacuous

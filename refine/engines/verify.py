@@ -1,5 +1,6 @@
 """`verify`: proves, explores and tests, and gives the strongest verdict that was earned."""
 
+import functools
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
@@ -53,22 +54,32 @@ def verify(
     if vacuous := pointless(model, program.checks_something or deadlock):
         return vacuous
     chase = _Chase(Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs, symmetry=symmetry), limits)
+
+    @functools.cache
+    def hunt_after(*, proved: bool) -> Hunt:
+        wider = scope
+        with suppress(LimitReached):
+            wider = widened(model, scope, limits.within(_WIDENING), program)
+        return Hunt(program, wider, deadlock=deadlock, seed=seed, jobs=jobs, symmetry=symmetry, proved=proved)
+
+    def taken(left: Limits) -> set[str]:
+        """Z3 is slow to find that an action can happen, and the cross-check is due anyway."""
+        (hunt := hunt_after(proved=True)).cross_check(left.within(left.remaining / 4))
+        return set(+hunt.sightings.firings)
+
     if pointless(model, program.checks_something):  # Only deadlock is at stake, which `_passed` leaves to the search.
         proof = Result(model.name, Verdict.PROVED)
     else:
         options: Any = {"sizes": sizes, "bound": bound, "jobs": jobs, "scheduler": scheduler, "cache": cache}
         share = None if timeout is None else limits.remaining * 0.8
-        proof = prove_for_engine(
-            cls, timeout=share, progress=progress, find_dead=True, search=chase, cvc5=cvc5, **options
-        )
+        options |= {"lifted": program, "find_dead": True, "taken": None if deadlock else taken, "search": chase}
+        proof = prove_for_engine(cls, timeout=share, progress=progress, cvc5=cvc5, **options)
     if proof is chase.found or proof.disputed or proof.verdict in (Verdict.VACUOUS, Verdict.REFUSED):
         return proof
     if proof.verdict is Verdict.VIOLATED and not proof.steps:
         return proof
-    with suppress(LimitReached):
-        scope = widened(model, scope, limits.within(_WIDENING), program)
-    proved = proof.verdict is Verdict.PROVED
-    hunt = Hunt(program, scope, deadlock=deadlock, seed=seed, jobs=jobs, symmetry=symmetry, proved=proved)
+    hunt = hunt_after(proved=proof.verdict is Verdict.PROVED)
+    scope = hunt.scope
     budget = limits.within(_HUNT + chase.left) if timeout is None else limits
     if proof.verdict is Verdict.PROVED:
         result = hunt.survey(budget, proof.dead)

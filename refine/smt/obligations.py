@@ -112,10 +112,10 @@ class Induction:
         facts = [line for line in step.lines[:place] if not isinstance(line, Goal)]
         return [*(self.hypotheses if step.state else ()), *facts, Fact(neg(formula), *goal[1:])], arguments
 
-    def impossibilities(self, actions: bool) -> Step:
-        """That a `@reachable` never holds, or that an action is never enabled. None of these should be provable."""
+    def impossibilities(self, actions: Collection[str]) -> Step:
+        """That a `@reachable` never holds, or that one of the actions is never enabled. None should be provable."""
         goals = [claim.states(Goal, self._never(claim)) for claim in self.reachables]
-        for call in self._calls if actions else ():
+        for call in (call for call in self._calls if call.routine.name in actions):
             goals.append(Goal(neg(conj(*(line.formula for line in call.lines()))), call.routine.name, call.routine))
         return Step(self.program.initialiser, self.state, [], goals, self.state)
 

@@ -50,5 +50,7 @@ def test_deadlock_is_never_called_proved_on_the_strength_of_induction():
     ],
 )
 def test_a_real_run_overrides_the_prover_and_a_clean_search_does_not(monkeypatch, cls, answer, verdict):
-    monkeypatch.setattr("geeg.refine.engines.verify.prove", lambda cls, **options: Result(cls.__name__, answer))
+    monkeypatch.setattr(
+        "geeg.refine.engines.verify.prove_for_engine", lambda cls, **options: Result(cls.__name__, answer)
+    )
     assert geeg.verify(cls).verdict == verdict

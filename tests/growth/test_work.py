@@ -15,17 +15,19 @@ from users import geeg as command
 from users import write
 
 import geeg
-from geeg import Gateway, Machine, action, invariant, law, opaque
+from geeg import Gateway, Machine, action, invariant, law, opaque, require
 from geeg.extensions.workflows.soundness import has_more_markings
 from geeg.loading import Home, load_file
 from geeg.refine.engines import laws
 from geeg.refine.engines.facts import REMOVED, applied, changes
+from geeg.refine.engines.induction import Proof
 from geeg.refine.engines.judge import Judge
 from geeg.refine.engines.limits import Limits
 from geeg.refine.engines.scope import Scope
 from geeg.refine.engines.shrink import shrink
-from geeg.refine.lift import lift
+from geeg.refine.lift import assembly, lift
 from geeg.refine.results import Call, Run
+from geeg.refine.smt.obligations import Induction
 from geeg.spec.language.errors import span_of_class
 from geeg.spec.language.state import model_of
 
@@ -195,3 +197,40 @@ def test_a_secret_that_each_process_draws_anew_does_not_have_a_laws_examples_dra
         monkeypatch.setitem(globals(), "SALT", salt)
         assert geeg.prove(Salting).verdict == "proved"
     assert len(draws) == 2
+
+
+class Dial(Machine):
+    level: int = 0
+
+    @action
+    def turn(self) -> None:
+        self.level = (self.level + 1) % 3
+
+    @action
+    def blow(self) -> None:
+        require(self.level > 5)
+
+    @invariant
+    def is_in_range(self) -> bool:
+        return 0 <= self.level < 3
+
+
+def test_verify_lifts_once_and_asks_z3_only_about_the_actions_that_it_has_not_seen(monkeypatch):
+    asked, ask, lifts, assemble = [], Induction.impossibilities, [], assembly._Assembly
+    monkeypatch.setattr(Induction, "impossibilities", lambda self, names: asked.append(names) or ask(self, names))
+    monkeypatch.setattr(assembly, "_Assembly", lambda model: lifts.append(model.name) or assemble(model))
+    result = geeg.verify(Dial)
+    assert (result.verdict, result.message) == ("vacuous", "`blow` can never happen")
+    assert (asked, lifts) == ([{"blow"}], ["Dial"])
+
+
+def test_what_the_early_cross_check_finds_still_overrides_the_prover(monkeypatch):
+    class Slipping(Dial):
+        @action
+        def blow(self) -> None:
+            self.level = 3
+
+    monkeypatch.setattr(Proof, "_failure", lambda *arguments: None)
+    result = geeg.verify(Slipping)
+    assert (result.verdict, result.steps) == ("violated", 1)
+    assert "The prover had accepted this model" in " ".join(result.notes)

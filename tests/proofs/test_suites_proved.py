@@ -7,6 +7,7 @@ from thorough import IS_THOROUGH
 
 import geeg
 from geeg.proofs import ChannelsRefineGates, CoreRefinesChannels
+from geeg.refine.engines.prove import prove_for_engine
 from geeg.refine.engines.replay import replay_run
 from geeg.spec.gateway import Channels, Gates
 from geeg.spec.language.state import model_of
@@ -64,10 +65,10 @@ def test_a_seeded_bug_fails_the_proof_and_comes_back_as_a_run(bug, monkeypatch):
     proofs = []
 
     def prove(cls, **options):
-        proofs.append(geeg.prove(cls, **options | {"search": None}))  # Or a run could end the proof early.
+        proofs.append(prove_for_engine(cls, **options | {"search": None}))  # Or a run could end the proof early.
         return proofs[-1]
 
-    monkeypatch.setattr("geeg.refine.engines.verify.prove", prove)
+    monkeypatch.setattr("geeg.refine.engines.verify.prove_for_engine", prove)
     result = geeg.verify(bug, timeout=400)
     assert [proof.verdict for proof in proofs] == ["not-inductive"], proofs[0].message
     assert result.verdict == "violated", result.message

@@ -208,6 +208,16 @@ def test_nor_is_a_change_to_a_loaded_module():
     assert geeg.prove(module.Model).verdict == "not-inductive"
 
 
+def test_nor_is_a_constant_that_is_worked_out_each_time_that_it_is_read(project):
+    """No object differs between the two proofs."""
+    top = "class Late(type):\n    @property\n    def TOP(cls): return int(Path('top.txt').read_text())\n"
+    head = f"from pathlib import Path\n{top}class limits(metaclass=Late):\n    SLACK = 0\n"
+    module = load(FILES["base.py"].replace("import limits", head).replace("limits.bumped", "bumped") + INLINE)
+    for text, verdict in ("3", "proved"), ("4", "not-inductive"):
+        Path("top.txt").write_text(text)
+        assert geeg.prove(module.Model).verdict == verdict
+
+
 INLINE = """
 from geeg import invariant
 
