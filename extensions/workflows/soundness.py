@@ -28,21 +28,22 @@ def search(net: Net, late: Collection[str] = (), limit: int = MAX_MARKINGS) -> S
     """The choices for tokens on `late` places are put off, which changes only how long it takes."""
     first, final, moves = frozenset(net.initial.items()), frozenset(net.finals[0].items()), _Moves(net, late)
     causes: dict[_Marking, list[_Marking]] = {first: []}
-    waiting, fired = [first], set[str]()
+    waiting, fired = [(first, set[str](), first)], set[str]()
     while waiting:
-        marking = dict(source := waiting.pop())
-        if not (chosen := moves.stubborn(marking)) and source != final:
+        source, before, change = waiting.pop()
+        enabled = moves.enabled(marking := dict(source), before, change)
+        if not (chosen := moves.stubborn(marking, enabled)) and source != final:
             return Search(f"it can stop with tokens on {', '.join(sorted(marking))}", len(causes), fired)
         fired.update(chosen)
         for effect in {moves.effects[each] for each in chosen}:
             if (reached := _after(source, marking, effect)) not in causes:
-                waiting.append(reached)
+                waiting.append((reached, enabled, effect))
             causes.setdefault(reached, []).append(source)
         if len(causes) > limit:
             return Search(f"its search was not over after {limit:,} markings", len(causes), fired)
-    waiting, count = [final], len(causes)
-    while waiting:
-        waiting += causes.pop(waiting.pop(), ())
+    finishing, count = [final], len(causes)
+    while finishing:
+        finishing += causes.pop(finishing.pop(), ())
     flaw = f"it cannot finish from {', '.join(sorted(dict(next(iter(causes)))))}" if causes else ""
     return Search(flaw, count, fired)
 
@@ -53,8 +54,7 @@ def has_more_markings(net: Net, limit: int) -> bool:
     seen, waiting = {first}, [(first, set[str](), first)]
     while waiting and len(seen) <= limit:
         source, before, change = waiting.pop()
-        marking, doubtful = dict(source), {each for place, _ in change for each in net.consumers[place]}
-        enabled = (before - doubtful).union(moves.enabled(marking, doubtful))
+        enabled = moves.enabled(marking := dict(source), before, change)
         for effect in {moves.effects[each] for each in enabled}:
             if (reached := _after(source, marking, effect)) not in seen:
                 seen.add(reached)
@@ -80,24 +80,25 @@ class _Moves:
         }
         """How many effects a token on each place is sure to choose among."""
 
-    def enabled(self, marking: dict[str, int], among: Iterable[str]) -> list[str]:
-        return [each for each in among if not self._lacking(each, marking)]
+    def enabled(self, marking: dict[str, int], before: set[str], change: _Marking) -> set[str]:
+        """`before` were enabled until the change, so only the transitions that it touches need a look."""
+        touched = {each for place, _ in change for each in self._net.consumers[place]}
+        return before - touched | {each for each in touched if not self._lacking(each, marking)}
 
-    def stubborn(self, marking: dict[str, int]) -> list[str]:
+    def stubborn(self, marking: dict[str, int], enabled: set[str]) -> Collection[str]:
         """The enabled members of a stubborn set. Any would be right, and the rest of this is to keep the search narrow.
 
         It takes one that chooses nothing, or else the earliest single choice, and so does one branch at a time.
         """
-        places, consumers = sorted(marking, key=self._order.__getitem__), self._net.consumers
-        for seed in (each for place in places if self._choices[place] < 2 for each in consumers[place]):
-            enabled = self.enabled(marking, self._rivals[seed])
-            if len({self.effects[each] for each in enabled}) == 1 and seed in enabled and self._is_alone(seed, marking):
-                return enabled
-        near = {each for place in marking for each in consumers[place]}
-        seeds = sorted(self.enabled(marking, near), key=lambda each: (each in self._late, self._order[each]))
+        places = sorted({place for each in enabled for place in self._takes[each]}, key=self._order.__getitem__)
+        for seed in (each for place in places if self._choices[place] < 2 for each in self._net.consumers[place]):
+            rivals = self._rivals[seed] & enabled
+            if seed in enabled and len({self.effects[each] for each in rivals}) == 1 and self._is_alone(seed, marking):
+                return rivals
+        seeds = sorted(enabled, key=lambda each: (each in self._late, self._order[each]))
         for seed in seeds:
             if self._is_alone(seed, marking):
-                return self.enabled(marking, self._rivals[seed])
+                return self._rivals[seed] & enabled
         sets = (list(self._around(seed, marking)) for seed in seeds)
         return min(sets, key=len, default=[])
 

@@ -16,7 +16,7 @@ from users import write
 
 import geeg
 from geeg import Gateway, Machine, action, invariant, law, opaque, require
-from geeg.extensions.workflows.soundness import has_more_markings
+from geeg.extensions.workflows.soundness import has_more_markings, search
 from geeg.loading import Home, load_file
 from geeg.refine.engines import laws
 from geeg.refine.engines.facts import REMOVED, applied, changes
@@ -76,8 +76,9 @@ async def test_relaying_a_message_wakes_none_of_the_owners_other_receivers(count
 def test_a_step_of_a_net_costs_no_more_among_many_tokens(counted):
     for size in 20, 80:
         steps = {f"t{n}": ([f"at{n}", f"ready{n}"], f"at{n + 1}") for n in range(size)}
-        net = geeg.Net(steps, initial=["at0", *(f"ready{n}" for n in range(size))])
+        net = geeg.Net(steps, initial=["at0", *(f"ready{n}" for n in range(size))], finals=[f"at{size}"])
         with counted():
+            assert search(net) == ("", size + 1, set(steps))
             assert has_more_markings(net, size) and not has_more_markings(net, size + 1)
 
 
