@@ -19,11 +19,10 @@ from typing import NamedTuple
 
 from processes import add_names, add_rounds
 
-from geeg import Gateway
+from geeg import Gateway, Net
 from geeg.core.runtime import Member
 from geeg.extensions import DAY, order, punctuality, tracking
 from geeg.extensions.punctuality import Messages, Reply
-from geeg.nets import Net
 
 FEW, MOST_SLOWDOWN = 10, 2.0
 REQUESTS, REPLIES, EARLY = "requests", "replies", "early replies"

@@ -108,14 +108,16 @@ def core(geeg: Geeg, rounds: int) -> bool:
 
 
 def suites(geeg: Geeg, rounds: int) -> bool:
-    times = [[timed(geeg, "geeg.proofs", "--jobs", jobs) for jobs in (1, 2)] for _ in range(rounds)]
-    one, two = (min(column) for column in zip(*times, strict=True))
+    times = []
+    for _ in range(rounds):
+        with TemporaryDirectory() as proofs:
+            cold = timed(geeg, "geeg.proofs", "--jobs", 1), timed(geeg, "geeg.proofs", "--jobs", 2, proofs=proofs)
+            times.append((*cold, min(timed(geeg, "geeg.proofs", proofs=proofs) for _ in range(3))))
+    one, two, again = (min(column) for column in zip(*times, strict=True))
     gain = one.wall / two.wall
     print(f"{'geeg.proofs':17}1 core {one}   2 cores {two}   gain {gain:.2f} (target: {LEAST_GAIN} or more)")
-    with TemporaryDirectory() as proofs:
-        _filling, *again = (timed(geeg, "geeg.proofs", proofs=proofs) for _ in range(1 + 3 * rounds))
-    print(f"{'  unchanged':17}geeg {min(again)} with its cache (target: {MOST_CACHED} s)")
-    return gain >= LEAST_GAIN and min(again).wall <= MOST_CACHED
+    print(f"{'  unchanged':17}geeg {again} with its cache (target: {MOST_CACHED} s)")
+    return gain >= LEAST_GAIN and again.wall <= MOST_CACHED
 
 
 def main() -> int:

@@ -85,12 +85,14 @@ def _outcome(judge: Judge, run: Run, check: Callable[[Any], None], deadlock: boo
 
 
 def _without_stretches(judge: Judge, run: Run) -> Iterator[Run]:
-    calls, length, tried = run.calls, len(run.calls), run.calls
+    calls, length = run.calls, len(run.calls)
     while length:
         length = length // 2 if length > 8 else length - 1
-        for first in range(0, len(calls) - length, length + 1 if length > 8 else 1):
-            if (rest := calls[:first] + calls[first + length + 1 :]) != tried:  # A long run often repeats one call.
-                yield Run(run.initial, tried := rest)
+        stride = length + 1 if length > 8 else 1
+        for first in range(0, len(calls) - length, stride):
+            end = first + length + 1
+            if not first or calls[first - stride : first] != calls[end - stride : end]:  # Else it was just tried.
+                yield Run(run.initial, calls[:first] + calls[end:])
 
 
 def _without_pairs(judge: Judge, run: Run) -> Iterator[Run]:
