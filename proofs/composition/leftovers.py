@@ -12,6 +12,7 @@ class CompositeLosesNothing(Machine):
     composite: Composite
 
     example_sizes = {Channel: 2, Member: 1, Headers: 2, Id: 2}
+    also_checked_by = ("geeg.proofs.composition.paths::CompositionFollowsPaths",)
     survivors = {"CompositeLosesNothing.*": "It stands for the gateway, and never runs."}
 
     def __init__(self, member: Member, used: frozenset[Channel]) -> None:

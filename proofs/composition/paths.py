@@ -117,7 +117,7 @@ class FollowsPaths(Refinement[Paths, AnyCarriers]):
 class CompositionFollowsPaths(FollowsPaths[Carriers]):
     """Every run of the composites and their channels is a run of `Paths`, and sends the same copies."""
 
-    example_sizes = {Channel: 2, Member: 2, Headers: 1, Id: 3}
+    example_sizes = {Channel: 2, Member: 2, Headers: 1, Id: 6}
     also_checked_by = (
         "geeg.proofs.composition.answers::CompositionAnswers",
         "geeg.proofs.composition.attempts::CompositeSettles",
