@@ -133,6 +133,7 @@ class PunctualityReportsEachBreachOnce(WhyItJudges[Coordinator]):
     """For any rules, notes and times."""
 
     example_sizes = {Channel: 2, Member: 1, Headers: 1}
+    also_checked_by = ("geeg.proofs.punctuality::PunctualityHearsOfEachMessageOnce",)
 
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:
@@ -287,10 +288,7 @@ class Answers(WhyItHears[AnyWatched]):
 class PunctualityHearsOfEachMessageOnce(Answers[Watched]):
     """For any channels, and any changes to their parts' configurations."""
 
-    survivors = {
-        **dict.fromkeys(("Watched.*", "Whimsical.*"), "It stands for the gateway and for strangers, and never runs."),
-        **dict.fromkeys(
-            ("Messages.*", "_Rule.*", "Gap.*", "Window.*"),
-            "It says what a rule means, so it is part of the other suite's spec. The coordinator here has no rules.",
-        ),
-    }
+    also_checked_by = (PunctualityReportsEachBreachOnce,)
+    survivors = dict.fromkeys(
+        ("Watched.*", "Whimsical.*"), "It stands for the gateway and for strangers, and never runs."
+    )

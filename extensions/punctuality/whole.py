@@ -31,6 +31,10 @@ class Whimsical(PunctualityCoordinator):
 
     objects: bool = False
 
+    def heeds(self, source: Channel, seen: Sighting) -> bool:
+        """It lists no channel."""
+        return False
+
     def refusal(self, source: Channel, seen: Sighting) -> str | None:
         return "" if self.objects else None
 
