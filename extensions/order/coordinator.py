@@ -17,7 +17,7 @@ from geeg.extensions.order.process import (
     plan_of,
     start,
 )
-from geeg.extensions.order.queues import NOT_LISTED, Queue, choose, impatient, joined, without
+from geeg.extensions.order.queues import NOT_LISTED, Choice, Queue, choose, impatient, joined, without
 from geeg.extensions.order.tickets import Ticket, case_on, channel_on, event_on
 from geeg.spec.language import Port, handler, invariant, require
 
@@ -131,11 +131,13 @@ class OrderCoordinator(MemberExtension[Process]):
     def queue(self, case: Case) -> Queue:
         return self.queues.get(case, ())
 
+    def choice(self, progress: Progress, queue: Queue, is_free: bool) -> Choice:
+        return choose(self.plans[progress.version], progress.stage, self.config.channels, queue, is_free)
+
     def serve(self, case: Case, queue: Queue) -> None:
         """This is the case's queue from now on, less what can be answered."""
         progress, channels = self.progress(case), self.config.channels
-        plan = self.plans[progress.version]
-        choice = choose(plan, progress.stage, channels, queue, case not in self.turns)
+        choice = self.choice(progress, queue, case not in self.turns)
         if choice.rest:
             self.queues[case] = choice.rest
         else:
@@ -145,7 +147,7 @@ class OrderCoordinator(MemberExtension[Process]):
             self.out.send(channel_on(choice.denial.ticket), choice.denial)
         if choice.ask is not None and case not in self.turns:
             ticket = choice.ask.ticket
-            stage = after(plan, progress.stage, event_on(ticket))
+            stage = after(self.plans[progress.version], progress.stage, event_on(ticket))
             if stage is not None and case_on(ticket) == case and channel_on(ticket) in channels:
                 self.cases[case], self.turns[case] = progress, Turn(choice.ask, stage)
                 self.out.send(channel_on(ticket), Grant(ticket))
@@ -159,9 +161,8 @@ class OrderCoordinator(MemberExtension[Process]):
         """A case that is at its start, or at its end, needs no state. Says whether it is at its end."""
         del self.turns[case]
         version = self.cases[case].version
-        is_at_start = stage == start(self.plans[version])
-        is_at_end = not is_at_start and is_finished(self.plans[version], stage)
-        if is_at_start or is_at_end:
+        is_at_end = is_finished(self.plans[version], stage)
+        if is_at_end or stage == start(self.plans[version]):
             del self.cases[case]
         else:
             self.cases[case] = Progress(version, stage)

@@ -136,7 +136,7 @@ class Order(Extension[Turns]):
             self.timers[id_on(note.ticket)] = self.now + GRACE
 
     def timer(self, key: Id) -> None:
-        if key in self.granted and key in self.asked:
+        if key in self.granted:
             self.granted.remove(key)
             self.out.send(self.asked[key].config.coordinator, Yield(self.asked[key].ticket))
 
@@ -195,3 +195,7 @@ class Order(Extension[Turns]):
     @invariant
     def only_what_is_held_is_asked_about(self) -> bool:
         return self.asked.keys() <= self.on_hold.keys()
+
+    @invariant
+    def only_what_was_asked_about_is_granted(self) -> bool:
+        return self.granted <= self.asked.keys()

@@ -45,17 +45,14 @@ def choose(plan: bytes, stage: Stage, channels: frozenset[Channel], queue: Queue
     return Choice(denial, chosen, tuple(rest), is_contested)
 
 
-@opaque
 def joined(queue: Queue, ask: Ask) -> Queue:
     return (*queue, ask)
 
 
-@opaque
 def without(queue: Queue, ticket: Ticket) -> Queue:
     return tuple(ask for ask in queue if ask.ticket != ticket)
 
 
-@opaque
 def impatient(queue: Queue) -> Queue:
     """What still waits as its case ends may begin a new one of that name at once, or else it bounces."""
     return tuple(Ask(ask.ticket, Patience.OUTLIVED) for ask in queue)

@@ -1,14 +1,15 @@
-"""The arguments that a search of `Ordered` tries. It could guess neither a net nor a ticket."""
+"""The arguments that a search of `Ordered` or `Consulted` tries. It could guess neither a net nor a ticket."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any, Final
 
 from geeg.extensions import Channel, Headers, Id, Member, Message
 from geeg.extensions.draws import Drawers, Draws
-from geeg.extensions.order.notes import Abort, Done, Grant, Yield
+from geeg.extensions.order.notes import Abort, Ask, Deny, Done, Grant, Patience, Recall, Yield
 from geeg.extensions.order.part import Turns
-from geeg.extensions.order.process import Process
-from geeg.extensions.order.tickets import Nonce
+from geeg.extensions.order.process import Event, Process, case_named
+from geeg.extensions.order.tickets import Nonce, ticket_of
 from geeg.extensions.vertical import CASE
 from geeg.spec.nets import Net, as_pnml
 
@@ -42,7 +43,8 @@ def _configs(whole: Any) -> Draws:
 
 def _forgeries(whole: Any) -> Draws:
     for source, (channel, part) in product(Member, whole.parts.items()):
-        yield from ((source, channel, Grant(asked.ticket)) for asked in part.asked.values())
+        for ticket in (asked.ticket for asked in part.asked.values()):
+            yield from ((source, channel, note) for note in (Grant(ticket), Deny(ticket, ""), Recall(ticket)))
 
 
 def _notes_up(whole: Any) -> Draws:
@@ -60,7 +62,7 @@ DRAWS: Final[Drawers] = {
     "hold": _arrivals,
     "distribute": _distributions,
     "bounce": _held,
-    "configure_part": _configs,
+    "configure_part": lambda whole: ((*each, now) for each in _configs(whole) for now in (0, 1)),
     "enable_again": lambda whole: (each for each in _configs(whole) if each[1].coordinator == whole.coordinator.me),
     "reach_part": lambda whole: ((each.to, each.message) for each in whole.down.packets),
     "forge_to_part": _forgeries,
@@ -69,4 +71,44 @@ DRAWS: Final[Drawers] = {
     "configure": lambda whole: ((Process(frozenset(Channel) - whole.strangers, net),) for net in (ONCE, TWICE)),
     "wake": lambda whole: ((case,) for case in whole.coordinator.queues),
     "close": lambda whole: (("a",),),
+}
+
+
+def _asks(alone: Any) -> Draws:
+    """One with no step is denied."""
+    for source, channel, id, nonce, step in product(Channel, Channel, Id, Nonce, ("a", None)):
+        event = Event(channel, alone.coordinator.me, step)
+        yield source, Ask(ticket_of(id, nonce, case_named("a"), event), Patience.WAITS)
+
+
+def _about_asks(kind: type[Done | Abort | Yield]) -> Callable[[Any], Draws]:
+    def draws(alone: Any) -> Draws:
+        kept = alone.coordinator
+        asks = [*(turn.ask for turn in kept.turns.values()), *(queue[0] for queue in kept.queues.values())]
+        return ((source, kind(ask.ticket)) for source, ask in product(Channel, asks))
+
+    return draws
+
+
+def _wakings(alone: Any) -> Draws:
+    """A wrong choice may be of another case, or of a channel that is no longer listed."""
+    yield from ((case, None) for case in alone.coordinator.queues)
+    for channel, id, nonce, (name, step) in product(Channel, Id, Nonce, (("a", "a"), ("a", None), ("b", "a"))):
+        event = Event(channel, alone.coordinator.me, step)
+        yield case_named("a"), Ask(ticket_of(id, nonce, case_named(name), event), Patience.WAITS)
+
+
+def _processes(alone: Any) -> Draws:
+    yield from ((Process(frozenset(Channel), net),) for net in (ONCE, TWICE))
+    yield from ((Process(frozenset({channel}), TWICE),) for channel in Channel)
+
+
+DRAWS_ALONE: Final[Drawers] = {
+    "ask": _asks,
+    "done": _about_asks(Done),
+    "abort": _about_asks(Abort),
+    "give_way": _about_asks(Yield),
+    "wake": _wakings,
+    "close": DRAWS["close"],
+    "configure": _processes,
 }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from geeg.extensions.order.process import Case, Event, Stage, after, is_finished, start
+from geeg.extensions.order.tickets import Ticket, case_on
 from geeg.spec.language import Machine, action, require
 
 
@@ -55,3 +56,19 @@ class Runs(Machine):
         """It has come to its end, or stands at its start."""
         run = self.cases.get(case)
         return run is not None and (run.stage == start(run.plan) or is_finished(run.plan, run.stage))
+
+
+class Granting(Machine):
+    """A case has one turn out at a time."""
+
+    turns: dict[Case, Ticket]
+
+    @action
+    def grant(self, ticket: Ticket) -> None:
+        require(case_on(ticket) not in self.turns, "another message has the turn")
+        self.turns[case_on(ticket)] = ticket
+
+    @action
+    def give_back(self, ticket: Ticket) -> None:
+        require(self.turns.get(case_on(ticket)) == ticket, "it does not have the turn")
+        del self.turns[case_on(ticket)]

@@ -10,7 +10,7 @@ from geeg.extensions.draws import draw_with
 from geeg.extensions.order.coordinator import OrderCoordinator
 from geeg.extensions.order.notes import Abort, Ask, Closed, Deny, Done, Grant, Recall, Yield
 from geeg.extensions.order.part import Order, Turns
-from geeg.extensions.order.process import Case, Process
+from geeg.extensions.order.process import Case, Process, case_named
 from geeg.extensions.order.samples import DRAWS
 from geeg.extensions.order.tickets import Nonce
 from geeg.spec.language import Explore, Machine, Port, Unordered, action, opaque, require
@@ -95,8 +95,8 @@ class Ordered(Machine):
         part.timer(id)
 
     @action
-    def configure_part(self, channel: Channel, config: Turns) -> None:
-        self.parts[channel].config = config
+    def configure_part(self, channel: Channel, config: Turns, now: int) -> None:
+        self.parts[channel].config, self.parts[channel].now = config, now
 
     @action
     def enable_again(self, channel: Channel, config: Turns) -> None:
@@ -167,7 +167,8 @@ class Ordered(Machine):
 
     @action
     def close(self, name: str) -> None:
-        self.centre().close(name)
+        """Outside a gateway, the command itself would send its notes nowhere."""
+        self.centre().give_up(case_named(name))
 
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:

@@ -3,7 +3,7 @@
 from geeg.extensions import Channel, Hold, Id, Member, Message, Reject
 from geeg.extensions.order.notes import Abort, Ask, Closed, Deny, Grant, Patience, Yield
 from geeg.extensions.order.part import GRACE, NO_COORDINATOR, ticket_for
-from geeg.extensions.order.process import Process, plan_of
+from geeg.extensions.order.process import Case, Process, case_named, plan_of
 from geeg.extensions.order.queues import NOT_LISTED
 from geeg.extensions.order.tickets import case_on, channel_on, id_on
 from geeg.extensions.order.whole import Down, Ordered, Up
@@ -64,6 +64,10 @@ class Answers(Reasons[AnyOrdered]):
     def reach_part(self, channel: Channel, note: Down) -> None:
         self.heard(self.concrete.coordinator.me, channel, note)
 
+    @step(Ordered.forge_to_part)
+    def forge_to_part(self, source: Member, channel: Channel, note: Down) -> None:
+        self.heard(source, channel, note)
+
     @step(Ordered.come_back)
     def come_back(self, channel: Channel, to: Member, note: Up) -> None:
         self.heard(to, channel, Deny(note.ticket, NO_COORDINATOR))
@@ -95,9 +99,17 @@ class Answers(Reasons[AnyOrdered]):
         if isinstance(note, Ask) and source not in before.config.channels:
             assert self.is_sent_down(source, Deny(note.ticket, NOT_LISTED)), "a stranger is denied"
         is_free = case not in before.turns or (not isinstance(note, Ask) and before.has_turn(source, note.ticket))
-        if is_free and case in self.concrete.coordinator.turns:
-            ticket = self.concrete.coordinator.turns[case].ask.ticket
-            assert self.is_sent_down(channel_on(ticket), Grant(ticket)), "a turn ends when it is given back"
+        assert not is_free or self.is_granted(case), "a turn ends when it is given back"
+
+    @step(Ordered.close)
+    def close(self, name: str) -> None:
+        super().close(name)
+        assert self.is_granted(case_named(name)), "what begins a new case of that name is told so"
+
+    def is_granted(self, case: Case) -> bool:
+        """Whether this step has granted the case's turn, if that is out."""
+        turn = self.concrete.coordinator.turns.get(case)
+        return turn is None or self.is_sent_down(channel_on(turn.ask.ticket), Grant(turn.ask.ticket))
 
     @step(Ordered.configure)
     def configure(self, process: Process) -> None:

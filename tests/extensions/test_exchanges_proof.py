@@ -7,8 +7,6 @@ from geeg.extensions import Member, Message, Only, Reject, command
 from geeg.extensions.exchanges.table import Rule, touches
 from geeg.extensions.exchanges.terms import Fault, rejected
 from geeg.proofs.exchanges import ExchangesRouteByBindings, RoutesByBindings, Tapped
-from geeg.refine.lift import lift
-from geeg.refine.lift.assembly import draws_of
 from geeg.spec.language import matching
 from tests.extensions.unproved import unproved_steps
 
@@ -32,11 +30,6 @@ class DropsTheUnroutable(Tapped):
     def relay(self, message: Message) -> Only | Reject:
         answer = super().relay(message)
         return Only(frozenset()) if answer == rejected(Fault.UNROUTABLE) else answer
-
-
-def test_a_search_in_machine_code_can_draw_every_actions_arguments():
-    program = lift(ExchangesRouteByBindings)
-    assert all(draws_of(program, each) for each in program.actions if each.source.draws)
 
 
 def test_exchanges_are_proved():

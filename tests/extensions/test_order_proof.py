@@ -6,13 +6,16 @@ import geeg
 from geeg import handler, require
 from geeg.extensions import Channel, Member, Message
 from geeg.extensions.order import Order, OrderCoordinator, Process, Turns
-from geeg.extensions.order.notes import Done, Grant
+from geeg.extensions.order.alone import Consulted, Observed
+from geeg.extensions.order.notes import Done, Grant, Yield
 from geeg.extensions.order.tickets import Nonce, Ticket, case_on, id_on
 from geeg.extensions.order.whole import Ordered, is_accepted
-from geeg.proofs.order import OrderRefinesRuns
+from geeg.proofs.order import OrderRefinesRuns, OrderServesWhatWaits
 from geeg.proofs.order.runs import Matching, Reasons
+from geeg.proofs.order.serving import Serves
 from geeg.refine.lift import lift
 from geeg.refine.smt.states import issues_any
+from tests.extensions.unproved import unproved_steps
 
 
 class Gullible(Order):
@@ -51,9 +54,10 @@ def with_parts(part_class, coordinator_class):
     return Faulty
 
 
-def test_order_is_proved():
-    result = geeg.prove(OrderRefinesRuns, timeout=300, jobs=1)
-    assert (result.verdict, result.undecidable) == ("proved", 5), result.message
+@pytest.mark.parametrize(("suite", "undecidable"), [(OrderRefinesRuns, 5), (OrderServesWhatWaits, 0)])
+def test_order_is_proved(suite, undecidable):
+    result = geeg.prove(suite, timeout=300, jobs=1)
+    assert (result.verdict, result.undecidable) == ("proved", undecidable), result.message
 
 
 BUGS = {
@@ -77,6 +81,28 @@ def test_a_seeded_bug_fails_the_proof_and_verify_gives_its_run():
 
     result = geeg.verify(Proof, timeout=300, jobs=1)
     assert result.verdict == "violated" and {each.value for each in result.matrix["bounce"].values()} != {"proved"}
+
+
+def test_a_coordinator_that_forgets_what_yields_fails_the_proof_and_a_real_run():
+    class Forgetful(Observed):
+        @handler
+        def on_yield(self, source: Channel, note: Yield) -> None:
+            if self.has_turn(source, note.ticket):
+                case = case_on(note.ticket)
+                self.end_turn(case, self.cases[case].stage)
+                self.serve(case, self.queue(case))
+
+    class Faulty(Consulted):
+        coordinator: Forgetful
+
+        def new_coordinator(self, process: Process, me: Member):
+            return Forgetful(process, me, 0)
+
+    class Claim(Serves[Faulty]): ...
+
+    assert "give_way" in unproved_steps(Claim)
+    result = geeg.test(Claim, seed=0)
+    assert result.verdict == "violated" and result.counterexample.run.calls[-1].action == "give_way"
 
 
 def test_only_a_machine_that_draws_fresh_values_is_guessed_to_hold_issued_ones():
