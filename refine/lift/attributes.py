@@ -8,7 +8,7 @@ from typing import Any
 
 from geeg.refine.ir import expressions as e
 from geeg.refine.ir.expressions import Const, Expr
-from geeg.refine.ir.places import links
+from geeg.refine.ir.places import Path, links
 from geeg.refine.ir.statements import Mark
 from geeg.refine.lift import calls, intrinsics, library, methods, operators
 from geeg.refine.lift.builder import Builder, Purpose
@@ -122,7 +122,24 @@ def _check_set(b: Builder, machine: Expr, name: str) -> None:
 
 
 def lend(b: Builder, machine: Value, name: str, value: Value) -> None:
-    b.name(("lent", path(read(b, machine)), name), value, b.facts)
+    own = path(read(b, machine))
+    b.name(("lent", own, name), UNBOUND if name == "out" and _is_called_as_a_part(b, own) else value, b.facts)
+
+
+def _is_called_as_a_part(b: Builder, machine: Path) -> bool:
+    """An extension's method sends its notes nowhere. That is right on its own, but would lose those of a part."""
+    called = (frame.receiver for frame in b.frames if hasattr(frame.function, "installed"))
+    is_called = b.frame.is_library and any(isinstance(on, Ref) and path(on.place) == machine for on in called)
+    return is_called and bool(machine.steps) and all(each.driven != machine for each in b.obligations)
+
+
+def is_inside(b: Builder, machine: Value) -> Expr:
+    own = path(read(b, machine))
+    alike = [each.machine for each in b.confinements if len(each.machine.steps) == len(own.steps)]
+    if any(other.covers(own) for other in alike):
+        return e.TRUE
+    assert not any(other.overlaps(own) for other in alike), "an extension's code can reach no other of its family"
+    return e.FALSE
 
 
 def took(b: Builder, machine: Value, action: Const) -> None:

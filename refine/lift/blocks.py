@@ -319,7 +319,7 @@ def _confined(b: Builder, call: ast.Call, body: Sequence[ast.stmt]) -> None:
     fixed = {"": path(place)}
     if fields is not e.NONE:
         fixed = {each.value: path(place).plus(names.index(each.value)) for each in fields if each.value in names}
-    b.confinements.append(Confinement(who.value, fixed, guards.value))
+    b.confinements.append(Confinement(who.value, path(place), fixed, guards.value))
     b.can_raise = True
     try:
         execute(b, body)

@@ -70,6 +70,7 @@ class Confinement(NamedTuple):
     """An enclosing `with confined(...)`."""
 
     who: str
+    machine: Path
     fixed: dict[str, Path]
     """What it cannot write, by name. The name of the whole machine is empty."""
     guards: bool

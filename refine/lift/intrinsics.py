@@ -140,6 +140,7 @@ MODELS: dict[Any, Callable[..., Any]] = {
     indexes.keys_matching: _keys_matching,
     journal.snapshot: _snapshot,
     primitives.lend: lambda b, machine, name, value: attributes.lend(b, machine, name.value, value),
+    primitives.is_inside: lambda b, machine: attributes.is_inside(b, machine),
     primitives.took: lambda b, machine, action: attributes.took(b, machine, action),
     primitives.copied: copied,
     primitives.positional: _positional,

@@ -241,7 +241,7 @@ def _permit(b: Builder, place: Expr, target: Path, *, replaces: bool) -> None:
             filling = b.purpose is Purpose.START and not (replaces and link is place)
             if field.final and link.args[0] not in b.building and not filling:
                 b.refuse(f"`{field.name}` is Final, so only __init__ can change it", "Remove Final, or this write.")
-    for who, fixed, _ in b.confinements:
+    for who, _, fixed, _ in b.confinements:
         for name in (name for name, kept in fixed.items() if kept.overlaps(target)):
             hint = "Only the gateway does." if name else "Keep the write for a hook or a command that may."
             b.refuse(f"{who} cannot write" + (name and f" `{name}`"), hint)

@@ -21,7 +21,7 @@ from geeg.spec.language.errors import span_of_class, span_of_function
 from geeg.spec.language.marks import Role, role_of
 from geeg.spec.language.model import ISSUED, Action, Function, Model, Parameter
 from geeg.spec.language.node import handlers_of, ports_of
-from geeg.spec.language.primitives import confined, conforms, lend
+from geeg.spec.language.primitives import INSIDE, confined, conforms, lend
 from geeg.spec.language.state import ABSENT
 
 Config = TypeVar("Config")
@@ -178,7 +178,7 @@ class Contract(Machine, Generic[Config]):
             raise ModelError(f"the name `{name}` is taken", span_of_class(cls, name), "Rename it.")
         handlers = handlers_of(cls)
         check_notes(model, handlers)
-        model.lent |= {"_awaited", *(name for name, _ in ports_of(cls) if model.fields.pop(name))}
+        model.lent |= {"_awaited", INSIDE, *(name for name, _ in ports_of(cls) if model.fields.pop(name))}
         super()._compose(model, methods)
         if not model.initialise.__module__.startswith(__package__):
             hint = "Give its fields defaults, or set them in `configured`."

@@ -14,7 +14,7 @@ from geeg.spec.language.fairness import Fairness, conditions_of
 from geeg.spec.language.marks import Role
 from geeg.spec.language.model import ISSUED, Action, Claim, Field, Function, Model, signature_of
 from geeg.spec.language.prelude import require
-from geeg.spec.language.primitives import conforms, positional
+from geeg.spec.language.primitives import conforms, is_inside, positional
 from geeg.spec.language.progress import PROMISES, promise_of, promise_of_part, shortage_of
 from geeg.spec.language.state import State, model_of
 
@@ -180,7 +180,7 @@ def _install(model: Model, methods: list[Method]) -> None:
             while name not in replaceable and (hasattr(model.cls, name) or name in model.fields):
                 name += "_"
             model.actions[index] = action._replace(method=name)
-            added[name] = _as_method(action)
+            added[name] = _as_method(action, action.origin if name in replaceable else None)
     if added:
         body = {"__module__": model.cls.__module__, "__qualname__": model.cls.__qualname__, **added}
         model.runs_as = new_class(model.name, (model.cls,), exec_body=lambda namespace: namespace.update(body))
@@ -188,10 +188,13 @@ def _install(model: Model, methods: list[Method]) -> None:
     model.runs_as._write_checks = {field.name: _write_check(field) for field in checked}
 
 
-def _as_method(action: Action) -> Function:
+def _as_method(action: Action, replaced: Function | None) -> Function:
+    """To an extension's own code, a command is the plain method that it wrote, and no further step."""
     function, signature = action.function, signature_of(action.parameters)
 
     def method(self: State, /, *arguments: Any, **keywords: Any) -> Any:
+        if replaced is not None and is_inside(self):
+            return replaced(self, *arguments, **keywords)
         return function(self, *positional(signature, arguments, keywords))
 
     vars(method).update(__geeg_role__=Role.ACTION, installed=True)

@@ -14,6 +14,9 @@ from geeg.spec.language import types as t
 from geeg.spec.language.errors import Held, Refused, Violation
 from geeg.spec.language.state import State, clone
 
+INSIDE = "_inside"
+"""What a machine is lent while it `is_inside`."""
+
 
 class obliged:
     """Within this block, a guard that fails is a violation. `hold()` still leaves its message where it is.
@@ -45,13 +48,21 @@ class confined:
         self.who, self.machine, self.fields, self.guards = who, machine, fields, guards
 
     def __enter__(self) -> None:
-        self.mark = len(self.machine._journal or ())
+        self.mark, self.was_inside = len(self.machine._journal or ()), is_inside(self.machine)
+        lend(self.machine, INSIDE, True)
 
     def __exit__(self, cls: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if not self.was_inside:
+            del vars(self.machine)[INSIDE]
         if isinstance(error, Held) or (isinstance(error, Refused) and not self.guards):
             raise Violation(f"{self.who} cannot have a guard") from error
         if error is None:
             check_writes(self.who, self.machine, self.fields, self.mark)
+
+
+def is_inside(machine: State) -> bool:
+    """Whether this is within a block that is `confined` to the machine, and so its own code is running."""
+    return INSIDE in vars(machine)
 
 
 def check_writes(who: str, machine: State, fields: Sequence[str] | None, mark: int) -> None:

@@ -15,7 +15,7 @@ from geeg.spec.extension.contract import MODELLED, TIMERS_ADVANCE, Contract
 from geeg.spec.language import Held, Port, Refused, Violation, refuse
 from geeg.spec.language.indexes import IndexingJournal
 from geeg.spec.language.node import address_of
-from geeg.spec.language.primitives import check_writes, lend
+from geeg.spec.language.primitives import INSIDE, check_writes, lend
 from geeg.spec.language.state import model_of
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class Running:
         self.hooks = frozenset(name for name, terms in cls._terms.items() if not terms.is_default)
         self.machine: Any = self._loaded(migrated) if start is None else self._started(start)
         self._fields = vars(self.machine)
+        lend(self.machine, INSIDE, True)
         self._outlet = Outlet(host, cls, self._journal) if "out" in model_of(cls).lent else None
         if self._outlet:
             lend(self.machine, "out", Port(self._outlet, address_of(self.machine)))
