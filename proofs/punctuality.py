@@ -134,6 +134,11 @@ class PunctualityReportsEachBreachOnce(WhyItJudges[Coordinator]):
 
     example_sizes = {Channel: 2, Member: 1, Headers: 1}
     also_checked_by = ("geeg.proofs.punctuality::PunctualityHearsOfEachMessageOnce",)
+    survivors = {
+        "PunctualityCoordinator.configured: if gone -> True": (
+            "With no rule gone, each dict is rebuilt as it was. The test spares the store those writes."
+        )
+    }
 
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:

@@ -6,7 +6,7 @@ from geeg.extensions import Channel, Member
 from geeg.extensions.draws import draw_with
 from geeg.extensions.order.coordinator import OrderCoordinator, Progress
 from geeg.extensions.order.notes import Abort, Ask, Done, Yield
-from geeg.extensions.order.process import Case, Process, case_named
+from geeg.extensions.order.process import Case, Process
 from geeg.extensions.order.queues import Choice, Queue
 from geeg.extensions.order.samples import DRAWS_ALONE
 from geeg.extensions.order.whole import Down, is_accepted
@@ -92,7 +92,7 @@ class Consulted(Machine):
     @action
     def close(self, name: str) -> None:
         """No write may come before the command's guards, so the last step's notes stay until it serves."""
-        self.centre().give_up(case_named(name))
+        OrderCoordinator.close(self.centre(), name)
 
     @action
     def configure(self, process: Process) -> None:

@@ -112,14 +112,12 @@ class OrderCoordinator(MemberExtension[Process]):
 
     @command
     def close(self, case: str) -> None:
-        self.give_up(case_named(case))
-
-    def give_up(self, case: Case) -> None:
-        require(case in self.cases, "no such case is open")
-        if case in self.turns:
-            self.wait_for(self.turns, case)
-        del self.cases[case]
-        self.serve(case, impatient(self.queue(case)))
+        key = case_named(case)
+        require(key in self.cases, "no such case is open")
+        if key in self.turns:
+            self.wait_for(self.turns, key)
+        del self.cases[key]
+        self.serve(key, impatient(self.queue(key)))
 
     def has_turn(self, source: Channel, ticket: Ticket) -> bool:
         turn = self.turns.get(case_on(ticket))

@@ -10,7 +10,7 @@ from geeg.extensions.draws import draw_with
 from geeg.extensions.order.coordinator import OrderCoordinator
 from geeg.extensions.order.notes import Abort, Ask, Closed, Deny, Done, Grant, Recall, Yield
 from geeg.extensions.order.part import Order, Turns
-from geeg.extensions.order.process import Case, Process, case_named
+from geeg.extensions.order.process import Case, Process
 from geeg.extensions.order.samples import DRAWS
 from geeg.extensions.order.tickets import Nonce
 from geeg.spec.language import Explore, Machine, Port, Unordered, action, opaque, require
@@ -167,8 +167,8 @@ class Ordered(Machine):
 
     @action
     def close(self, name: str) -> None:
-        """Outside a gateway, the command itself would send its notes nowhere."""
-        self.centre().give_up(case_named(name))
+        """As a method, the command would be a step of its own, whose notes go nowhere."""
+        OrderCoordinator.close(self.centre(), name)
 
     @classmethod
     def _compose(cls, model: Model, methods: list[Method]) -> None:
