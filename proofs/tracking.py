@@ -146,6 +146,4 @@ class TrackingReportsTheTrueRoute(WhyItTracks[Tracked]):
 
     example_sizes = {Channel: 2, Headers: 1}
 
-    survivors = dict.fromkeys(
-        ("Tracked.*", "Wire.*", "Fate.involves: *"), "It stands for the gateway and for outsiders, and never runs."
-    )
+    survivors = {"Tracked.*": "It stands for the gateway and for outsiders, and never runs."}
