@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from geeg.spec.language.containers import Entry, WatchedDict, WatchedSet
 from geeg.spec.language.journal import Journal
 from geeg.spec.language.marks import F
+from geeg.spec.language.primitives import confined
 from geeg.spec.language.state import ABSENT, is_frozen
 
 K = TypeVar("K")
@@ -74,7 +75,8 @@ class IndexingJournal(Journal):
     def watched(self, value: Any) -> Any:
         value = super().watched(value)
         if prepare := getattr(value, "prepare_indexes", None):
-            prepare()
+            with confined("`prepare_indexes`", value, (), guards=True):  # So that a query is a plain method.
+                prepare()
         return value
 
     def undo(self, mark: int = 0) -> None:

@@ -97,6 +97,19 @@ async def test_a_hook_may_call_a_command_while_another_timer_is_due():
         assert await pinger.report() == ({False, True}, 0)
 
 
+class Prepared(Pinger):
+    def prepare_indexes(self) -> None:
+        self.report()
+
+
+async def test_preparing_the_indexes_may_call_a_query(tmp_path):
+    async with Gateway.open(tmp_path / "gateway.db", clock=ManualClock()) as gateway:
+        await (await (await gateway.register("tax")).enable(Prepared)).note()
+        await settle()
+    async with Gateway.open(tmp_path / "gateway.db", clock=ManualClock()) as gateway:
+        assert await (await gateway.member("tax")).extension(Prepared).report() == ({False}, 1)
+
+
 @pytest.mark.parametrize("engine", [geeg.verify, geeg.explore, geeg.test])
 def test_a_network_sees_the_notes_of_an_inner_command(engine):
     assert engine(NothingIsSent).verdict == "violated"
