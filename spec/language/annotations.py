@@ -108,6 +108,8 @@ def flaw(cls: Any) -> str | None:
             return "Give the Enum at least one member"
         if issubclass(cls, str) and len({"", *map(str.__str__, cls)}) <= len(cls):
             return "Give each member a text of its own that is not empty"
+        if issubclass(cls, str) and any(member.value != member for member in cls):
+            return "Make each member's value its text"
     elif tuple in cls.__bases__ and t.is_named_tuple(cls) and tuple(annotations_of(cls)) == cls._fields:
         special |= {"__iter__", "__getitem__", "__contains__"}
     elif dataclasses.is_dataclass(cls):

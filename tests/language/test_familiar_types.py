@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import Literal, NamedTuple
 
 import pytest
@@ -12,6 +12,7 @@ from native.test_compiled_search import lifted
 import geeg
 from geeg import Gateway, Machine, Refusal, Sort, action, invariant, require
 from geeg.core.runtime.codec import Misfit, codec_of
+from geeg.core.runtime.serve.values import with_bytes
 from geeg.core.runtime.store.forms import form_of, loose, typed
 from geeg.extensions import Extension, Member, command, query
 from geeg.refine.engines.data import from_data, to_data
@@ -151,6 +152,51 @@ def test_an_extension_keeps_them_in_its_file(tmp_path):
             return [await notes.kept(stage) for stage in Stage]
 
     assert repr(asyncio.run(main())) == repr([Note("a", "large"), Note("b", "small", Stage.PAID)])
+
+
+class Tone(str, Enum):  # noqa: UP042
+    """An f-string shows its name, and not its text."""
+
+    LOUD = "loud"
+
+
+class Echo(Extension[None]):
+    @query
+    def greet(self, tone: str) -> str:
+        return f"{tone}!"
+
+    @query
+    def is_everyone(self, who: Literal["all"] | Member) -> bool:
+        return who == "all"
+
+    @query
+    def same(self, size: Size | None, mark: Literal[b"x"]) -> tuple[Size | None, bytes]:
+        return size, mark
+
+
+async def test_a_text_enters_an_extension_as_its_proof_took_it():
+    async with Gateway.open(":memory:") as gateway:
+        tax = await gateway.register("tax")
+        await tax.create("c")
+        echo = await tax.enable(Echo, on="c")
+        assert await echo.greet(Tone.LOUD) == "loud!"
+        assert [await echo.is_everyone(who) for who in ("all", "tax")] == [True, False]
+        assert await echo.same("small", bytearray(b"x")) == ("small", b"x")
+        with pytest.raises(Refusal, match="'small' or 'large'"):
+            await echo.same("huge", b"x")
+
+
+@pytest.mark.parametrize(
+    ("annotation", "given", "meant"),
+    [
+        (Literal[b"x"], "x", b"x"),
+        (Literal[b"x"], {"base64": "eA=="}, b"x"),
+        (Literal["none"] | bytes, "none", "none"),
+        (Literal["none"] | bytes, "x", b"x"),
+    ],
+)
+def test_json_and_toml_give_bytes_for_a_literal(annotation, given, meant):
+    assert with_bytes(given, type_of(annotation), None) == meant
 
 
 def test_a_migration_reads_them_and_minds_the_range():

@@ -73,6 +73,12 @@ def proof(body, members="", top=""):
         ("class P(NamedTuple):\n    x: int\n    def __iter__(self): ...", "z: set[P]", "pass", "Remove P.__iter__"),
         ("", "z: set[Mode | str]", "pass", "mistake one of these variants"),
         ("class Blank(StrEnum):\n    A = ''", "z: set[Blank]", "pass", "not empty"),
+        (
+            "class Odd(StrEnum):\n    A = 'a'\n    def __init__(self, text): self._value_ = 'b'",
+            "z: set[Odd]",
+            "pass",
+            "value its text",
+        ),
         ("", "z: set[Literal[1, 3]]", "pass", "no gap"),
         ("", "", "self.mode = 'a'", "Mode(text)"),
         ("@dataclass\nclass Point:\n    x: int", "z: dict[Id, Point]", "pass", "dataclasses.replace"),

@@ -19,7 +19,10 @@ def imported(value: Any, kind: t.Type, what: str, limits: Limits) -> Any:
     if isinstance(kind, t.Foreign):
         return value
     if isinstance(kind, t.Union):
-        for variant in sorted(kind.variants, key=lambda variant: type(value) is not variant.cls):
+        options = [each for each in kind.variants if not isinstance(each, t.Texts) or value in each.values]
+        if not any(isinstance(each, t.Identifier | t.Enumeration) for each in options):  # No other takes a text.
+            options = list(kind.variants)
+        for variant in sorted(options, key=lambda variant: type(value) is not variant.cls):
             if type(value) is variant.cls:
                 return imported(value, variant, what, limits)
             with suppress(TypeError):
@@ -30,8 +33,10 @@ def imported(value: Any, kind: t.Type, what: str, limits: Limits) -> Any:
         return kind.cls(limits.name(value))
     elif isinstance(kind, t.Enumeration) and (member := member_for(value, kind.cls)) is not None:
         return member
-    elif kind is t.BYTES and isinstance(value, bytes | bytearray | memoryview):
-        return bytes(value)
+    elif kind.cls is bytes and isinstance(value, bytes | bytearray | memoryview):
+        return _in_range(bytes(value), kind, what)
+    elif kind.cls is str and isinstance(value, str):
+        return _in_range(str.__str__(value), kind, what)  # A proof has taken it for no member of a StrEnum.
     elif isinstance(kind, t.Record) and kind.cls is not tuple:
         if type(value) is kind.cls or isinstance(value, Mapping):
             return _record(value, kind, what, limits)
@@ -41,13 +46,17 @@ def imported(value: Any, kind: t.Type, what: str, limits: Limits) -> Any:
         if isinstance(value, Mapping if isinstance(kind, t.Map) else Iterable) and not isinstance(value, str | bytes):
             return _container(value, kind, what, limits)
     elif isinstance(value, kind.cls) and (kind is t.BOOL or type(value) is not bool):
-        if not conforms(value, kind):
-            refuse(f"{what} cannot be {value!r:.80}: it is {_range(kind)}")
-        return value
-    hint = "; call .encode() on it" if kind is t.BYTES and isinstance(value, str) else ""
+        return _in_range(value, kind, what)
+    hint = "; call .encode() on it" if kind.cls is bytes and isinstance(value, str) else ""
     if isinstance(getattr(value, "name", None), str) and any(isinstance(k, t.Identifier) for k in t.variants(kind)):
         hint = "; give its name"
     raise TypeError(f"{what} must be {kind}, not {type(value).__name__}{hint}")
+
+
+def _in_range(value: Any, kind: t.Type, what: str) -> Any:
+    if not conforms(value, kind):
+        refuse(f"{what} cannot be {value!r:.80}: it is {_range(kind)}")
+    return value
 
 
 def _range(kind: Any) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from geeg.spec.language import types as t
+from geeg.spec.language.primitives import conforms
 from geeg.spec.user_files import Unreadable, read_bytes, read_text
 
 
@@ -29,9 +30,9 @@ def _naming(path: Path) -> Iterator[None]:
 def with_bytes(value: Any, kind: t.Type, folder: Path | None) -> Any:
     """Where bytes belong it takes a text, `{base64 = TEXT}` or, if there is a folder, `{file = PATH}`."""
     variants = t.variants(kind)
-    if t.BYTES in variants:
+    if any(each.cls is bytes for each in variants):
         match value:
-            case str() if t.STR not in variants:
+            case str() if not any(each.cls is str and conforms(value, each) for each in variants):
                 return value.encode()
             case {"file": str(path)} if len(value) == 1 and folder:
                 with _naming(folder / path):
