@@ -16,6 +16,7 @@ from geeg.refine.engines.sampling import Sampled
 from geeg.refine.engines.symmetry import Symmetry
 from geeg.refine.engines.trails import Astray, Trails
 from geeg.refine.ir.program import Program
+from geeg.refine.ir.statements import For
 from geeg.refine.native.bounds import first_shape
 from geeg.refine.native.codec import Codec
 from geeg.refine.native.crew import Crew
@@ -41,6 +42,7 @@ class Compiled:
     """Use it within the scope's universe. `known` are some reachable states, as `packer` numbers them.
 
     It looks at more for up to `seconds`. It and its users raise `Unfit` if machine code cannot hold a value.
+    The `thorough` loops try every item before they stop.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Compiled:
         seconds: float,
         lavish: bool = False,
         symmetry: Symmetry | None = None,
+        thorough: Sequence[For] = (),
     ) -> None:
         self._classes = Classes(packer, symmetry.sizes) if symmetry else None
         self.judge, self.sightings, self.packer = judge, sightings, packer
@@ -80,6 +83,7 @@ class Compiled:
         steps = Steps(program, codec, layout, judge.scope, bounded=packer.is_bounded, initial=initial)
         if symmetry:
             steps.reduce(symmetry.sizes, symmetry.races)
+        steps.try_every_item([loop.var for loop in thorough])
         steps.rulebook.narrow(values)
         self.crew = Crew(steps, cores(jobs), self._is_stuck if deadlock else None)
 

@@ -13,6 +13,7 @@ from geeg.refine.engines.starts import startless, widened
 from geeg.refine.engines.symmetry import Symmetry
 from geeg.refine.engines.width import Outgrown
 from geeg.refine.ir.program import Program
+from geeg.refine.ir.statements import Check, For, calls_opaque, walk
 from geeg.refine.lift import lift
 from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine, ModelError
@@ -89,7 +90,9 @@ def searched(
 ) -> Result:
     model, sightings, stop = program.model, Sightings(program.model), None
     judge, renaming = Judge(model, scope), Symmetry(program, scope) if symmetry else None
-    search = Explorer(program, judge, sightings, deadlock=deadlock, jobs=jobs, native=native, symmetry=renaming)
+    search = Explorer(
+        program, judge, sightings, deadlock=deadlock, jobs=jobs, native=native, symmetry=renaming, every_order=True
+    )
     try:
         failing = search.run(limits)
     except (LimitReached, MemoryError, KeyboardInterrupt) as error:
@@ -97,6 +100,8 @@ def searched(
     else:
         if failing:
             result = violation(model, scope, failing, deadlock=deadlock, shortest=True)
+        elif search.suspects:
+            result = _up_to_an_order(program, search.suspects)
         else:
             result = sightings.enter(Result(model.name, Verdict.EXHAUSTED, "it holds in every reachable state"))
     search.enter(result)
@@ -104,12 +109,12 @@ def searched(
         result.depth = max(search.cleared, 0)
     elif search.exhausted and not result.states:
         result = startless(model, scope)
-    elif search.uncut and sightings.awaited:
+    elif search.uncut and sightings.awaited and not search.suspects:
         never(result, model, [claim.name for claim in sightings.awaited], repr(scope))
     if search.unfit:
         result.notes.append(f"the search ran on CPython, since {search.unfit}")
     result.scope, result.limits = scope, scope.limits(model)
-    result.complete = search.uncut and not scope.sizes
+    result.complete = search.uncut and search.tries_every_order and not scope.sizes
     if isinstance(stop, KeyboardInterrupt):
         raise Interrupted(result) from None
     if model.promises and result.verdict is Verdict.EXHAUSTED:
@@ -117,6 +122,16 @@ def searched(
 
         return with_progress(result, program, scope, limits, jobs=jobs, explorer=search, native=native)
     return result
+
+
+def _up_to_an_order(program: Program, loops: list[For]) -> Result:
+    spans = {each.span for loop in loops for each in walk(loop.body) if isinstance(each, Check) and each.span}
+    lines = sorted({span.line for span in spans})
+    is_placed = len(lines) == 1 and not any(calls_opaque(loop.body) for loop in loops)
+    hint = "Make sure that no item can raise, as with `d.get(x)` for `d[x]`, or go through a list."
+    where = f" See line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}." if lines and not is_placed else ""
+    message = "a search of a set or dict raises if its items come in another order, which some run may give them"
+    return Result(program.model.name, Verdict.UNKNOWN, message, min(spans) if is_placed else None, hint + where)
 
 
 def _unfinished(program: Program, scope: Scope, stop: BaseException, cleared: int) -> Result:

@@ -17,6 +17,8 @@ from geeg.refine.engines.states import States
 from geeg.refine.engines.symmetry import Symmetry
 from geeg.refine.engines.trails import Astray
 from geeg.refine.ir.program import Program
+from geeg.refine.ir.races import unordered_races
+from geeg.refine.ir.statements import For
 from geeg.refine.native.shapes import Unfit
 from geeg.refine.results import Result, Run
 
@@ -55,6 +57,9 @@ class Explorer:
 
     With `symmetry`, it keeps one state of each class. CPython tries only one order in a loop, so it does that for a
     model with races only once it has seen every state pass.
+
+    With `every_order`, a loop over a set or dict that may raise in only some orders is tried on all its items. That
+    takes machine code, however soon CPython is done.
     """
 
     def __init__(
@@ -71,6 +76,7 @@ class Explorer:
         surveyed: bool = False,
         later: Later | None = None,
         symmetry: Symmetry | None = None,
+        every_order: bool = False,
     ) -> None:
         self._judge, self._sightings, self._surveyed = judge, sightings, surveyed
         self._later = later or Later(lambda: program, 0)
@@ -84,6 +90,9 @@ class Explorer:
         """Seconds of processor time on CPython."""
         self.unfit = ""
         """Why machine code could not hold the model, if it could not."""
+        self._races = unordered_races(program) if every_order else []
+        self.suspects: list[For] = []
+        """Loops, one of which raises in an order that CPython did not take. The search goes on without such orders."""
 
     @cached_property
     def _python(self) -> Search:
@@ -106,6 +115,10 @@ class Explorer:
     def uncut(self) -> bool:
         """Whether it has seen every state at these sizes: no parameter was limited, and no bound was hit."""
         return self.exhausted and not self.is_cut
+
+    @property
+    def tries_every_order(self) -> bool:
+        return not self._races or (self._compiled is not None and not self.suspects)
 
     @property
     def is_cut(self) -> bool:
@@ -176,10 +189,11 @@ class Explorer:
                     failing = self._python.run(limits, most_steps=most_steps, until=until)
                 finally:
                     self._spent += thread_time() - started
-                if self.exhausted and self.symmetry and not self._python.classes:
-                    return self._count_classes(self.symmetry, limits)
-                if failing or self.exhausted or self.cleared >= most_steps:
-                    return failing
+                if not (self.exhausted and self._races and not self.suspects and self._native is not False):
+                    if self.exhausted and self.symmetry and not self._python.classes:
+                        return self._count_classes(self.symmetry, limits)
+                    if failing or self.exhausted or self.cleared >= most_steps:
+                        return failing
             try:
                 with self._judge.scope.universe():
                     return self._run_compiled(limits, most_steps)
@@ -187,6 +201,8 @@ class Explorer:
                 self._compiled = None
                 if isinstance(reason, Astray) and self.symmetry and self.symmetry.races:
                     self.symmetry.give_up("the order of its values can decide whether code raises")
+                elif isinstance(reason, Astray) and self._races and not self.suspects:
+                    self.suspects = self._races
                 else:
                     self._native, self.unfit = False, str(reason)
 
@@ -230,6 +246,7 @@ class Explorer:
                 jobs=self._jobs,
                 seconds=self._cost / 5,
                 symmetry=self.symmetry,
+                thorough=() if self.suspects else self._races,
             )
             self._compiled = CompiledSearch(compiled, int(limits.memory * self._share), surveyed=self._surveyed)
         return self._compiled.run(limits, most_steps=most_steps)

@@ -43,6 +43,7 @@ class Ground:
         judge, share = Judge(hunt.model, scope), _HOME_MEMORY if bounded else _OTHER_MEMORY
         symmetry = None if hunt.symmetry is False else Symmetry(hunt.program, scope, proved=hunt.proved)
         options: Any = {"deadlock": hunt.deadlock, "bounded": bounded, "jobs": hunt.jobs, "share": share}
+        options["every_order"] = not (hunt.proved or scope.sizes)  # Such a search can stand for a proof.
         self.search = Explorer(hunt.program, judge, hunt.sightings, symmetry=symmetry, **options)
         self._campaign: Campaign | None = None
         self._walks: CompiledWalks | None = None

@@ -99,7 +99,7 @@ class Hunt:
     @property
     def complete(self) -> bool:
         """Whether a search saw every state that the machine can have."""
-        searches = (ground.search for ground in self._grounds)
+        searches = (ground.search for ground in self._grounds if ground.search.tries_every_order)
         return not self._home.scope.sizes and any(search.uncut and search.cleared >= 0 for search in searches)
 
     @property

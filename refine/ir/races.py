@@ -1,10 +1,10 @@
-"""Finds the code in which the order of a sort's values may decide whether it raises.
+"""Finds the code in which the order of a sort's values, or of a set or dict, may decide whether it raises.
 
 `any(table[x] for x in Id)` raises only if a missing key comes before a true value. No result depends on such an order,
 so a loop that stops early is the one way in which a model can tell a state from its renaming.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from geeg.refine.ir.expressions import Kind, is_op, resolved
 from geeg.refine.ir.program import Program, Routine
@@ -25,9 +25,7 @@ class Races:
 
     def __init__(self, program: Program, sorts: Collection[type], *, proved: bool) -> None:
         raises = calls_opaque if proved else can_raise
-        self.loops = {
-            loop.var for loop, stops in _shuffled(program) if (stops or can_refuse(loop.body)) and raises(loop.body)
-        }
+        self.loops = {loop.var for loop in _racing(program, raises, fixed=(Kind.RANGE,))}
         """The variables of the loops that can both raise and stop early."""
         self.claims = [
             claim
@@ -40,11 +38,21 @@ class Races:
         return bool(self.loops or self.claims)
 
 
-def _shuffled(program: Program) -> Iterator[tuple[For, bool]]:
-    """Each loop whose order a renaming may change, and whether it stops once it has an answer."""
+def unordered_races(program: Program) -> list[For]:
+    """The loops that may raise in one run and not in another that reaches an equal state.
+
+    A set's or a dict's order comes of its history. A sort's is always the same.
+    """
+    return list(_racing(program, can_raise, fixed=(Kind.RANGE, Kind.EVERY)))
+
+
+def _racing(program: Program, raises: Callable[[Block], bool], fixed: Collection[Kind]) -> Iterator[For]:
+    """Each loop that can both raise and stop early, unless it is over a sequence, or one of the `fixed` sources."""
     for routine in program.searched():
-        lists = _lists(routine)
-        yield from ((loop, stops) for loop, stops in _loops(routine.body, stops=False) if _is_shuffled(loop, lists))
+        lists = _lists(routine, fixed)
+        for loop, stops in _loops(routine.body, stops=False):
+            if _is_shuffled(loop, lists, fixed) and (stops or can_refuse(loop.body)) and raises(loop.body):
+                yield loop
 
 
 def _loops(block: Block, *, stops: bool) -> Iterator[tuple[For, bool]]:
@@ -58,12 +66,13 @@ def _loops(block: Block, *, stops: bool) -> Iterator[tuple[For, bool]]:
             yield from _loops(each.body, stops=stops)
 
 
-def _is_shuffled(loop: For, lists: bool) -> bool:
+def _is_shuffled(loop: For, lists: bool, fixed: Collection[Kind]) -> bool:
     """Any set or dict is, whatever it holds: a loop over a sort may have filled it."""
-    return not isinstance(loop.source.type, t.Seq) or (lists and not is_op(resolved(loop.source), Kind.RANGE))
+    is_fixed = any(is_op(resolved(loop.source), kind) for kind in fixed)
+    return not is_fixed and (lists or not isinstance(loop.source.type, t.Seq))
 
 
-def _lists(routine: Routine) -> bool:
+def _lists(routine: Routine, fixed: Collection[Kind]) -> bool:
     """Whether it makes a sequence in such an order. Any of its sequences is then suspect."""
     gathers = (each for each in walk(routine.body) if isinstance(each, Gather) and each.fold is Fold.SEQ)
-    return any(isinstance(each, For) and _is_shuffled(each, False) for g in gathers for each in walk(g.body))
+    return any(isinstance(each, For) and _is_shuffled(each, False, fixed) for g in gathers for each in walk(g.body))

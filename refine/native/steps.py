@@ -4,7 +4,7 @@ Each function takes a worker's block and a state. An action puts the successors 
 number of calls that fired. Any function gives a status from `protocol` if it cannot go on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import cache, partial
 from itertools import accumulate
@@ -65,7 +65,11 @@ class Steps:
     def reduce(self, sizes: Sizes, races: Races) -> None:
         """From now on, hand in each state as its class's own, and fail wherever some renaming of a state would."""
         self._renamed, self._thorough = sizes, races.claims
-        self._setting = self._setting._replace(thorough=races.loops)
+        self.try_every_item(races.loops)
+
+    def try_every_item(self, loops: Collection[Var]) -> None:
+        """From now on, the loops with these variables fail if they would in any order."""
+        self._setting = self._setting._replace(thorough={*self._setting.thorough, *loops})
 
     def scales(self, shape: Shape) -> list[Function]:
         """The last, `weigh`, adds up the sizes of the classes of some states."""

@@ -110,7 +110,7 @@ def test_an_opaque_function_can_raise_in_a_model_that_is_proved(cls):
 
 def test_symmetry_is_given_up_if_only_another_order_raises():
     result = reduced(machines.LuckyLookup)
-    assert (result.verdict, result.states, result.classes) == ("exhausted", 6, None)
+    assert (result.verdict, result.states, result.classes) == ("unknown", 6, None)
     assert (result.reduced, result.unreduced) == ([], {"Id": "the order of its values can decide whether code raises"})
 
 
