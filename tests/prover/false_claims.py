@@ -369,12 +369,12 @@ UNDECIDED = {
 
         class Model(Machine):
             items: set[Item]
-            numbers: set[int]
+            numbers: list[int]
 
             @action
             def add(self, item: Item) -> None:
                 self.items.add(item)
-                self.numbers.add(1)
+                self.numbers.append(1)
 
             @action
             def go(self, n: int) -> None:
