@@ -5,20 +5,25 @@ is withdrawn only when each that it held back is confirmed itself, or has anothe
 
 A key comes back when a broker is replaced, and may find a link as it left it. So each offer gets exactly one answer,
 even if it is withdrawn, and the key is not offered again before that.
+
+It must come back from the same side, since a broker may still have it from before. So a broker rejoins only by the
+way to the root that it first had. If that has changed, it is *cut off*: it ends its subscriptions, and stops.
 """
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 from geeg.extensions import SECOND, Channel, Member, query
 from geeg.extensions.events.link import Link
 from geeg.extensions.events.notes import (
+    Ancestry,
     Confirm,
     Decline,
     Defer,
     Gone,
     Join,
     Key,
+    Moved,
     Offer,
     Publication,
     Subscribed,
@@ -33,6 +38,9 @@ RETRY: Final = SECOND // 4
 JOIN: Final = None
 """The key of the timer for asking the parent."""
 
+CYCLE: Final = "the brokers' parents form a cycle"
+MOVED: Final = "a broker above it has another parent now, so disable the brokers below that one and serve them again"
+
 
 @dataclass(frozen=True)
 class Position(Settings):
@@ -43,10 +51,18 @@ class Position(Settings):
     """The brokers that may join it."""
 
 
+def add_ancestry(state: dict[str, Any]) -> None:
+    """Only the first step is known, so a broker further down is cut off when its parent is replaced."""
+    state["ancestry"] = frozenset({(state["channel"], state["parent"])} if state["parent"] else ())
+
+
 class Broker(Server[Position]):
     """One server of a tree, which passes events and subscriptions to its neighbours."""
 
+    migrations = (add_ancestry,)
+
     parent: Channel | None = None
+    ancestry: Ancestry = frozenset()
     has_joined: bool = False
     ancestors_waiting: frozenset[Channel] = frozenset()
     declined: str = ""
@@ -166,7 +182,7 @@ class Broker(Server[Position]):
             else:
                 self.out.send(source, Subscribed(key, self.filters[source, key]))
 
-    # The tree. It grows by leaves, since only a broker that has joined takes children, so no cycle forms as it grows.
+    # The tree. Only a broker that has joined takes children, and never one of its ancestors, so no cycle forms.
 
     def enabled(self) -> None:
         self.parent = self.config.parent
@@ -180,7 +196,7 @@ class Broker(Server[Position]):
         assert self.config.parent == self.parent, "a broker keeps its parent until it is disabled"
 
     def obstacle(self) -> str:
-        return "" if self.has_joined else "the broker has not joined its tree"
+        return "" if self.has_joined else self.declined or "the broker has not joined its tree"
 
     @query
     def ready(self) -> None:
@@ -193,9 +209,18 @@ class Broker(Server[Position]):
     def parent_channel(self) -> Channel | None:
         return self.parent
 
+    def is_cut_off(self) -> bool:
+        return self.parent is not None and self.parent not in self.links
+
+    def awaits(self, source: Channel) -> bool:
+        return source == self.parent and not self.has_joined and not self.is_cut_off()
+
+    def ancestry_of(self, child: Channel) -> Ancestry:
+        return self.ancestry | {(child, self.channel)}
+
     def ask_parent(self) -> None:
-        if self.parent is not None and not self.has_joined:
-            self.out.send(self.parent, Join(self.config.space))
+        if self.parent is not None and self.awaits(self.parent):
+            self.out.send(self.parent, Join(self.config.space, self.ancestry))
 
     def ask_again(self, declined: str) -> None:
         self.declined = declined
@@ -203,12 +228,18 @@ class Broker(Server[Position]):
 
     @handler
     def on_join(self, source: Channel, note: Join) -> None:
-        if source not in self.config.children:
+        if note.ancestry and (note.ancestry != self.ancestry_of(source) if self.has_joined else self.is_cut_off()):
+            self.out.send(source, Moved())
+        elif self.is_cut_off():
+            self.out.send(source, Decline(MOVED))
+        elif source not in self.config.children:
             self.out.send(source, Decline("its parent does not list it among its children"))
         elif note.space != self.config.space:
             self.out.send(source, Decline("its parent has another event space"))
         elif not self.has_joined:
             self.out.send(source, Defer(self.ancestors_waiting | {self.channel}))
+        elif any(parent == source for _, parent in self.ancestry):
+            self.out.send(source, Decline(CYCLE))
         elif source not in self.links:
             self.links[source] = Link()
             self.links[source].is_joining = True
@@ -223,24 +254,37 @@ class Broker(Server[Position]):
     def welcome_if_ready(self, to: Channel) -> None:
         if self.links[to].is_joining and not self.links[to].unsettled:
             self.links[to].is_joining = False
-            self.out.send(to, Welcome())
+            self.out.send(to, Welcome(self.ancestry_of(to)))
 
     @handler
     def on_welcome(self, source: Channel, note: Welcome) -> None:
-        if source == self.parent and not self.has_joined:
+        """One from a new place answers an earlier `Join`. The next will get `Moved`."""
+        if self.awaits(source) and (not self.ancestry or note.ancestry == self.ancestry):
+            self.ancestry = note.ancestry
             self.has_joined, self.declined, self.ancestors_waiting = True, "", frozenset()
             self.review({(source, key) for key in self.links[source].unsettled})
 
     @handler
     def on_defer(self, source: Channel, note: Defer) -> None:
-        if source == self.parent and not self.has_joined:
+        if self.awaits(source):
             self.ancestors_waiting = note.waiting - {self.channel}
-            self.ask_again("the brokers' parents form a cycle" if self.channel in note.waiting else "")
+            self.ask_again(CYCLE if self.channel in note.waiting else "")
 
     @handler
     def on_decline(self, source: Channel, note: Decline) -> None:
-        if source == self.parent and not self.has_joined:
+        if self.awaits(source):
             self.ask_again(note.reason)
+
+    @handler
+    def on_moved(self, source: Channel, note: Moved) -> None:
+        """Its children will ask to rejoin, and be cut off in turn. One that never joined has its forerunner's note."""
+        if self.awaits(source) and self.ancestry:
+            self.disabled()
+            self.declined = MOVED
+            self.links.clear()
+            self.filters.clear()
+            self.sources.clear()
+            self.pending.clear()
 
     def undelivered(self, to: Channel, note: Join) -> None:
         self.ask_again(self.declined)

@@ -41,6 +41,9 @@ class Ended:
 
 # Between neighbours in a tree
 
+Ancestry: TypeAlias = frozenset[tuple[Channel, Channel]]
+"""Each child with its parent, on the way from a broker to the root."""
+
 
 @dataclass(frozen=True, slots=True)
 class Offer:
@@ -65,11 +68,15 @@ class Withdraw:
 @dataclass(frozen=True, slots=True)
 class Join:
     space: str
+    ancestry: Ancestry
+    """Empty, unless it has joined before."""
 
 
 @dataclass(frozen=True, slots=True)
 class Welcome:
     """You have every filter that you need, so your members may publish."""
+
+    ancestry: Ancestry
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +92,15 @@ class Decline:
 
 
 @dataclass(frozen=True, slots=True)
+class Moved:
+    """Your way to the root is no longer the one that you joined by."""
+
+
+@dataclass(frozen=True, slots=True)
 class Gone:
-    """I have been disabled."""
+    """I have been disabled, or cut off."""
 
 
 Note: TypeAlias = (
-    Publication | Subscribed | Ended | Offer | Confirm | Withdraw | Join | Welcome | Defer | Decline | Gone
+    Publication | Subscribed | Ended | Offer | Confirm | Withdraw | Join | Welcome | Defer | Decline | Moved | Gone
 )

@@ -58,6 +58,7 @@ class Subscription:
         self._handed_out: str | None = None
         self._turn, self._has_ended = asyncio.Lock(), False
         self._calling: asyncio.Task[None] | None = None
+        self._is_wanted = True
 
     def __repr__(self) -> str:
         return f"<Subscription to {self.filter!r}>"
@@ -99,6 +100,8 @@ class Subscription:
             try:
                 notification = await anext(self)
             except StopAsyncIteration:
+                if self._has_ended and self._is_wanted:
+                    LOG.warning("%r was ended by its server on %r", self, self._service.channel)
                 return
             except Refused:  # A write failed, and has had no effect.
                 LOG.exception("%r could not read its next event", self)
@@ -163,11 +166,13 @@ class Service:
             raise self._refusal("unsubscribe on", "the subscription is another member's, or on another channel")
         if subscription._has_ended:
             return
+        subscription._is_wanted = False
         try:
             if self.channel in self._member.subscriptions:
                 await self._server.unsubscribe(subscription.key)
         except Refused:  # A server that is disabled has ended it already.
             if await self._mailbox.is_in_force(self.channel, subscription.key):
+                subscription._is_wanted = True
                 raise
         await subscription._forget()
 

@@ -6,12 +6,14 @@ from geeg.extensions import Channel, Headers, Id, Member, Message, Reject
 from geeg.extensions.events.broker import JOIN, Broker, Position
 from geeg.extensions.events.checks import fault_in_event
 from geeg.extensions.events.notes import (
+    Ancestry,
     Confirm,
     Decline,
     Defer,
     Gone,
     Join,
     Key,
+    Moved,
     Note,
     Offer,
     Publication,
@@ -59,6 +61,7 @@ class Alone(Machine, Generic[AnyBroker]):
         ruling = self.call("relay", Message(id, member, self.broker.channel, event, headers))
         is_fit = self.broker.has_joined and not fault_in_event(self.broker.config.space, event)
         assert isinstance(ruling, Reject) != is_fit, "a broker that has joined takes just the events of its space"
+        assert not self.broker.declined or ruling == Reject(self.broker.declined), "its members are told why it has not"
 
     @action
     def inquire(self, member: Member, key: Key) -> None:
@@ -106,12 +109,12 @@ class Alone(Machine, Generic[AnyBroker]):
         self.call("on_publication", source, note)
 
     @action
-    def on_join(self, source: Channel, space: str) -> None:
-        self.call("on_join", source, Join(space))
+    def on_join(self, source: Channel, space: str, ancestry: Ancestry) -> None:
+        self.call("on_join", source, Join(space, ancestry))
 
     @action
-    def on_welcome(self, source: Channel) -> None:
-        self.call("on_welcome", source, Welcome())
+    def on_welcome(self, source: Channel, ancestry: Ancestry) -> None:
+        self.call("on_welcome", source, Welcome(ancestry))
 
     @action
     def on_defer(self, source: Channel, waiting: frozenset[Channel]) -> None:
@@ -122,12 +125,16 @@ class Alone(Machine, Generic[AnyBroker]):
         self.call("on_decline", source, Decline(reason))
 
     @action
+    def on_moved(self, source: Channel) -> None:
+        self.call("on_moved", source, Moved())
+
+    @action
     def on_gone(self, source: Channel) -> None:
         self.call("on_gone", source, Gone())
 
     @action
     def undelivered(self, to: Channel) -> None:
-        self.call("undelivered", to, Join(SPACE))
+        self.call("undelivered", to, Join(SPACE, self.broker.ancestry))
 
     @action
     def rest(self) -> None:

@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from geeg.extensions import Channel, Member
-from geeg.extensions.events.broker import Broker
+from geeg.extensions.events.broker import MOVED, Broker
 from geeg.extensions.events.notes import (
     Key,
 )
@@ -26,6 +26,10 @@ class Table(Machine):
     def drop(self, source: Member | Channel, keys: frozenset[Key]) -> None:
         for key in keys:
             self.filters.pop((source, key), None)
+
+    @action
+    def clear(self) -> None:
+        self.filters.clear()
 
 
 class Chores(Refinement[Table, AnyAlone]):
@@ -110,7 +114,8 @@ class Chores(Refinement[Table, AnyAlone]):
     @invariant
     def it_knows_its_place(self) -> bool:
         now = self.now
-        is_placed = now.has_joined if now.parent is None else now.parent in now.links
+        is_cut_off = now.declined == MOVED and not now.links
+        is_placed = now.has_joined if now.parent is None else now.parent in now.links or is_cut_off
         return is_placed and now.parent == now.config.parent and not (now.has_joined and now.declined)
 
     @invariant

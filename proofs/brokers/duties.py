@@ -3,9 +3,10 @@
 from collections import deque
 
 from geeg.extensions import Channel, Member
-from geeg.extensions.events.broker import JOIN, Broker
+from geeg.extensions.events.broker import JOIN, MOVED, Broker
 from geeg.extensions.events.checks import fault_in_filter
 from geeg.extensions.events.notes import (
+    Ancestry,
     Confirm,
     Decline,
     Defer,
@@ -13,6 +14,7 @@ from geeg.extensions.events.notes import (
     Gone,
     Join,
     Key,
+    Moved,
     Note,
     Offer,
     Publication,
@@ -47,6 +49,7 @@ class Duties(Chores[AnyAlone]):
         now, was = self.now, self.was
         return (
             (now.has_joined, now.declined) == (was.has_joined, was.declined)
+            and now.ancestry == was.ancestry
             and now.timers == was.timers
             and (source in now.links) == (source in was.links)
             and (source not in now.links or now.links[source].is_joining == was.links[source].is_joining)
@@ -70,11 +73,11 @@ class Duties(Chores[AnyAlone]):
             assert not any(key in link.unsettled for link in now.links.values()), "and no sooner"
 
     def welcomes(self, to: Channel, was_joining: bool) -> None:
-        link = self.now.links[to]
+        link, welcome = self.now.links[to], Welcome(self.now.ancestry | {(to, self.now.channel)})
         if was_joining and not link.is_joining:
-            assert Welcome() in self.lane(to) and not link.unsettled, "a child is welcomed when it has every filter"
+            assert welcome in self.lane(to) and not link.unsettled, "a child is welcomed when it has every filter"
         else:
-            assert not self.sent(to) or self.lane(to)[-1] != Welcome(), "and at no other time"
+            assert not self.sent(to) or not isinstance(self.lane(to)[-1], Welcome), "and at no other time"
 
     def reports(self, to: Channel, key: Key) -> None:
         """What a step for one key has changed on a link, the neighbour is told."""
@@ -144,22 +147,28 @@ class Duties(Chores[AnyAlone]):
 
     @invariant
     def it_has_asked_its_parent(self) -> bool:
-        return self.now.parent is None or Join(self.now.config.space) in self.lane(self.now.parent)
+        return self.now.parent is None or Join(self.now.config.space, frozenset()) in self.lane(self.now.parent)
 
     @step(Alone.retry)
     def retry(self) -> None:
         now = self.now
         if now.parent is not None:
-            assert not self.sent(now.parent) if now.has_joined else self.says_just(now.parent, Join(now.config.space))
+            join, is_waiting = Join(now.config.space, now.ancestry), now.parent in now.links and not now.has_joined
+            assert self.says_just(now.parent, join) if is_waiting else not self.sent(now.parent)
 
     @step(Alone.undelivered)
     def undelivered(self) -> None:
         assert self.will_ask_again() and self.now.declined == self.was.declined
 
     @step(Alone.on_join)
-    def on_join(self, source: Channel, space: str) -> None:
+    def on_join(self, source: Channel, space: str, ancestry: Ancestry) -> None:
         now, was = self.now, self.was
-        if source not in now.config.children or space != now.config.space:
+        is_cut_off = not now.has_joined and not now.links
+        is_elsewhere = now.has_joined and ancestry != now.ancestry | {(source, now.channel)}
+        is_above = now.has_joined and any((child, source) in now.ancestry for child in Channel)
+        if ancestry and (is_elsewhere or is_cut_off):
+            assert self.says_just(source, Moved()) and self.keeps_its_place(source), "a child rejoins only where it was"
+        elif source not in now.config.children or space != now.config.space or is_above or is_cut_off:
             assert (
                 self.sent(source) == 1 and isinstance(self.lane(source)[-1], Decline) and self.keeps_its_place(source)
             )
@@ -172,14 +181,17 @@ class Duties(Chores[AnyAlone]):
 
     def is_awaited(self, source: Channel) -> bool:
         """Any other reply changes nothing."""
-        is_awaited = source == self.was.parent and not self.was.has_joined
+        is_awaited = source == self.was.parent and source in self.was.links and not self.was.has_joined
         assert is_awaited or self.ignores(source)
         return is_awaited
 
     @step(Alone.on_welcome)
-    def on_welcome(self, source: Channel) -> None:
-        if self.is_awaited(source):
+    def on_welcome(self, source: Channel, ancestry: Ancestry) -> None:
+        if self.was.ancestry and ancestry != self.was.ancestry:
+            assert self.ignores(source), "it never takes another way to the root"
+        elif self.is_awaited(source):
             assert self.now.has_joined and not self.now.declined and not self.now.ancestors_waiting
+            assert self.now.ancestry == ancestry
 
     @step(Alone.on_defer)
     def on_defer(self, source: Channel, waiting: frozenset[Channel]) -> None:
@@ -192,12 +204,24 @@ class Duties(Chores[AnyAlone]):
         if self.is_awaited(source):
             assert self.will_ask_again() and self.now.declined == reason
 
+    @step(Alone.on_moved)
+    def on_moved(self, source: Channel) -> None:
+        if not self.was.ancestry:
+            assert self.ignores(source)
+        elif self.is_awaited(source):
+            self.abstract.clear()
+            assert self.now.declined == MOVED and not self.now.links
+            self.tells_all_that_it_has_stopped()
+
     @step(Alone.disable)
     def disable(self) -> None:
+        self.tells_all_that_it_has_stopped()
+
+    def tells_all_that_it_has_stopped(self) -> None:
         for to in Channel:
-            assert self.says_just(to, Gone()) if to in self.now.links else not self.sent(to)
+            assert self.says_just(to, Gone()) if to in self.was.links else not self.sent(to)
         for member in Member:
-            keys = frozenset(key for key in Key if (member, key) in self.now.filters)
+            keys = frozenset(key for key in Key if (member, key) in self.was.filters)
             assert self.says_just(member, Ended(keys)) if keys else not self.sent(member)
 
     @step(Alone.on_gone)

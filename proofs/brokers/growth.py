@@ -56,7 +56,7 @@ class Growth(Delivery[AnyBrokers]):
     @invariant
     def a_welcome_opens_a_link(self, parent: Channel, child: Channel) -> bool:
         is_right = self.concrete.is_parent(parent, child) and self.has_joined(parent) and self.is_open(parent, child)
-        return is_right or Welcome() not in self.lane(parent, child)
+        return is_right or not any(isinstance(note, Welcome) for note in self.lane(parent, child))
 
     @invariant
     def the_root_joins_first(self, broker: Channel) -> bool:
@@ -80,9 +80,13 @@ class Growth(Delivery[AnyBrokers]):
         return not is_joining or key not in server.sources or (parent, key) in server.filters
 
     @invariant
+    def no_broker_rejoins(self, broker: Channel) -> bool:
+        return self.has_joined(broker) or not self.server(broker).ancestry
+
+    @invariant
     def notes_follow_links(self, source: Channel, to: Channel) -> bool:
         return all(
-            self.concrete.is_parent(to, source) and source in self.concrete.started
+            self.concrete.is_parent(to, source) and source in self.concrete.started and not note.ancestry
             if isinstance(note, Join)
             else isinstance(note, Offer | Confirm | Withdraw | Publication | Welcome | Defer | Decline)
             for note in self.lane(source, to)

@@ -50,7 +50,7 @@ OUTLINE: dict[tuple[Any, ...], tuple[Any, ...]] = {
     UNREAD: (*FILTERS, *MEMBERS, *SLOTS, *EVENTS, P.nothing_later_has_arrived),
     (
         *PARENTS, *JOINING, P.neighbours_that_have_joined_are_linked, P.notes_follow_links,
-        P.a_broker_that_is_joining_has_only_its_parents_keys,
+        P.a_broker_that_is_joining_has_only_its_parents_keys, P.no_broker_rejoins,
     ): (*TREE, T.a_parent_is_the_step_to_the_root),
     (*KEYS, P.a_key_is_offered_once): (*TREE, *TABLE, *MEMBERS, *PARENTS, P.a_coverer_is_confirmed),
     (*SETTLING, P.what_is_offered_is_what_was_asked): (*TABLE, *KEYS, P.a_broker_knows_its_parent, covering_is_sound),

@@ -332,3 +332,49 @@ async def test_a_broker_that_is_disabled_blocks_nobody_and_can_be_replaced():
         await settle()
         await publish(it.bob, 2)
         assert await prices(subscription) == [2]
+
+
+async def disable(gateway, owner, channel):
+    await (await gateway.member(owner)).extension(events.Broker, on=channel).disable()
+
+
+@only("memory", "broker", why="the next test covers a file")
+async def test_a_broker_whose_parent_has_moved_tells_its_subscribers_and_its_operator(caplog):
+    async with service("tree") as it:
+        read, unwanted = await it.ann.subscribe("price > 1"), await it.ann.subscribe("price > 3", print)
+        called = await it.ann.subscribe("price > 2", print)
+        await it.ann.unsubscribe(unwanted)
+        await events.serve_broker(it.hub, "top", SPACE, children=["mid"])
+        await disable(it.gateway, "hub", "mid")
+        await events.serve_broker(it.hub, "mid", SPACE, parent="top")  # It no longer lists them, either.
+        assert await anext(read, None) is None
+        await called._calling
+        assert caplog.messages == ["<Subscription to 'price > 2'> was ended by its server on 'west'"]
+        with pytest.raises(Refusal, match="disable the brokers below"):
+            await it.ann.subscribe("true")
+        with pytest.raises(Refusal, match="disable the brokers below"):
+            await events.serve_broker(await it.gateway.member("west"), "west", SPACE, parent="mid")
+
+
+@once
+async def test_a_move_is_noticed_across_restarts_and_the_brokers_below_can_be_served_again(tmp_path):
+    async with opened(tmp_path / "it.db") as gateway:
+        it = await set_up(gateway, "tree")
+        await it.ann.subscribe("true")
+        await events.serve_broker(it.hub, "top", SPACE, children=["mid"])
+        await disable(gateway, "hub", "mid")
+    async with opened(tmp_path / "it.db") as gateway:
+        [subscription] = (await events.connect(await gateway.member("ann"), "west")).subscriptions
+        await events.serve_broker(await gateway.member("hub"), "mid", SPACE, parent="top", children=["west"])
+        assert await anext(subscription, None) is None
+    async with opened(tmp_path / "it.db") as gateway:
+        west, ann, bob = [await gateway.member(name) for name in ("west", "ann", "bob")]
+        with pytest.raises(Refusal, match="disable the brokers below"):
+            await events.serve_broker(west, "west", SPACE, parent="mid")
+        with pytest.raises(Refusal, match="disable the brokers below"):
+            await events.serve_broker(west, "far", SPACE, parent="west")
+        await disable(gateway, "west", "west")
+        await events.serve_broker(west, "west", SPACE, parent="mid")
+        subscription = await (await events.connect(ann, "west")).subscribe("true")
+        await publish(await events.connect(bob, "top"), 1)
+        assert await prices(subscription) == [1]

@@ -103,7 +103,7 @@ class WelcomesAtOnce(Broker):
     def welcome_if_ready(self, to: Channel) -> None:
         if self.links[to].is_joining:
             self.links[to].is_joining = False
-            self.out.send(to, Welcome())
+            self.out.send(to, Welcome(self.ancestry_of(to)))
 
 
 class SendsEventsBack(Broker):
@@ -239,8 +239,9 @@ def test_a_broker_that_overlooks_a_key_that_came_back_fails_the_proof_and_a_run(
     with universe({Channel: 3, Member: 1, Key: 1}):
         parent, child, key = Channel(0), Channel(2), Key(0)
         machine = Claim(ME, Channel(1), parent, frozenset({child}))
-        machine.on_welcome(parent)
-        machine.on_join(child, SPACE)
+        ancestry = frozenset({(Channel(1), parent)})
+        machine.on_welcome(parent, ancestry)
+        machine.on_join(child, SPACE, frozenset())
         machine.on_offer(parent, key, WIDE)
         machine.review(child, key)
         machine.on_confirm(child, key)
@@ -248,7 +249,7 @@ def test_a_broker_that_overlooks_a_key_that_came_back_fails_the_proof_and_a_run(
         machine.on_offer(parent, key, WIDE)
         machine.review(child, key)
         machine.review(parent, key)
-        machine.on_welcome(parent)
+        machine.on_welcome(parent, ancestry)
         with pytest.raises(AssertionError, match="every key is confirmed or covered"):
             machine.rest()
 
