@@ -31,6 +31,8 @@ _MOST_CASES = 100
 
 class Source(Session):
     _most_items = 1_000_000
+    is_unsure = False
+    """Whether the solver gave up on the last question."""
 
     def counterexample(
         self, duty: Duty, candidates: Collection[Candidate], seconds: float
@@ -39,8 +41,11 @@ class Source(Session):
         self._prepare(duty.step, duty.place, candidates)
         with self.query.scope():
             denial = self.query.add([Fact(witnessed(neg(duty.goal)), "goal")])
-            if self._ask(f"(push){denial}(check-sat)", seconds) != "sat":
+            answer = self._ask(f"(push){denial}(check-sat)", seconds)
+            self.is_unsure = answer not in ("sat", "unsat")
+            if answer != "sat":
                 self._unsent += "(pop)"
+                self._has_state = None if self.is_unsure else self._has_state  # Z3 stays slow after a hard query.
                 return None
             writer, terms = Writer(), list(self.query.seen)
             writer.known, writer.texts = dict(self.query.writer.known), dict(self.query.writer.texts)

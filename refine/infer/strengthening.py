@@ -132,9 +132,11 @@ class Strengthening(ExitStack):
 
     def _learn(self, duty: Duty, size: int) -> bool:
         """Whether there was a counterexample of this size to learn from."""
-        seconds = PATIENT if size == _LADDER[1][0] else QUICK  # If the smallest is slow, a larger one is no use.
         with suppress(Lost):
-            if not (read := self._source(size).counterexample(duty, self._candidates, seconds)):
+            read = (source := self._source(size)).counterexample(duty, self._candidates, QUICK)
+            if source.is_unsure and size == _LADDER[1][0]:  # If the smallest is slow, a larger one is no use.
+                read = source.counterexample(duty, self._candidates, PATIENT)
+            if not read:
                 return False
             if duty.step.state is None:
                 self._give_up(duty)
