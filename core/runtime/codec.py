@@ -162,12 +162,16 @@ def _union(kind: t.Union, parts: list[Codec]) -> Codec:
     return Codec(pack, unpack)
 
 
-def member_for(value: Any, cls: Any) -> Any:
-    """An enum's member, from itself, its name or, for a StrEnum, its text. None if it has no such member."""
+def member_for(value: Any, cls: Any, *, by_name: bool) -> Any:
+    """An enum's member, from itself, its name or, for a StrEnum, its text. None if it has no such member.
+
+    `by_name` says which is meant where one member's text is another's name.
+    """
     if isinstance(value, cls):
         return value
     if isinstance(value, str) and not isinstance(value, Enum):
-        return cls.__members__.get(value, next((member for member in cls if member == value), None))
+        names, texts = dict(cls.__members__), {str.__str__(member): member for member in cls if isinstance(member, str)}
+        return (texts | names if by_name else names | texts).get(value)
     return None
 
 

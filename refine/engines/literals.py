@@ -28,11 +28,20 @@ def constants_of(model: Model, program: "Program | None" = None) -> list[Literal
     members = [member for space in spaces for name, member in space.items() if name not in _PYTHONS_OWN]
     methods = (member.fget if isinstance(member, property) else member for member in members)
     found = [*constants_in(methods), *(member for member in members if type(member) is int)]
+    kinds = [*t.within(model.type), *(k for a in model.actions for p in a.parameters for k in t.within(p.type))]
+    found += [text for kind in kinds for text in _texts_in(kind)]
     if program is not None:
         from geeg.refine.ir.expressions import Const
 
         found += [expr.value for expr in program.expressions() if isinstance(expr, Const)]
     return list(dict.fromkeys(value for value in found if type(value) in (int, str, bytes)))
+
+
+def _texts_in(kind: t.Type) -> Iterable[str | bytes]:
+    """Those that only a type spells out."""
+    if isinstance(kind, t.Enumeration) and issubclass(kind.cls, str):
+        return map(str.__str__, kind.cls)
+    return kind.values if isinstance(kind, t.Texts) else ()
 
 
 def with_neighbours(constants: Iterable[Literal]) -> list[Literal]:

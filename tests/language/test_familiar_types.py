@@ -12,7 +12,9 @@ from native.test_compiled_search import lifted
 import geeg
 from geeg import Gateway, Machine, Refusal, Sort, action, invariant, require
 from geeg.core.runtime.codec import Misfit, codec_of
-from geeg.core.runtime.serve.values import with_bytes
+from geeg.core.runtime.extend.plain import imported
+from geeg.core.runtime.limits import Limits
+from geeg.core.runtime.serve.values import as_json, with_bytes
 from geeg.core.runtime.store.forms import form_of, loose, typed
 from geeg.extensions import Extension, Member, command, query
 from geeg.refine.engines.data import from_data, to_data
@@ -197,6 +199,32 @@ async def test_a_text_enters_an_extension_as_its_proof_took_it():
 )
 def test_json_and_toml_give_bytes_for_a_literal(annotation, given, meant):
     assert with_bytes(given, type_of(annotation), None) == meant
+
+
+def test_an_application_means_a_members_text_and_gets_it_back():
+    assert imported("PAID", type_of(Stage), "stage", Limits()) is Stage.NEW
+    assert imported("NEW", type_of(Stage), "stage", Limits()) is Stage.NEW
+    assert as_json(Note("a", "large")) == {"sender": "a", "size": "large", "stage": "PAID"}
+
+
+class Bar(Machine):
+    wanted: Literal["espresso", "ristretto"]
+    is_served: bool = False
+
+    def __init__(self, wanted: Literal["espresso", "ristretto"]) -> None:
+        self.wanted = wanted
+
+    @action
+    def serve(self, text: str) -> None:
+        self.is_served = text == self.wanted
+
+    @invariant
+    def is_never_served(self) -> bool:
+        return not self.is_served
+
+
+def test_random_runs_try_a_text_that_only_a_type_has():
+    assert geeg.test(Bar).verdict == "violated"
 
 
 def test_a_migration_reads_them_and_minds_the_range():

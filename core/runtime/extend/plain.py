@@ -31,7 +31,7 @@ def imported(value: Any, kind: t.Type, what: str, limits: Limits) -> Any:
         return headers_from(limits.payload(b"", value).headers)
     elif isinstance(kind, t.Identifier) and isinstance(value, str) and kind.cls is not Headers:
         return kind.cls(limits.name(value))
-    elif isinstance(kind, t.Enumeration) and (member := member_for(value, kind.cls)) is not None:
+    elif isinstance(kind, t.Enumeration) and (member := member_for(value, kind.cls, by_name=False)) is not None:
         return member
     elif kind.cls is bytes and isinstance(value, bytes | bytearray | memoryview):
         return _in_range(bytes(value), kind, what)

@@ -1,6 +1,5 @@
 """Values that TOML and JSON do not hold themselves: bytes, and what other files have."""
 
-import dataclasses
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -54,13 +53,13 @@ def with_bytes(value: Any, kind: t.Type, folder: Path | None) -> Any:
 def as_json(value: Any) -> Any:
     """A mapping whose keys are not texts becomes a list of pairs, and a set a list in a fixed order."""
     if isinstance(value, Enum):
-        return value.name
+        return str.__str__(value) if isinstance(value, str) else value.name
     if isinstance(value, bytes):
         return {"base64": b64encode(value).decode()}
     if value is None or isinstance(value, str | int | float):
         return value
-    if dataclasses.is_dataclass(value):
-        return {field.name: as_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if (names := t.names_of(type(value))) is not None:
+        return {name: as_json(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
         pairs = [(as_json(key), as_json(item)) for key, item in value.items()]
         return dict(pairs) if all(isinstance(key, str) for key, _ in pairs) else pairs

@@ -111,7 +111,7 @@ def typed(value: Any, kind: t.Type, what: str) -> Any:
             items = getattr(value, "order", value)
             if isinstance(items, Iterable):
                 return _container(list(items.items() if isinstance(items, Mapping) else items), kind, what)
-    elif isinstance(kind, t.Enumeration) and (member := member_for(value, cls)) is not None:
+    elif isinstance(kind, t.Enumeration) and (member := member_for(value, cls, by_name=True)) is not None:
         return member
     elif isinstance(value, cls) and (cls is bool or type(value) is not bool):
         return _in_range(str(value) if type(value) is _Name else value, kind, what)
