@@ -21,8 +21,9 @@ class _Entry(ref[Any]):
     table: dict[Hashable, "_Entry"]
 
 
-def _forget(entry: _Entry) -> None:
-    _remove_dead_weakref(entry.table, entry.key)  # One atomic step, which spares an entry that took its place.
+def _forget(entry: _Entry, remove: Any = _remove_dead_weakref) -> None:
+    """`remove` is a default, since a module's names may be gone when Python exits."""
+    remove(entry.table, entry.key)  # One atomic step, which spares an entry that took its place.
 
 
 class SortMeta(type):
