@@ -40,7 +40,7 @@ class Observed(OrderCoordinator):
     def choice(self, progress: Progress, queue: Queue, is_free: bool) -> Choice:
         due = super().choice(progress, queue, is_free)
         choice = Choice(due.denial, self.whim or due.ask, due.rest, due.is_contested)
-        self.service, self.told, self.whim = Service(progress, queue, is_free, choice), set(), None
+        self.service, self.whim = Service(progress, queue, is_free, choice), None
         return choice
 
 
@@ -91,7 +91,7 @@ class Consulted(Machine):
 
     @action
     def close(self, name: str) -> None:
-        """No write may come before the command's guards, so the last step's notes stay until it serves."""
+        """No write may come before the command's guards, so the last step's notes stay."""
         OrderCoordinator.close(self.centre(), name)
 
     @action

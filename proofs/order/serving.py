@@ -63,7 +63,7 @@ class Serves(Refinement[Granting, AnyConsulted]):
 
     @step(Consulted.close)
     def close(self, name: str) -> None:
-        self.served(case_named(name), self.outlived(case_named(name)))
+        self.served(case_named(name), self.outlived(case_named(name)), frozenset(self.before.coordinator.told))
 
     def outlived(self, case: Case) -> Queue:
         return tuple(Ask(ask.ticket, Patience.OUTLIVED) for ask in self.before.coordinator.queue(case))
@@ -75,7 +75,8 @@ class Serves(Refinement[Granting, AnyConsulted]):
         assert self.concrete.coordinator.queue(case) == self.before.coordinator.queue(case), "it changes no queue"
         assert self.concrete.coordinator.told == due, "it is at most denied"
 
-    def served(self, case: Case, queue: Queue) -> None:
+    def served(self, case: Case, queue: Queue, earlier: frozenset[tuple[Channel, Down]] = frozenset()) -> None:
+        """`earlier` has the last step's notes, where the harness could not clear them."""
         kept, is_free = self.concrete.coordinator, case not in self.abstract.turns
         progress, channels = kept.progress(case), kept.config.channels
         plan = kept.plans[progress.version]
@@ -85,7 +86,7 @@ class Serves(Refinement[Granting, AnyConsulted]):
         choice = kept.service.choice
         assert kept.queue(case) == choice.rest and (case in kept.queues) == bool(choice.rest), "just the rest wait"
 
-        due: set[tuple[Channel, Down]] = set()
+        due = set(earlier)
         if choice.denial is not None:
             due.add((channel_on(choice.denial.ticket), choice.denial))
         if is_free and choice.ask is not None:
