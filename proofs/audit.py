@@ -46,7 +46,7 @@ class FindsItsPlace(Refinement[Indexed, AnyAudit]):
             "Audit.seek: max(*) -> min(*)",
             "Audit.seek: if self.is_early(lane, low + k * stride - 1, since, start) -> False",
         ),
-        "It finds the same place, and only reads more entries. A test counts those.",
+        "It finds the same place. Only the number of entries that it reads can differ, and no claim is about cost.",
     )
 
     @step(Audit.page)
