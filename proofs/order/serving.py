@@ -65,6 +65,14 @@ class Serves(Refinement[Granting, AnyConsulted]):
     def close(self, name: str) -> None:
         self.served(case_named(name), self.outlived(case_named(name)), frozenset(self.before.coordinator.told))
 
+    @step(Consulted.configure)
+    def configure(self) -> None:
+        self.leaves_all_but(None)
+
+    def leaves_all_but(self, case: Case | None) -> None:
+        kept, before = self.concrete.coordinator, self.before.coordinator
+        assert all(kept.queue(other) == before.queue(other) for other in Case if other != case), "the others stay"
+
     def outlived(self, case: Case) -> Queue:
         return tuple(Ask(ask.ticket, Patience.OUTLIVED) for ask in self.before.coordinator.queue(case))
 
@@ -72,7 +80,7 @@ class Serves(Refinement[Granting, AnyConsulted]):
         return source == channel_on(ticket) and self.abstract.turns.get(case_on(ticket)) == ticket
 
     def unheeded(self, case: Case, due: set[tuple[Channel, Down]]) -> None:
-        assert self.concrete.coordinator.queue(case) == self.before.coordinator.queue(case), "it changes no queue"
+        self.leaves_all_but(None)
         assert self.concrete.coordinator.told == due, "it is at most denied"
 
     def served(self, case: Case, queue: Queue, earlier: frozenset[tuple[Channel, Down]] = frozenset()) -> None:
@@ -85,6 +93,7 @@ class Serves(Refinement[Granting, AnyConsulted]):
         assert kept.service.queue == queue, "all that wait are considered, in the order of asking"
         choice = kept.service.choice
         assert kept.queue(case) == choice.rest and (case in kept.queues) == bool(choice.rest), "just the rest wait"
+        self.leaves_all_but(case)
 
         due = set(earlier)
         if choice.denial is not None:

@@ -8,6 +8,7 @@ from geeg.extensions import Channel, Member, Message
 from geeg.extensions.order import Order, OrderCoordinator, Process, Turns
 from geeg.extensions.order.alone import Consulted, Observed
 from geeg.extensions.order.notes import Ask, Deny, Done, Grant, Yield
+from geeg.extensions.order.process import Case
 from geeg.extensions.order.queues import NOT_LISTED
 from geeg.extensions.order.tickets import Nonce, Ticket, case_on, id_on
 from geeg.extensions.order.whole import Ordered, is_accepted
@@ -106,13 +107,18 @@ def test_a_coordinator_that_forgets_what_yields_fails_the_proof_and_a_real_run()
     assert result.verdict == "violated" and result.counterexample.run.calls[-1].action == "give_way"
 
 
-def test_a_note_that_is_sent_before_the_case_is_served_fails_the_proof():
+def test_a_stray_note_or_a_lost_queue_fails_the_proof():
     class Rude(Observed):
         @handler
         def on_ask(self, source: Channel, note: Ask) -> None:
             if source in self.config.channels:
                 self.out.send(source, Deny(note.ticket, NOT_LISTED))
             super().on_ask(source, note)
+
+        def timer(self, key: Case) -> None:
+            queue = self.queue(key)
+            self.queues.clear()
+            self.serve(key, queue)
 
     class Faulty(Consulted):
         coordinator: Rude
@@ -122,7 +128,7 @@ def test_a_note_that_is_sent_before_the_case_is_served_fails_the_proof():
 
     class Claim(Serves[Faulty]): ...
 
-    assert unproved_steps(Claim) == {"ask"}
+    assert unproved_steps(Claim) == {"ask", "wake"}
 
 
 def test_only_a_machine_that_draws_fresh_values_is_guessed_to_hold_issued_ones():
