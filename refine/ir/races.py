@@ -6,7 +6,7 @@ so a loop that stops early is the one way in which a model can tell a state from
 
 from collections.abc import Callable, Collection, Iterator
 
-from geeg.refine.ir.expressions import Kind, is_op, resolved
+from geeg.refine.ir.expressions import Kind, is_op, negation, resolved
 from geeg.refine.ir.program import Program, Routine
 from geeg.refine.ir.statements import Block, Fold, For, Gather, If, calls_opaque, can_raise, can_refuse, walk
 from geeg.spec.language import types as t
@@ -43,7 +43,15 @@ def unordered_races(program: Program) -> list[For]:
 
     A set's or a dict's order comes of its history. A sort's is always the same.
     """
-    return list(_racing(program, can_raise, fixed=(Kind.RANGE, Kind.EVERY)))
+    finished = {loop.var for claim in program.invariants for loop in _finished_if_true(claim)}
+    return [loop for loop in _racing(program, can_raise, fixed=(Kind.RANGE, Kind.EVERY)) if loop.var not in finished]
+
+
+def _finished_if_true(claim: Routine) -> Iterator[For]:
+    """Those of the `all` that is its result. If it holds, they have tried every item."""
+    for each in claim.body:
+        if isinstance(each, Gather) and each.fold is Fold.ANY and negation(claim.result) is each.var:
+            yield from (loop for loop, stops in _loops(each.body, stops=False) if not stops)
 
 
 def _racing(program: Program, raises: Callable[[Block], bool], fixed: Collection[Kind]) -> Iterator[For]:

@@ -9,6 +9,8 @@ import geeg
 from geeg import Machine, action, invariant, require
 from geeg.refine.engines.explore import searched
 from geeg.refine.engines.limits import Limits
+from geeg.refine.ir.races import unordered_races
+from geeg.refine.ir.statements import walk
 
 
 class Shelf(Machine):
@@ -46,6 +48,27 @@ class GivesAway(Shelf):
         require(len(self.stocked) == 2)
         self.looks += 1
         self.prices[False] = 3 - self.looks
+
+
+class Claims(Priced):
+    @invariant
+    def all_have_a_price(self) -> bool:
+        return all(self.prices[item] for item in self.stocked)
+
+    @invariant
+    def one_has_a_price(self) -> bool:
+        return not self.stocked or any(self.prices[item] for item in self.stocked)
+
+    @invariant
+    def each_has_a_match(self) -> bool:
+        return all(any(self.prices[b] == self.prices[a] for b in self.stocked) for a in self.stocked)
+
+
+def test_no_order_matters_to_the_all_that_a_true_invariant_has_finished():
+    program, _ = lifted(Claims)
+    races = unordered_races(program)
+    counts = {claim.name: sum(each in races for each in walk(claim.body)) for claim in program.invariants}
+    assert counts == {"nothing_is_free": 0, "all_have_a_price": 0, "one_has_a_price": 1, "each_has_a_match": 1}
 
 
 def test_a_run_can_raise():
