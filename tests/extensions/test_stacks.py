@@ -164,6 +164,11 @@ def forgets(self, message: Message, reason: str) -> None:
     pass
 
 
+def keeps_quiet(self, message: Message, reason: str) -> None:
+    if message.id in self.asked:
+        self.forget(message.id)
+
+
 def counts_it(self, message: Message, reason: str) -> None:
     self.distributed(message)
 
@@ -189,7 +194,7 @@ BREACHES = {
     "only_allies_speak_and_hear": (bug(Circle, relay=lets_pass),),
     "routes_arrive": (Circle, Relabel),
     "only_a_granted_step_is_distributed": (Order, Relabel),
-    "a_bounce_gives_its_turn_back": (bug(Order, bounced=lambda self, message, reason: self.asked.clear()),),
+    "a_bounce_gives_its_turn_back": (bug(Order, bounced=keeps_quiet),),
     "subscribers_see_the_step": (Order, Scrawl),
     "each_distribution_is_reported": (bug(Punctuality, distributed=lets_pass),),
     "a_bounce_is_not_reported": (bug(Punctuality, bounced=counts_it),),

@@ -31,7 +31,7 @@ Running.__init__ = noting
 class Probe(Spoke[None]):
     async def run(self):
         for program in sorted(Path("programs").iterdir()):
-            await asyncio.to_thread(runpy.run_path, str(program))
+            await asyncio.to_thread(runpy.run_path, str(program), {"print": lambda *_, **__: None})
         self.ready("its end")
         await asyncio.Future()
 
@@ -54,7 +54,10 @@ def bundled(group):
 
 
 async def test_with_every_spoke_and_every_extension(tmp_path, broker):
-    """The extensions run in that process as their pages show, so the pages' imports are checked too."""
+    """The extensions run in that process as their pages show, so the pages' imports are checked too.
+
+    They print nothing, since their threads would break into the lines that the test reads.
+    """
     (programs := tmp_path / "programs").mkdir()
     for page in *DOCS.glob("extensions/*.md"), DOCS / "workflows.md":
         for number, code in enumerate(re.findall(r"^```python\n(.*?)^```$", page.read_text(), re.S | re.M)):
