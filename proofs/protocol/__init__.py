@@ -24,17 +24,8 @@ from geeg.spec.language import invariant
 class CoreRefinesChannels(Answers[Core], Order, Uniqueness, InFlight, LocalStates):
     """Every run of `Core` is a run of `Channels`."""
 
-    also_checked_by = ("geeg.proofs.deadlock::CoreCannotDeadlock",)
-    survivors = {
-        "Owner.evict: if self.owned[channel].phase is Phase.OPEN -> True": "It only saves a second Closed.",
-        **dict.fromkeys(
-            [
-                "MemberNode.transfer: self.inbox[0] -> self.inbox[-1]",
-                "MemberNode.transfer: self.inbox.popleft() -> self.inbox.pop()",
-            ],
-            "A run of 24 steps breaks the claim, but no search finds it. tests/proofs/test_bugs_are_real.py has it.",
-        ),
-    }
+    also_checked_by = ("geeg.proofs.deadlock::CoreCannotDeadlock", "transfer.geeg-trace.json")
+    survivors = {"Owner.evict: if self.owned[channel].phase is Phase.OPEN -> True": "It only saves a second Closed."}
 
     @invariant
     def an_evicted_member_has_one_evictor_and_no_link(self, owner: Member, channel: Channel, member: Member) -> bool:

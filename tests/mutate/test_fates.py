@@ -5,6 +5,7 @@ import linecache
 import mutated_models as models
 
 import geeg
+from geeg.mutation import corpus, trial
 
 
 def fates(cls, *only, **options):
@@ -113,3 +114,15 @@ def test_a_machine_that_is_searched_but_not_proved_is_mutated_too():
 def test_an_action_that_needs_larger_sizes_hides_no_survivor():
     [found] = fates(models.Club, "drop require(self.paid").values()
     assert found.fate == "survived" and "not-inductive" in found.detail
+
+
+def test_a_call_that_the_sample_lacks_is_made_afresh(monkeypatch):
+    class Climbing(models.Odometer):
+        @geeg.invariant
+        def wraps_late(self) -> bool:
+            return not self.has_wrapped or self.miles >= 1_000_000
+
+    monkeypatch.setattr(corpus, "_SAMPLE", 0)
+    monkeypatch.setattr(trial, "verify", lambda cls, **options: geeg.Result("", geeg.Verdict.UNKNOWN))
+    [each] = fates(Climbing, "== 1000000 -> True").values()
+    assert each.fate == "caught" and each.detail == "`wraps_late` does not hold"

@@ -68,6 +68,7 @@ def git_url(source):
 
 def test_the_wheel_holds_every_module_and_nothing_outside_geeg(source):
     modules = {path.relative_to(source) for package in PACKAGES for path in source.glob(f"{package}/**/*.py")}
+    modules |= {"proofs/protocol/transfer.geeg-trace.json"}
     face = {path.relative_to(source / "src/geeg") for path in source.glob("src/geeg/**/*.py")}
     face |= {"report.schema.json", "extension-template/pyproject.toml", "extension-template/workflow.yml"}
     with ZipFile(wheel(source)) as archive:

@@ -23,9 +23,6 @@ from geeg.core.protocol.signals import (
     Unregister,
     Unsubscribe,
 )
-from geeg.mutation.mutants import mutants_of
-from geeg.mutation.subjects import subjects_of
-from geeg.proofs import CoreRefinesChannels
 from geeg.proofs.protocol.matching import Matching
 from geeg.refine.engines.replay import replay_run
 from geeg.refine.engines.scope import Scope
@@ -172,19 +169,6 @@ def test_a_protocol_bug_breaks_the_views_and_steps_alone(bug):
 @pytest.mark.parametrize("bug", [bug for bug in PROTOCOL_RUNS if bug is not protocol_bugs.LinksAreNotFifo])
 def test_the_real_protocol_refuses_that_run_or_survives_it(bug):
     assert failure(only_the_claim(Core), PROTOCOL_RUNS[bug][0]) is None
-
-
-@pytest.mark.parametrize("edit", ["self.inbox[0] -> self.inbox[-1]", "self.inbox.popleft() -> self.inbox.pop()"])
-def test_a_transfer_from_the_wrong_end_of_the_inbox_breaks_the_claim(edit):
-    calls, model = ALONE + registers(B) + joins(B, A), model_of(CoreRefinesChannels)
-    for message in (FIRST, SECOND.saying(Content(1))):
-        calls += sends(message) + relays(A, message) + call("on_deliver", B, A, Deliver(message))
-    calls += call("transfer", B, NEWS, Id(2), PASS, PASS)
-    scope, run = Scope.of(model, {Id: 3}), Run((), tuple(calls))
-    [mutant] = [m for m in mutants_of(model, subjects_of(model).own) if m.name == f"MemberNode.transfer: {edit}"]
-    assert replay_run(model, scope, run) is None
-    with mutant.seeded():
-        assert len(replay_run(model, scope, run).steps) == len(calls) == 24
 
 
 OUTGOING = Outgoing(FIRST, NOBODY)

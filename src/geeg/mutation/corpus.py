@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
 from random import Random
 from types import FrameType
 from typing import Any, NamedTuple
@@ -33,6 +33,9 @@ _SAMPLE = 400
 
 _RARE, _VARIED = 50, 24
 """A way is rare until it has so many probes; and how many other arguments are then tried."""
+
+_ROUNDS = 8
+"""How often `afresh` goes through the states."""
 
 _FEWEST_RUNS, _MOST_RUNS, _STEPS, _DEEPEST = 60, 400, 30, 80
 
@@ -81,6 +84,19 @@ class Corpus:
         """The probes that run any of these lines. Each way through the code has its turn."""
         ways = [probes for (_, _, run, _), probes in self._ways.items() if not lines.isdisjoint(run)]
         return filter(None, chain.from_iterable(zip_longest(*ways)))
+
+    def afresh(self, lines: frozenset[Line], random: Random) -> Iterator[Probe]:
+        """New probes of the actions that can run these lines. A sample may lack the one call that matters."""
+        names = sorted({name for name, _, run, _ in self._ways if not lines.isdisjoint(run)} - {START})
+        states = [] if self.is_whole else list(self._parents)
+        for _ in range(_ROUNDS):
+            tails = dict(zip(self.judge.actions, self.odds.arguments(random), strict=True))
+            for state, name in product(random.sample(states, len(states)), names):
+                self.packer.load(state)
+                for head in heads(self.packer.machine, self.judge.actions[name]) if tails[name] else ():
+                    with suppress(Fault):
+                        call = Call(name, head + random.choice(tails[name]))
+                        yield Probe(state, call, self.take(state, call)[0])
 
     def run_through(self, probe: Probe) -> Run:
         calls = deque([probe.call])

@@ -5,6 +5,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
+from geeg.mutation.allies import allies_of, traces_of
 from geeg.mutation.mutants import Mutant, mutants_of
 from geeg.mutation.results import Fate, Finding, MutationResult, names_match
 from geeg.mutation.spreading import Task, outcomes
@@ -18,8 +19,7 @@ from geeg.refine.results import Result, Verdict
 from geeg.spec.language import Machine, ModelError
 from geeg.spec.language.errors import Span, span_of_class
 from geeg.spec.language.model import Model
-from geeg.spec.language.state import StateMeta, model_of
-from geeg.targets import Found, find
+from geeg.spec.language.state import model_of
 
 _PATIENCE, _PATIENCE_EACH = 5.0, 2.0
 """By default, a mutant's proof and each search for a run get these seconds, and so many more for each action."""
@@ -77,12 +77,12 @@ class Sweep:
         if not self.mutants:
             hint = "Give it an action with a guard or a write that its spec does not share."
             return Result(model.name, Verdict.VACUOUS, "there is nothing to mutate", span_of_class(self._cls), hint)
-        files = {each.file for each in self.mutants}
+        files, traces = {each.file for each in self.mutants}, traces_of(model)
         self._court = Court(self._program, self._unchanged, files, self._options, seconds, limits)
-        self._court.is_only_searched = is_only_searched
+        self._court.is_only_searched, self._court.traces = is_only_searched, traces
         self._known.reasons |= {each.key: reason for each in self.mutants if (reason := self._reason(each))}
         self._try([each for each in self.mutants if self._is_open(each)], limits, thoroughly=False)
-        for cls in () if self._is_ally else _allies(model):
+        for cls in () if self._is_ally else allies_of(model):
             if cls not in self._known.machines and (failure := self._enlist(cls, patience, limits)):
                 return failure
         self._spent = monotonic() - began
@@ -185,17 +185,6 @@ class Sweep:
 
 def _undecided(mutant: Mutant, why: str) -> Finding:
     return Finding(mutant.name, mutant.span, Fate.UNDECIDED, why, (), tuple(mutant.diff()))
-
-
-def _allies(model: Model) -> list[Any]:
-    given = getattr(model.cls, "also_checked_by", ())
-    if not isinstance(given, tuple) or not all(isinstance(each, str | StateMeta) for each in given):
-        hint = 'Give a tuple of machines, each as its class or as a target such as "package.module::Class".'
-        raise ModelError(f"{model.name}.also_checked_by is {given!r:.60}", span_of_class(model.cls), hint)
-    found = find([each for each in given if isinstance(each, str)])
-    for refusal in (each for each in found if isinstance(each, Result)):
-        raise ModelError(refusal.message, refusal.span or span_of_class(model.cls), refusal.hint)
-    return [*(each for each in given if not isinstance(each, str)), *(e.cls for e in found if isinstance(e, Found))]
 
 
 def _explanations(model: Model) -> dict[str, str]:

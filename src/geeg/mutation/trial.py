@@ -30,12 +30,16 @@ from geeg.refine.ir.program import Program
 from geeg.refine.lift import lift
 from geeg.refine.results import Result, Run, Verdict
 from geeg.spec.language import ModelError
+from geeg.traces.recording import Recording
 
 _INFECTIONS = 60
 """How many probes on which a mutant differs are followed up."""
 
 _FEW_RUNS, _MANY_RUNS, _STEPS = 30, 400, 25
 """The runs from those probes before the proof is tried and after it has failed, and the steps in each."""
+
+_BATCH = 200
+"""How many new probes are made on the unchanged code, before the mutant is seeded to repeat them."""
 
 _FEW_STATES, _MORE_FRESH = 1000, 4
 
@@ -59,6 +63,8 @@ class Court:
         """Whether the machine's invariants hold at every size."""
         self.is_only_searched = False
         """Whether its proof fails, so that `explore` takes the place of `verify`."""
+        self.traces: list[Recording] = []
+        """Saved runs, which the unchanged machine passes."""
         began, used = monotonic(), thread_time()
         self.home = self._corpus(options["sizes"], limits)
         self.patience = patience * max(1, (monotonic() - began) / (thread_time() - used + 0.05))
@@ -109,7 +115,7 @@ class _Trial:
         self._home = _Comparison(court, court.home, mutant)
 
     def quick(self) -> Finding | None:
-        result = self._home.probed() or self._home.walked(_FEW_RUNS)
+        result = self._by_a_trace() or self._home.probed() or self._home.walked(_FEW_RUNS)
         return self._caught(result) if result else None
 
     def thorough(self) -> Finding:
@@ -126,7 +132,7 @@ class _Trial:
             if result := larger.probed() or larger.walked(_FEW_RUNS):
                 break
         for comparison in comparisons if is_in_doubt else ():
-            result = result or comparison.walked(_MANY_RUNS)
+            result = result or comparison.probed_afresh() or comparison.walked(_MANY_RUNS)
         with self._mutant.seeded():
             if result is None and proof and proof.verdict is Verdict.PROVED and not self._may_yet_fail(proof):
                 result = proof
@@ -142,6 +148,10 @@ class _Trial:
     def found(self, fate: Fate, detail: str, run: Run | None = None) -> Finding:
         calls, mutant = written(self._court.model, run) if run else (), self._mutant
         return Finding(mutant.name, mutant.span, fate, detail, calls, tuple(mutant.diff()))
+
+    def _by_a_trace(self) -> Result | None:
+        with self._mutant.seeded():
+            return next((found for trace in self._court.traces if (found := trace.replayed()).counterexample), None)
 
     def _by_a_killer(self) -> Result | None:
         with self._mutant.seeded():
@@ -224,7 +234,17 @@ class _Comparison:
 
     def probed(self) -> Result | None:
         """Find where the mutant differs, and give the violation if it fails in that very step."""
-        return self._replayed(self._probes())
+        return self._replayed(self._failing(self.corpus.through(self._mutant.lines)))
+
+    def probed_afresh(self) -> Result | None:
+        """The same with new calls, unless or until there is one to follow up."""
+        probes, limits = self.corpus.afresh(self._mutant.lines, self._random), Limits(self._court.patience / 2)
+        while not (self._infections or limits.reached):
+            with self.corpus.scope.universe():
+                batch = list(islice(probes, _BATCH))
+            if (result := self._replayed(self._failing(batch))) or not batch:
+                return result
+        return None
 
     def walked(self, runs: int) -> Result | None:
         """Make random runs onward from there."""
@@ -239,8 +259,8 @@ class _Comparison:
         with self.corpus.scope.universe(), self._mutant.seeded():
             return _first_failure(self._court, ((self.corpus.scope, run) for run in suspects))
 
-    def _probes(self) -> Iterator[Run]:
-        for probe in self.corpus.through(self._mutant.lines):
+    def _failing(self, probes: Iterable[Probe]) -> Iterator[Run]:
+        for probe in probes:
             try:
                 outcome, machine = self.corpus.take(probe.state, probe.call)
                 if outcome and outcome != probe.outcome:
