@@ -9,7 +9,7 @@ each is given its best round, and each must find the table's number of states.
 Spin gets the four largest nets, and whole processes are timed as in explore.py. Each place has the least type that
 holds its bound, and each transition is one `d_step`.
 
-pm4py gets the nets of under 100,000 states. A call is timed in a warm process: its `marking_flow_petri`, and our
+pm4py gets the nets of under 50,000 states. A call is timed in a warm process: its `marking_flow_petri`, and our
 `behaviour`. All machine code is compiled again for each call.
 
 "Markings" is `behaviour(net, counts_only=True)`. "Everything" adds bounds, dead transitions, liveness and soundness.
@@ -162,7 +162,7 @@ def main() -> int:
     if names := tuple(options.spin or options.pm4py or ()):
         cases = [case for case in cases if case.path.name.startswith(names)]
     else:
-        cases = cases[-4:] if has_spin else [case for case in cases if case.size.states < 100_000]
+        cases = cases[-4:] if has_spin else [case for case in cases if case.size.states < 50_000]
     if not cases:
         parser.error("the table has no such net")
     return 0 if (beside_spin if has_spin else beside_pm4py)(cases, options.rounds) else 1
