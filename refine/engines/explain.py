@@ -13,8 +13,13 @@ from geeg.spec.language.marks import Role, role_of
 from geeg.spec.language.model import Action, Claim, Model
 
 
-def explain(fault: Fault, model: Model | None, machine: Any, action: Action | None = None) -> Failure:
-    """`machine` is as the fault left it, and `action` is the last that was taken. A law needs no model."""
+def explain(
+    fault: Fault, model: Model | None, machine: Any, action: Action | None = None, *, limited: bool = False
+) -> Failure:
+    """`machine` is as the fault left it, and `action` is the last that was taken. A law needs no model.
+
+    `limited` says that some arguments of an action are never tried.
+    """
     claim, error = fault.claim, fault.error
 
     def place_of(field: str = "") -> Span | None:
@@ -29,7 +34,8 @@ def explain(fault: Fault, model: Model | None, machine: Any, action: Action | No
             return Failure(name, message, *culprit(Place.of(link.tb_frame, link.tb_lineno), returns=False))
         return Failure(name, message, span_of_function(action.origin) if action else place_of())
     if claim is None:
-        return Failure("deadlock", "deadlock: no action is enabled", place_of())
+        among = " with the arguments that were tried" if limited else ""
+        return Failure("deadlock", f"deadlock: no action is enabled{among}", place_of())
     message = f"{_called(claim, fault)} does not hold"
     code = getattr(claim.origin and inspect.unwrap(claim.origin), "__code__", None)
     if claim.origin is None or code is None or not is_users(code.co_filename):

@@ -160,3 +160,15 @@ def test_a_violation_is_explained_under_a_profiler():
     with Profile():
         result = geeg.explore(Jugs)
     assert result.counterexample.failure.conjunct == "self.big != 4"
+
+
+def test_a_deadlock_says_when_not_every_argument_was_tried():
+    class Dial(geeg.Machine):
+        want: int = 30
+
+        @geeg.action
+        def dial(self, number: int) -> None:
+            geeg.require(number == self.want * self.want)
+
+    result = geeg.explore(Dial, deadlock=True)
+    assert result.message == "deadlock: no action is enabled with the arguments that were tried"

@@ -200,7 +200,7 @@ def test_a_saved_trace_fails_until_the_loop_is_unfair(broken, tmp_path):
     [
         (lambda data: data["loop"].update(start=2), "tested", "does not lead back"),
         (lambda data: data["loop"]["arguments"]["client"].update(value=1), "tested", "holds of it"),
-        (lambda data: data["loop"]["arguments"]["client"].update(value=7), "refused", "`loop` is missing or damaged"),
+        (lambda data: data["loop"]["arguments"]["client"].update(value=7), "refused", "outside its sizes, Client=3"),
         (lambda data: data["loop"].update(start=9), "refused", "`loop` is missing or damaged"),
         (lambda data: data.pop("loop"), "refused", "`loop` is missing or damaged"),
         (lambda data: data.update(claim="other"), "refused", "no longer has the progress claim"),

@@ -77,7 +77,7 @@ class Sweep:
         if not self.mutants:
             hint = "Give it an action with a guard or a write that its spec does not share."
             return Result(model.name, Verdict.VACUOUS, "there is nothing to mutate", span_of_class(self._cls), hint)
-        files, traces = {each.file for each in self.mutants}, traces_of(model)
+        files, traces = {each.file for each in self.mutants}, traces_of(model, deadlock=self._options["deadlock"])
         self._court = Court(self._program, self._unchanged, files, self._options, seconds, limits)
         self._court.is_only_searched, self._court.traces = is_only_searched, traces
         self._known.reasons |= {each.key: reason for each in self.mutants if (reason := self._reason(each))}

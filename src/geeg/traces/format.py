@@ -96,7 +96,6 @@ def _damaged(data: dict[str, Any]) -> Iterator[str]:
         is_placed = type(loop.get("start")) is int and 0 <= loop["start"] <= len(data["calls"])
         if not is_placed or type(loop.get("arguments")) is not dict:
             yield "loop"
-    yield from (key for key in ("start", "calls", "loop") if not _is_within(data.get(key), data["sizes"]))
 
 
 def _is_within(data: Any, sizes: dict[str, int]) -> bool:
@@ -128,7 +127,11 @@ def decoded(data: dict[str, Any], model: Model) -> Recording:
     if kind == "progress":
         given = _arguments(data["loop"]["arguments"], _claimed(model, claim), f"`{claim}`")
         loop = Loop(data["loop"]["start"], 0, given, ())
-    return Recording(model, _scope(data, model), data["seed"], kind, claim, start, tuple(calls), loop)
+    scope = _scope(data, model)
+    sizes = {sort.__name__: size for sort, size in scope.sizes.items()}
+    for key in (key for key in ("start", "calls", "loop") if not _is_within(data.get(key), sizes)):
+        raise ModelError(f"the trace's `{key}` has a value outside its sizes, {scope!r}", None, STALE)
+    return Recording(model, scope, data["seed"], kind, claim, start, tuple(calls), loop)
 
 
 def _named(parameters: Sequence[Parameter], arguments: Sequence[Any]) -> dict[str, Any]:

@@ -79,7 +79,7 @@ class Recording(NamedTuple):
         promise = promise_named(self.model, self.claim)
         assert promise is not None and isinstance(self.start, tuple)
         try:
-            self._check_ranges()
+            self.check_ranges()
             return replay_loop(self.model, self.scope, Run(self.start, self.calls), loop.start, promise, loop.arguments)
         except (Blocked, Harmless) as why:
             return self._passed(str(why))
@@ -90,7 +90,7 @@ class Recording(NamedTuple):
     def states(self) -> Iterator[State]:
         """The first state, and the one after each call, up to where the model raises. Use it within the universe."""
         judge = Judge(self.model, self.scope)
-        self._check_ranges()
+        self.check_ranges()
         machine = self._first(judge)
         if machine is None:
             return
@@ -116,7 +116,7 @@ class Recording(NamedTuple):
 
             return unlawful(model, [law for law in model.laws if law.name == self.claim], scope, self.seed)
         try:
-            self._check_ranges()
+            self.check_ranges()
         except Blocked:
             return None
         if isinstance(self.start, State):
@@ -125,15 +125,22 @@ class Recording(NamedTuple):
             found = replay_run(model, scope, Run(self.start, self.calls), deadlock=self.kind == "deadlock")
         return found and Result.failure(model.name, found, scope)
 
-    def _check_ranges(self) -> None:
+    def check_ranges(self) -> None:
         """No engine would choose an argument outside its declared range."""
         given = [(self.model.parameters, self.start) if isinstance(self.start, tuple) else ((), ())]
         given += [(self.parameters(call), call.arguments) for call in self.calls]
+        if self.loop and (promise := promise_named(self.model, self.claim)):
+            given.append((promise.goal.parameters, self.loop.arguments))
         for number, (parameters, arguments) in enumerate(given):
             for parameter, value in zip(parameters, arguments, strict=True):
                 if not conforms(value, parameter.type):
-                    who = self._step(number) if number else "`__init__`"
-                    raise Blocked(f"{who} has `{parameter.name}` outside its range")
+                    raise Blocked(f"{self._taker(number)} has `{parameter.name}` outside its range")
+
+    def _taker(self, number: int) -> str:
+        """`__init__`, then each step, and last the progress claim."""
+        if not number:
+            return "`__init__`"
+        return self._step(number) if number <= len(self.calls) else f"`{self.claim}`"
 
     def _first(self, judge: Judge) -> Any:
         """None if `__init__` raises."""
