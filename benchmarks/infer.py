@@ -8,8 +8,7 @@ with only its safety property. Otherwise the peers' times are those measured onc
 processor seconds, which show only the scale. The exit code is 1 if a target is missed.
 
 It then infers the helper invariants of five bundled extensions, each in a process from which they are deleted. With
-`--core`, it deletes each of the core's invariants in turn, and counts those whose loss inference makes good, which
-takes an hour or more.
+`--core`, it deletes each of the core's invariants in turn, and counts those whose loss inference makes good.
 """
 
 import json
