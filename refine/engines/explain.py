@@ -5,22 +5,17 @@ from typing import Any
 
 from geeg.refine.engines.blame import Place, culprit, is_users, last_return, user_frame
 from geeg.refine.engines.facts import changes, facts_of
-from geeg.refine.engines.judge import Fault
+from geeg.refine.engines.judge import Fault, Judge
 from geeg.refine.engines.source import Writer
 from geeg.refine.results import Failure
 from geeg.spec.language.errors import Span, Violation, span_of_class, span_of_function
 from geeg.spec.language.marks import Role, role_of
-from geeg.spec.language.model import Action, Claim, Model
+from geeg.spec.language.model import Action, Claim
 
 
-def explain(
-    fault: Fault, model: Model | None, machine: Any, action: Action | None = None, *, limited: bool = False
-) -> Failure:
-    """`machine` is as the fault left it, and `action` is the last that was taken. A law needs no model.
-
-    `limited` says that some arguments of an action are never tried.
-    """
-    claim, error = fault.claim, fault.error
+def explain(fault: Fault, judge: Judge | None, machine: Any, action: Action | None = None) -> Failure:
+    """`machine` is as the fault left it, and `action` is the last that was taken. A law needs no judge."""
+    claim, error, model = fault.claim, fault.error, judge.model if judge else None
 
     def place_of(field: str = "") -> Span | None:
         return span_of_class(model.cls, field if field in model.fields else None) if model else None
@@ -34,7 +29,7 @@ def explain(
             return Failure(name, message, *culprit(Place.of(link.tb_frame, link.tb_lineno), returns=False))
         return Failure(name, message, span_of_function(action.origin) if action else place_of())
     if claim is None:
-        among = " with the arguments that were tried" if limited else ""
+        among = " with the arguments that were tried" if judge and _limits_calls(judge) else ""
         return Failure("deadlock", f"deadlock: no action is enabled{among}", place_of())
     message = f"{_called(claim, fault)} does not hold"
     code = getattr(claim.origin and inspect.unwrap(claim.origin), "__code__", None)
@@ -62,3 +57,8 @@ def _mismatch(name: str, place: Place | None) -> str:
         for path in paths
         if "{}" not in (abstract.get(path), viewed.get(path))
     )
+
+
+def _limits_calls(judge: Judge) -> bool:
+    kinds = (each.type for action in judge.model.actions for each in action.parameters[action.drawn :])
+    return not all(map(judge.scope.is_complete, kinds))

@@ -143,8 +143,7 @@ class Replay:
         model, last = self.judge.model, self.judge.actions[self.calls[-1].action] if self.calls else None
         python = as_test(model, self.judge.scope, self.origin, self.calls, fault, self.machine)
         run = Run(self.origin, tuple(self.calls)) if isinstance(self.origin, tuple) else None
-        kinds = (each.type for action in model.actions for each in action.parameters[action.drawn :])
-        failure = explain(fault, model, self.machine, last, limited=not all(map(self.judge.scope.is_complete, kinds)))
+        failure = explain(fault, self.judge, self.machine, last)
         origin = None if run else (fields_of(self.origin), self.calls[0])
         start, end = notable(self.start), notable(self.now)
         return Counterexample(failure, start, tuple(self.steps), end, python, run, self.traffic(), origin)
